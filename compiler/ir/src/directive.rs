@@ -1,0 +1,116 @@
+//! The device directives of host code: what each maps, and what it passes to its kernel.
+
+use crate::{FuncId, Location};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Directive {
+    /// Unique in the program; the rewritten host source calls a function of this name.
+    pub name: String,
+    pub kind: DirectiveKind,
+    /// Names of the 64-bit words that host code evaluates and hands over.
+    pub inputs: Vec<String>,
+    pub device: Option<Operand>,
+    /// The `if` clause.
+    pub condition: Option<Operand>,
+    pub maps: Vec<Map>,
+    /// One for each kernel parameter; for `Data`, the inputs to replace by device addresses.
+    pub args: Vec<Arg>,
+    pub location: Location,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DirectiveKind {
+    Target(FuncId),
+    Data,
+    EnterData,
+    ExitData,
+    Update,
+    /// The maps of a `declare mapper`, applied to one element.
+    Mapper,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Operand {
+    Const(i64),
+    Input(u32),
+    /// The address of a linker symbol of the host.
+    Symbol(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Arg {
+    Value(Operand),
+    /// A host address, translated as the map of that index was; with none, by looking it up.
+    Address {
+        host: Operand,
+        map: Option<u32>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Map {
+    /// The list item as the user wrote it.
+    pub item: String,
+    pub kind: MapKind,
+    pub always: bool,
+    pub present: bool,
+    /// No clause asked for it.
+    pub implicit: bool,
+    /// Members of one structure have the same non-zero group, and keep their distances on the device.
+    pub group: u32,
+    pub begin: Operand,
+    pub element_size: Operand,
+    /// Fastest first.
+    pub dimensions: Vec<Dimension>,
+    /// The value of the pointer or array through which the item is reached.
+    pub base: Operand,
+    pub attach: Option<Attach>,
+    pub elements: Option<ElementMaps>,
+    pub location: Location,
+}
+
+/// In `target update`, `To` and `From` are the direction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum MapKind {
+    Alloc,
+    To,
+    From,
+    ToFrom,
+    Release,
+    Delete,
+    /// A copy for this region alone, outside the mapping table.
+    FirstPrivate,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Dimension {
+    pub count: Operand,
+    /// In bytes.
+    pub stride: Operand,
+}
+
+/// A host pointer, or a descriptor of `size` bytes that starts with one, whose device copy must follow the item.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Attach {
+    pub address: Operand,
+    pub size: u32,
+}
+
+/// What else is mapped for each element of an item.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ElementMaps {
+    /// Whatever this host function asks for, in place of the element.
+    Mapper(Operand),
+    /// The element, and the storage that these parts of it own.
+    Owned(Vec<OwnedPart>),
+}
+
+/// A descriptor (or, at rank 0, a pointer) within an element.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OwnedPart {
+    pub name: String,
+    pub offset: u64,
+    pub rank: u32,
+    pub element_size: u64,
+    pub parts: Vec<OwnedPart>,
+}

@@ -1,0 +1,9 @@
+//! Source text, where each byte of it came from, and diagnostics. Knows no language.
+
+mod diagnostic;
+mod render;
+mod text;
+
+pub use diagnostic::{Diagnostic, Severity};
+pub use render::{render_human, render_short};
+pub use text::{Location, SourceText, Span, decode, encode, line_marker};

@@ -1,0 +1,15 @@
+//! The C ABI between compiled programs, their kernels and the runtime.
+//!
+//! Object files that users keep hold these layouts, so any change to one needs a new [`VERSION`],
+//! and the runtime must go on reading the old.
+
+pub mod console;
+pub mod descriptor;
+mod glue;
+pub mod launch;
+pub mod routines;
+
+pub use glue::*;
+
+/// The declarations that each glue file carries.
+pub const GLUE_SOURCE: &str = include_str!("glue.rs");

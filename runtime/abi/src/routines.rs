@@ -1,0 +1,34 @@
+//! The OpenMP routines that ompc's runtime serves in place of libgomp.
+//!
+//! The driver renames references in object files from `omp_NAME` to `ompc_NAME`, for each spelling here.
+
+/// Called with C's convention, from C or through Fortran's `bind(C)`.
+pub const C_ROUTINES: &[&str] = &[
+    "get_num_devices",
+    "get_initial_device",
+    "get_device_num",
+    "get_default_device",
+    "set_default_device",
+    "target_alloc",
+    "target_free",
+    "target_is_present",
+    "target_is_accessible",
+    "target_memcpy",
+    "target_memcpy_rect",
+    "target_memcpy_async",
+    "target_memcpy_rect_async",
+    "target_memset",
+    "target_associate_ptr",
+    "target_disassociate_ptr",
+    "get_mapped_ptr",
+];
+
+/// gfortran's spellings, with arguments by reference.
+pub const FORTRAN_ROUTINES: &[&str] = &[
+    "get_num_devices_",
+    "get_initial_device_",
+    "get_device_num_",
+    "get_default_device_",
+    "set_default_device_",
+    "set_default_device_8_",
+];
