@@ -8,6 +8,7 @@ pub mod descriptor;
 mod glue;
 pub mod launch;
 pub mod routines;
+pub mod team;
 
 pub use glue::*;
 

@@ -1,0 +1,52 @@
+//! What compiling gives.
+
+use ompc_ir::Message;
+use ompc_source::Diagnostic;
+
+#[derive(Clone, Debug, Default)]
+pub struct DeviceCode {
+    pub images: Vec<Image>,
+    /// A relocatable object that defines every `plan_symbol` and `cpu` symbol. Empty when there is no kernel.
+    pub cpu_object: Vec<u8>,
+    pub kernels: Vec<KernelInfo>,
+    /// What console records index: the module's messages, then the failures that lowering added.
+    pub messages: Vec<Message>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Image {
+    /// `IMAGE_*`
+    pub format: u32,
+    pub arch: String,
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Clone, Debug)]
+pub struct KernelInfo {
+    pub name: String,
+    pub flags: u32,
+    pub derived: u32,
+    pub plan_symbol: String,
+    pub hidden: Vec<Hidden>,
+    pub cpu_hidden: Vec<Hidden>,
+    /// The instruction-set level and symbol of each entry point, lowest first.
+    pub cpu: Vec<(u32, String)>,
+    /// By image format: why the images of that format lack this kernel.
+    pub missing: [Option<String>; 3],
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hidden {
+    /// `HIDDEN_*`
+    pub kind: u32,
+    pub name: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Error {
+    /// The program is at fault.
+    Program(Vec<Diagnostic>),
+    /// The toolchain is missing something, or ompc is at fault.
+    Tool(String),
+}
