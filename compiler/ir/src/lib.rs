@@ -11,6 +11,9 @@ mod function;
 mod math;
 mod module;
 mod stmt;
+mod text;
+mod verify;
+mod visit;
 
 pub use construct::*;
 pub use directive::*;
@@ -20,3 +23,6 @@ pub use math::*;
 pub use module::*;
 pub use ompc_source::Location;
 pub use stmt::*;
+pub use text::{parse, print};
+pub use verify::verify;
+pub use visit::{walk, walk_mut, with_deep_stack};
