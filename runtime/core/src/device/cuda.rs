@@ -1,0 +1,250 @@
+//! NVIDIA GPUs, through the CUDA driver API.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ptr::{null, null_mut};
+use std::sync::OnceLock;
+
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUmemorytype, CUresult};
+use ompc_abi::launch::{Geometry, Limits, Request};
+use ompc_abi::{IMAGE_PTX, Image, Kernel};
+
+use super::{Description, Device, Direction, Function, Kind, Module, Queue, Transfer};
+use crate::error::{Result, bail, error};
+
+const LAUNCH_PARAM_END: usize = 0;
+const LAUNCH_PARAM_BUFFER_POINTER: usize = 1;
+const LAUNCH_PARAM_BUFFER_SIZE: usize = 2;
+
+/// Calls the driver and names the call in any error.
+macro_rules! cuda {
+    ($function:ident($($argument:expr),*)) => { check(stringify!($function), sys::$function($($argument),*)) };
+}
+
+fn check(call: &str, status: CUresult) -> Result<()> {
+    if status == CUresult::CUDA_SUCCESS {
+        return Ok(());
+    }
+    let describe = |ask: unsafe fn(CUresult, *mut *const c_char) -> CUresult| {
+        let mut text = null();
+        // SAFETY: the driver gives a static string, or null.
+        unsafe {
+            ask(status, &mut text);
+            if text.is_null() { "unknown error".into() } else { CStr::from_ptr(text).to_string_lossy() }
+        }
+    };
+    bail!("{call} failed with {}: {}", describe(sys::cuGetErrorName), describe(sys::cuGetErrorString))
+}
+
+pub struct Cuda {
+    description: Description,
+    limits: Limits,
+    device: sys::CUdevice,
+    /// The compute capability, as in `sm_NN`.
+    capability: u32,
+    context: OnceLock<Result<usize>>,
+}
+
+pub fn devices() -> Result<Vec<Cuda>> {
+    // SAFETY: loading the driver runs its initialisers, which is what it is for.
+    if !unsafe { sys::is_culib_present() } {
+        bail!("libcuda.so.1 was not found; install the NVIDIA driver, or add its folder to LD_LIBRARY_PATH");
+    }
+    let mut count = 0;
+    // SAFETY: the library is there, and `count` is writable.
+    unsafe {
+        cuda!(cuInit(0))
+            .map_err(|cause| error!("{cause}; check the driver with nvidia-smi, and CUDA_VISIBLE_DEVICES"))?;
+        cuda!(cuDeviceGetCount(&mut count))?;
+    }
+    (0..count).map(Cuda::new).collect()
+}
+
+impl Cuda {
+    fn new(ordinal: c_int) -> Result<Cuda> {
+        let (mut device, mut name, mut memory_bytes) = (0, [0u8; 256], 0);
+        // SAFETY: each output is writable, and as long as stated.
+        unsafe {
+            cuda!(cuDeviceGet(&mut device, ordinal))?;
+            cuda!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int, device))?;
+            cuda!(cuDeviceTotalMem_v2(&mut memory_bytes, device))?;
+        }
+        let attribute = |attribute| {
+            let mut value = 0;
+            // SAFETY: `value` is writable.
+            unsafe { cuda!(cuDeviceGetAttribute(&mut value, attribute, device)) }.map(|()| value as u32)
+        };
+        let limits = Limits {
+            image_format: IMAGE_PTX,
+            compute_units: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            lanes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_WARP_SIZE)?,
+            max_threads: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+            max_teams: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
+            memory_bytes: memory_bytes as u64,
+        };
+        let description = Description {
+            kind: Kind::Cuda,
+            name: super::text_before_nul(&name),
+            memory_bytes: limits.memory_bytes,
+            reaches_host_memory: attribute(Attribute::CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS)? != 0,
+            limits: Some(limits),
+        };
+        let capability = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? * 10
+            + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        Ok(Cuda { description, limits, device, capability, context: OnceLock::new() })
+    }
+
+    /// Makes the primary context current. The program may have changed it since our last call.
+    fn enter(&self) -> Result<()> {
+        let retain = || {
+            let mut context = null_mut();
+            // SAFETY: `context` is writable.
+            unsafe { cuda!(cuDevicePrimaryCtxRetain(&mut context, self.device)) }.map(|()| context as usize)
+        };
+        let context = self.context.get_or_init(retain).clone()?;
+        // SAFETY: the context is never released.
+        unsafe { cuda!(cuCtxSetCurrent(context as sys::CUcontext)) }
+    }
+}
+
+fn copy_2d(transfer: &Transfer) -> sys::CUDA_MEMCPY2D {
+    let (host, device) = (CUmemorytype::CU_MEMORYTYPE_HOST, CUmemorytype::CU_MEMORYTYPE_DEVICE);
+    let (from, to) = if transfer.direction == Direction::ToDevice { (host, device) } else { (device, host) };
+    sys::CUDA_MEMCPY2D {
+        srcXInBytes: 0,
+        srcY: 0,
+        srcMemoryType: from,
+        srcHost: transfer.from as *const c_void,
+        srcDevice: transfer.from,
+        srcArray: null_mut(),
+        srcPitch: transfer.from_pitch as usize,
+        dstXInBytes: 0,
+        dstY: 0,
+        dstMemoryType: to,
+        dstHost: transfer.to as *mut c_void,
+        dstDevice: transfer.to,
+        dstArray: null_mut(),
+        dstPitch: transfer.to_pitch as usize,
+        WidthInBytes: transfer.bytes as usize,
+        Height: transfer.rows as usize,
+    }
+}
+
+impl Device for Cuda {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn allocate(&self, bytes: u64) -> Result<Option<u64>> {
+        self.enter()?;
+        let mut address = 0;
+        // SAFETY: `address` is writable.
+        match unsafe { sys::cuMemAlloc_v2(&mut address, bytes as usize) } {
+            CUresult::CUDA_ERROR_OUT_OF_MEMORY => Ok(None),
+            status => check("cuMemAlloc", status).map(|()| Some(address)),
+        }
+    }
+
+    unsafe fn free(&self, address: u64) -> Result<()> {
+        self.enter()?;
+        // SAFETY: the caller's contract.
+        unsafe { cuda!(cuMemFree_v2(address)) }
+    }
+
+    fn new_queue(&self) -> Result<Queue> {
+        self.enter()?;
+        let mut stream = null_mut();
+        // SAFETY: `stream` is writable.
+        unsafe { cuda!(cuStreamCreate(&mut stream, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32)) }?;
+        Ok(Queue(stream as usize))
+    }
+
+    unsafe fn copy(&self, queue: Queue, transfer: &Transfer) -> Result<()> {
+        self.enter()?;
+        let (stream, bytes) = (queue.0 as sys::CUstream, transfer.bytes as usize);
+        // SAFETY: the caller's contract.
+        unsafe {
+            if transfer.suits_2d_copy() {
+                return cuda!(cuMemcpy2DAsync_v2(&copy_2d(transfer), stream));
+            }
+            transfer.each_row().try_for_each(|(to, from)| match transfer.direction {
+                Direction::ToDevice => cuda!(cuMemcpyHtoDAsync_v2(to, from as *const c_void, bytes, stream)),
+                Direction::ToHost => cuda!(cuMemcpyDtoHAsync_v2(to as *mut c_void, from, bytes, stream)),
+                Direction::WithinDevice => cuda!(cuMemcpyDtoDAsync_v2(to, from, bytes, stream)),
+            })
+        }
+    }
+
+    unsafe fn fill(&self, queue: Queue, address: u64, value: u8, bytes: u64) -> Result<()> {
+        self.enter()?;
+        // SAFETY: the caller's contract.
+        unsafe { cuda!(cuMemsetD8Async(address, value, bytes as usize, queue.0 as sys::CUstream)) }
+    }
+
+    fn load(&self, images: &'static [Image]) -> Result<Module> {
+        let capability_of = |arch: &str| arch.trim_matches(|c: char| !c.is_ascii_digit()).parse::<u32>().ok();
+        let usable = super::images_in(images, IMAGE_PTX)
+            .filter_map(|(arch, ptx)| Some((capability_of(&arch).filter(|&oldest| oldest <= self.capability)?, ptx)));
+        let Some((_, ptx)) = usable.max_by_key(|&(oldest, _)| oldest) else {
+            return Err(super::no_image_for(&format!("sm_{}", self.capability), images));
+        };
+        self.enter()?;
+        let text = [ptx, &[0]].concat();
+        let mut log = vec![0u8; 8192];
+        let mut options =
+            [sys::CUjit_option::CU_JIT_ERROR_LOG_BUFFER, sys::CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        let mut values = [log.as_mut_ptr().cast(), log.len() as *mut c_void];
+        let mut module = null_mut();
+        // SAFETY: the text ends in NUL, and the log is as long as stated.
+        unsafe {
+            cuda!(cuModuleLoadDataEx(&mut module, text.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr()))
+        }
+        .map_err(|cause| error!("{cause}\n{}", super::text_before_nul(&log)))?;
+        Ok(Module(module as usize))
+    }
+
+    fn function(&self, module: Module, name: &CStr, _: &'static Kernel) -> Result<Function> {
+        self.enter()?;
+        let (mut function, mut max_threads) = (null_mut(), 0);
+        let attribute = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
+        // SAFETY: modules are never unloaded, and the outputs are writable.
+        unsafe {
+            cuda!(cuModuleGetFunction(&mut function, module.0 as sys::CUmodule, name.as_ptr()))?;
+            cuda!(cuFuncGetAttribute(&mut max_threads, attribute, function))?;
+        }
+        Ok(Function { handle: function as usize, max_threads: max_threads as u32 })
+    }
+
+    fn reserve_stack(&self, bytes: u64) -> Result<()> {
+        self.enter()?;
+        // SAFETY: a context is current.
+        unsafe { cuda!(cuCtxSetLimit(sys::CUlimit::CU_LIMIT_STACK_SIZE, bytes as usize)) }
+    }
+
+    fn geometry(&self, function: Function, flags: u32, request: &Request) -> Geometry {
+        super::geometry_within(&self.limits, function, flags, request)
+    }
+
+    unsafe fn launch(&self, queue: Queue, function: Function, words: &[u64], geometry: &Geometry) -> Result<()> {
+        self.enter()?;
+        let bytes = size_of_val(words);
+        let mut buffer = [
+            LAUNCH_PARAM_BUFFER_POINTER,
+            words.as_ptr() as usize,
+            LAUNCH_PARAM_BUFFER_SIZE,
+            &raw const bytes as usize,
+            LAUNCH_PARAM_END,
+        ];
+        let extra = if words.is_empty() { null_mut() } else { buffer.as_mut_ptr().cast() };
+        let (function, stream) = (function.handle as sys::CUfunction, queue.0 as sys::CUstream);
+        // SAFETY: the driver copies the parameters before it returns.
+        unsafe {
+            cuda!(cuLaunchKernel(function, geometry.teams, 1, 1, geometry.threads, 1, 1, 0, stream, null_mut(), extra))
+        }
+    }
+
+    fn synchronize(&self, queue: Queue) -> Result<()> {
+        self.enter()?;
+        // SAFETY: streams are never destroyed.
+        unsafe { cuda!(cuStreamSynchronize(queue.0 as sys::CUstream)) }
+    }
+}

@@ -1,0 +1,91 @@
+//! Which devices a program gets.
+
+use super::cpu::Cpu;
+use super::{Device, Kind, cuda, hip, opencl};
+use crate::error::{Result, bail, error, say};
+use crate::settings::{Offload, Settings, Wanted};
+
+type Devices = Vec<Box<dyn Device>>;
+
+/// `unified` is whether the program requires unified shared memory.
+pub fn devices(settings: &Settings, unified: bool) -> Result<Devices> {
+    match &settings.devices {
+        _ if settings.offload == Offload::Disabled => Ok(Vec::new()),
+        Some(wanted) => named(wanted, settings, unified),
+        None => every_gpu(settings, unified),
+    }
+}
+
+/// The threads of each of `sharers` CPU devices.
+pub fn cpu_threads(settings: &Settings, sharers: usize) -> usize {
+    settings.cpu_threads.unwrap_or_else(|| (available_cpus() / sharers.max(1)).max(1))
+}
+
+fn available_cpus() -> usize {
+    unsafe extern "C" {
+        safe fn omp_get_num_procs() -> std::ffi::c_int;
+    }
+    // Under OMP_PROC_BIND, libgomp has narrowed this thread's affinity mask, and only it knows the first one.
+    omp_get_num_procs().max(1) as usize
+}
+
+fn boxed<T: Device + 'static>(devices: Vec<T>) -> Devices {
+    devices.into_iter().map(|device| Box::new(device) as Box<dyn Device>).collect()
+}
+
+fn named(wanted: &[Wanted], settings: &Settings, unified: bool) -> Result<Devices> {
+    let cpus = wanted.iter().filter(|entry| entry.kind == Kind::Cpu).map(|entry| entry.count.unwrap_or(1)).sum();
+    let kinds: Vec<Kind> = wanted.iter().map(|entry| entry.kind).collect();
+    let mut devices = Devices::new();
+    for &Wanted { kind, count } in wanted {
+        let found = match kind {
+            Kind::Cuda => cuda::devices().map(boxed),
+            Kind::Hip => hip::devices().map(boxed),
+            Kind::OpenCl => opencl::gpus_or_others(&kinds, count.unwrap_or(1)).map(boxed),
+            Kind::Cpu => Ok(boxed((0..count.unwrap_or(1)).map(|_| Cpu::new(cpu_threads(settings, cpus))).collect())),
+        };
+        let mut found = found.map_err(|cause| error!("OMPC_DEVICES asks for {kind}, but {cause}"))?;
+        if found.len() < count.unwrap_or(1) {
+            bail!("OMPC_DEVICES asks for {} of kind {kind}, but its driver finds {}", count.unwrap_or(1), found.len());
+        }
+        found.truncate(count.unwrap_or(usize::MAX));
+        devices.append(&mut found);
+    }
+    if let Some(unable) =
+        devices.iter().map(|device| device.description()).find(|it| unified && !it.reaches_host_memory)
+    {
+        let (kind, name) = (unable.kind, &unable.name);
+        bail!(
+            "the program requires unified_shared_memory, which the {kind} device ({name}) cannot give; try OMPC_DEVICES=cpu"
+        );
+    }
+    Ok(devices)
+}
+
+fn every_gpu(settings: &Settings, unified: bool) -> Result<Devices> {
+    let mut devices = Devices::new();
+    let mut reasons = String::new();
+    for kind in [Kind::Cuda, Kind::Hip, Kind::OpenCl] {
+        let served: Vec<Kind> = devices.iter().map(|device| device.description().kind).collect();
+        let found = match kind {
+            Kind::Cuda => cuda::devices().map(boxed),
+            Kind::Hip => hip::devices().map(boxed),
+            _ => opencl::gpus(&served).map(boxed),
+        };
+        match found {
+            Ok(found) if found.is_empty() => reasons += &format!("\n  {kind}: its driver finds no GPU"),
+            Ok(mut found) => devices.append(&mut found),
+            Err(cause) => reasons += &format!("\n  {kind}: {cause}"),
+        }
+    }
+    let lack = if devices.is_empty() { "no GPU was found" } else { "no GPU here offers unified_shared_memory" };
+    devices.retain(|device| !unified || device.description().reaches_host_memory);
+    if !devices.is_empty() {
+        return Ok(devices);
+    }
+    if settings.offload == Offload::Mandatory {
+        bail!("OMP_TARGET_OFFLOAD is MANDATORY, but {lack}; set OMPC_DEVICES=cpu to use the CPU device{reasons}");
+    }
+    say(format_args!("{lack}, so regions run on the CPU device (OMPC_DEVICES=cpu silences this)"));
+    Ok(boxed(vec![Cpu::new(cpu_threads(settings, 1))]))
+}

@@ -1,0 +1,165 @@
+//! The thin layer over each vendor's driver. Nothing here knows about mapping.
+
+pub mod cpu;
+mod cuda;
+pub mod discover;
+mod hip;
+mod opencl;
+
+use std::ffi::CStr;
+use std::fmt;
+
+use ompc_abi::launch::{Geometry, Limits, Request, gpu_geometry};
+use ompc_abi::{Image, Kernel};
+
+use crate::error::{Error, Result, error};
+use crate::foreign::{Name, items};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Cuda,
+    Hip,
+    OpenCl,
+    Cpu,
+}
+
+impl Kind {
+    pub const ALL: [Kind; 4] = [Kind::Cuda, Kind::Hip, Kind::OpenCl, Kind::Cpu];
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Kind::Cuda => "cuda",
+            Kind::Hip => "hip",
+            Kind::OpenCl => "opencl",
+            Kind::Cpu => "cpu",
+        })
+    }
+}
+
+pub struct Description {
+    pub kind: Kind,
+    pub name: String,
+    pub memory_bytes: u64,
+    /// Kernels can use any host address.
+    pub reaches_host_memory: bool,
+    /// None on the CPU.
+    pub limits: Option<Limits>,
+}
+
+/// Work on one queue runs in order. One thread uses a queue at a time.
+#[derive(Clone, Copy)]
+pub struct Queue(pub usize);
+
+#[derive(Clone, Copy)]
+pub struct Module(pub usize);
+
+#[derive(Clone, Copy)]
+pub struct Function {
+    pub handle: usize,
+    pub max_threads: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    ToDevice,
+    ToHost,
+    WithinDevice,
+}
+
+/// `rows` runs of `bytes` each. With several rows, both pitches are at least `bytes`.
+#[derive(Clone, Copy, Debug)]
+pub struct Transfer {
+    pub direction: Direction,
+    pub to: u64,
+    pub from: u64,
+    pub bytes: u64,
+    pub rows: u64,
+    pub to_pitch: u64,
+    pub from_pitch: u64,
+}
+
+impl Transfer {
+    pub fn run(direction: Direction, to: u64, from: u64, bytes: u64) -> Transfer {
+        Transfer { direction, to, from, bytes, rows: 1, to_pitch: bytes, from_pitch: bytes }
+    }
+
+    /// Each row's destination and source.
+    pub fn each_row(&self) -> impl Iterator<Item = (u64, u64)> {
+        (0..self.rows).map(|row| (self.to + row * self.to_pitch, self.from + row * self.from_pitch))
+    }
+
+    /// Whether CUDA's and HIP's two-dimensional copies are sure to take it.
+    fn suits_2d_copy(&self) -> bool {
+        self.rows > 1
+            && self.direction != Direction::WithinDevice
+            && self.to_pitch.max(self.from_pitch) <= i32::MAX as u64
+    }
+}
+
+/// What CUDA, HIP and the CPU device align allocations to. OpenCL promises half of it.
+pub const ALIGNMENT: u64 = 256;
+
+/// A device starts its driver's context when it is first used. Any thread may call any method.
+pub trait Device: Send + Sync {
+    fn description(&self) -> &Description;
+
+    /// None when memory is exhausted.
+    fn allocate(&self, bytes: u64) -> Result<Option<u64>>;
+
+    /// # Safety
+    /// `address` came from `allocate`, and no queued work uses it.
+    unsafe fn free(&self, address: u64) -> Result<()>;
+
+    fn new_queue(&self) -> Result<Queue>;
+
+    /// # Safety
+    /// Both sides stay valid, and the host's side untouched, until the queue is synchronised.
+    unsafe fn copy(&self, queue: Queue, transfer: &Transfer) -> Result<()>;
+
+    /// # Safety
+    /// The range is this device's memory.
+    unsafe fn fill(&self, queue: Queue, address: u64, value: u8, bytes: u64) -> Result<()>;
+
+    /// Loads whichever of a unit's images suits the device.
+    fn load(&self, images: &'static [Image]) -> Result<Module>;
+
+    fn function(&self, module: Module, name: &CStr, kernel: &'static Kernel) -> Result<Function>;
+
+    /// Gives each thread a stack of at least this size, where the driver cannot work it out.
+    fn reserve_stack(&self, _bytes: u64) -> Result<()> {
+        Ok(())
+    }
+
+    fn geometry(&self, function: Function, flags: u32, request: &Request) -> Geometry;
+
+    /// # Safety
+    /// `words` are what the kernel expects.
+    unsafe fn launch(&self, queue: Queue, function: Function, words: &[u64], geometry: &Geometry) -> Result<()>;
+
+    fn synchronize(&self, queue: Queue) -> Result<()>;
+}
+
+fn geometry_within(limits: &Limits, function: Function, flags: u32, request: &Request) -> Geometry {
+    gpu_geometry(flags, request, &Limits { max_threads: limits.max_threads.min(function.max_threads), ..*limits })
+}
+
+/// The architecture and bytes of each image in this format.
+fn images_in(images: &'static [Image], format: u32) -> impl Iterator<Item = (String, &'static [u8])> {
+    images.iter().filter(move |image| image.format == format).map(|image| {
+        // SAFETY: glue's images are static.
+        unsafe { (Name::new(image.arch).to_string(), items(&image.bytes)) }
+    })
+}
+
+fn no_image_for(arch: &str, images: &'static [Image]) -> Error {
+    // SAFETY: glue's images are static.
+    let present: Vec<_> = images.iter().map(|image| unsafe { Name::new(image.arch) }.to_string()).collect();
+    let present = if present.is_empty() { "the CPU only".to_owned() } else { present.join(", ") };
+    error!("the program has no code for {arch}, only for {present}; compile it with --offload-arch={arch}")
+}
+
+fn text_before_nul(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).trim().to_owned()
+}

@@ -1,0 +1,71 @@
+//! The entry points that glue calls. `ompc_abi` documents them, and what they require of their arguments.
+
+use std::ffi::c_void;
+
+use ompc_abi::{Call, List, Map, Unit};
+
+use crate::directive::{self, Directive};
+use crate::error::{Result, fail};
+use crate::foreign::items;
+use crate::node::Node;
+use crate::{mapping, registry};
+
+pub fn or_fail<T>(result: Result<T>) -> T {
+    result.unwrap_or_else(|cause| fail(format_args!("{cause}")))
+}
+
+unsafe fn run<'a, T>(call: *const Call, action: fn(&Directive<'a>) -> Result<T>) -> T {
+    // SAFETY: glue passes a valid call.
+    or_fail(unsafe { Directive::new(&*call) }.and_then(|directive| action(&directive)))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ompc_register(unit: *const Unit) {
+    // SAFETY: glue passes a static unit.
+    or_fail(unsafe { registry::register(&*unit) }.and_then(|()| Node::check_requirements()));
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ompc_target(call: *const Call) {
+    // SAFETY: glue passes a valid call.
+    unsafe { run(call, Directive::target) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ompc_data_begin(call: *const Call, translated: *mut i64) {
+    // SAFETY: glue passes a valid call, and room for each argument.
+    unsafe {
+        for (index, word) in run(call, Directive::begin_data).into_iter().enumerate() {
+            translated.add(index).write(word as i64);
+        }
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompc_data_end() {
+    or_fail(directive::end_data());
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ompc_enter_data(call: *const Call) {
+    // SAFETY: glue passes a valid call.
+    unsafe { run(call, Directive::enter_data) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ompc_exit_data(call: *const Call) {
+    // SAFETY: glue passes a valid call.
+    unsafe { run(call, Directive::exit_data) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ompc_update(call: *const Call) {
+    // SAFETY: glue passes a valid call.
+    unsafe { run(call, Directive::update) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ompc_mapper_maps(context: *mut c_void, maps: *const Map, len: usize) {
+    // SAFETY: a mapper passes on the context it was given, and valid maps.
+    unsafe { mapping::add_mapper_maps(context, items(&List { items: maps, len })) }
+}

@@ -1,0 +1,188 @@
+//! Loads a kernel, fills in its derived and hidden words, and runs it.
+
+use std::sync::OnceLock;
+
+use ompc_abi::launch::*;
+use ompc_abi::{Hidden, console as buffer};
+use smallvec::SmallVec;
+
+use crate::console::{self, Stop};
+use crate::device::Function;
+use crate::error::{Result, bail, error, lock};
+use crate::foreign::{Name, items};
+use crate::registry::Registered;
+use crate::stream::{Stream, trace};
+use crate::variables::Location;
+
+/// Stands for a link variable that is not mapped. No device has memory there.
+const POISON_ADDRESS: u64 = 0xdead_0000_0000_0000;
+
+pub type Words = SmallVec<[u64; 64]>;
+
+/// A kernel on one device.
+pub struct Loaded {
+    function: Function,
+    hidden: Vec<HiddenWord>,
+    max_direct_words: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum HiddenWord {
+    Constant(u64),
+    Linked { host: u64, size: u64 },
+    Console,
+    Scratch,
+    Counters,
+    ArgumentCopy,
+    ThreadLimit,
+    TeamBytes,
+    ThreadBytes,
+}
+
+fn load(registered: &Registered, stream: &mut Stream) -> Result<Loaded> {
+    let Registered { name, kernel, unit, .. } = *registered;
+    let (target, device) = (stream.target, &*stream.target.device);
+    let format = device.description().limits.map(|limits| limits.image_format);
+    // SAFETY: all that a unit points to is static.
+    let (reason, images, hidden) = unsafe {
+        let reason = format.and_then(|format| Name::new(kernel.missing[format as usize]).get());
+        (reason, items(&unit.images), items(if format.is_some() { &kernel.hidden } else { &kernel.cpu_hidden }))
+    };
+    if let Some(reason) = reason {
+        bail!("this region cannot run on this kind of device: {}", reason.to_string_lossy());
+    }
+    let module = match lock(&target.modules).entry(std::ptr::from_ref(unit) as usize) {
+        std::collections::btree_map::Entry::Occupied(loaded) => *loaded.get(),
+        std::collections::btree_map::Entry::Vacant(slot) => *slot.insert(device.load(images)?),
+    };
+    if kernel.flags & KERNEL_RECURSIVE != 0 {
+        let bytes = target.settings.stack_bytes;
+        let reserve = || target.pool.give_back(device).and_then(|()| device.reserve_stack(bytes));
+        let reserved = target.stack.get_or_init(reserve).clone();
+        reserved.map_err(|cause| {
+            error!("recursion needs a stack of {bytes} bytes a thread (OMPC_STACK_SIZE), but {cause}")
+        })?;
+    }
+    Ok(Loaded {
+        function: device.function(module, name, kernel)?,
+        hidden: hidden.iter().map(|hidden| resolve(hidden, stream)).collect::<Result<_>>()?,
+        max_direct_words: format.map_or(usize::MAX, max_direct_words),
+    })
+}
+
+fn resolve(hidden: &Hidden, stream: &mut Stream) -> Result<HiddenWord> {
+    let target = stream.target;
+    Ok(match hidden.kind {
+        HIDDEN_VARIABLE => {
+            // SAFETY: glue's names are static.
+            let name = unsafe { Name::new(hidden.name) }.get().unwrap_or_default();
+            match target.with_data(stream, |data, _| data.variables.location(name))? {
+                Location::Fixed(address) => HiddenWord::Constant(address),
+                Location::Linked { host, size } => HiddenWord::Linked { host, size },
+            }
+        }
+        HIDDEN_HEAP => HiddenWord::Constant(target.heap.get_or_init(|| new_heap(stream)).clone()?),
+        HIDDEN_DEVICE_NUM => HiddenWord::Constant(target.number as u64),
+        HIDDEN_NUM_DEVICES => HiddenWord::Constant(target.device_count as u64),
+        HIDDEN_CONSOLE => HiddenWord::Console,
+        HIDDEN_SCRATCH => HiddenWord::Scratch,
+        HIDDEN_COUNTERS => HiddenWord::Counters,
+        HIDDEN_ARGUMENT_COPY => HiddenWord::ArgumentCopy,
+        HIDDEN_THREAD_LIMIT => HiddenWord::ThreadLimit,
+        HIDDEN_TEAM_BYTES => HiddenWord::TeamBytes,
+        HIDDEN_THREAD_BYTES => HiddenWord::ThreadBytes,
+        kind => bail!("the kernel takes a hidden argument of kind {kind}, which is newer than this runtime"),
+    })
+}
+
+fn new_heap(stream: &mut Stream) -> Result<u64> {
+    let bytes = stream.target.settings.heap_bytes.max(HEAP_HEADER_BYTES as u64);
+    let address = stream.allocate(bytes, &"the heap for malloc (OMPC_HEAP_SIZE)")?.address;
+    let mut header = vec![0; HEAP_HEADER_BYTES];
+    header[..8].copy_from_slice(&bytes.to_ne_bytes());
+    stream.upload_owned(address, header)?;
+    stream.synchronize().map(|()| address)
+}
+
+/// The lane's buffer, which starts zero and is never freed.
+fn lane_buffer(existing: Option<u64>, bytes: usize, what: &str, stream: &mut Stream) -> Result<u64> {
+    if let Some(address) = existing {
+        return Ok(address);
+    }
+    let address = stream.allocate(bytes as u64, &what)?.address;
+    stream.fill(address, 0, bytes as u64).map(|()| address)
+}
+
+fn device_copy(words: &[u64], stream: &mut Stream) -> Result<u64> {
+    let block = stream.allocate(size_of_val(words) as u64, &"the kernel's arguments")?;
+    let address = stream.keep_until_finished(block);
+    stream.upload_owned(address, words.iter().flat_map(|word| word.to_ne_bytes()).collect()).map(|()| address)
+}
+
+fn value_of(hidden: HiddenWord, arguments: &[u64], geometry: &Geometry, stream: &mut Stream) -> Result<u64> {
+    Ok(match hidden {
+        HiddenWord::Constant(word) => word,
+        HiddenWord::Linked { host, size } => stream
+            .target
+            .with_data(stream, |data, _| Ok(data.table.object_address(host, size)))?
+            .unwrap_or(POISON_ADDRESS),
+        HiddenWord::Console => {
+            let address = lane_buffer(stream.lane.console, buffer::BYTES, "the console", stream)?;
+            *stream.lane.console.insert(address)
+        }
+        HiddenWord::Counters => {
+            let address = lane_buffer(stream.lane.counters, COUNTER_BYTES, "the launch counters", stream)?;
+            *stream.lane.counters.insert(address)
+        }
+        HiddenWord::Scratch => {
+            let what = format_args!("the private data of {} teams of {} threads", geometry.teams, geometry.threads);
+            let block = stream.allocate(geometry.scratch_bytes, &what)?;
+            stream.keep_until_finished(block)
+        }
+        HiddenWord::ArgumentCopy => device_copy(arguments, stream)?,
+        HiddenWord::ThreadLimit => geometry.thread_limit.into(),
+        HiddenWord::TeamBytes => geometry.team_bytes,
+        HiddenWord::ThreadBytes => geometry.thread_bytes,
+    })
+}
+
+/// Runs the kernel to its end and prints what it printed. Gives its wish to stop the program, if it has one.
+///
+/// # Safety
+/// `words` are the region's arguments, translated for this device.
+pub unsafe fn run(registered: &Registered, words: &mut Words, stream: &mut Stream) -> Result<Option<Stop>> {
+    let (target, kernel) = (stream.target, registered.kernel);
+    let by_device = registered.loaded.get_or_init(|| (0..=target.device_count).map(|_| OnceLock::new()).collect());
+    let loaded = by_device[target.number].get_or_init(|| load(registered, stream)).as_ref().map_err(Clone::clone)?;
+
+    let visible = words.len() + kernel.derived as usize;
+    words.resize(visible, 0);
+    let mut request = Request::default();
+    // SAFETY: there is room for the derived words.
+    unsafe { (kernel.plan)(words.as_mut_ptr(), (&raw mut request).cast()) };
+    let geometry = target.device.geometry(loaded.function, kernel.flags, &request);
+    for &hidden in &loaded.hidden {
+        let word = value_of(hidden, &words[..visible], &geometry, stream)?;
+        words.push(word);
+    }
+    if words.len() > loaded.max_direct_words {
+        *words = Words::from_slice(&[device_copy(words, stream)?]);
+    }
+
+    let Geometry { teams, threads, thread_limit, .. } = geometry;
+    trace!(stream, "launch {} with {teams} teams of {threads} threads", registered.name.to_string_lossy());
+    if request.thread_limit > thread_limit.into() {
+        trace!(
+            stream,
+            "thread_limit({}) is more than the device allows, so it is {thread_limit}", request.thread_limit
+        );
+    }
+    // SAFETY: the words are the arguments, then the derived words, then the hidden ones.
+    let launched = unsafe { target.device.launch(stream.queue(), loaded.function, words, &geometry) };
+    launched.and_then(|()| stream.synchronize()).map_err(|cause| error!("the kernel failed: {cause}"))?;
+    match stream.lane.console.filter(|_| loaded.hidden.contains(&HiddenWord::Console)) {
+        // SAFETY: all that a unit points to is static.
+        Some(address) => console::drain(address, unsafe { items(&registered.unit.messages) }, stream),
+        None => Ok(None),
+    }
+}

@@ -1,0 +1,23 @@
+//! The runtime that compiled programs link.
+//!
+//! From the top: [`entry`] and [`routines`] are the C ABI; [`directive`] and [`launch`] run one directive on a
+//! [`target::Target`], which is a [`device::Device`] with its mapping table, memory pool and queues.
+
+mod console;
+mod device;
+mod directive;
+mod entry;
+mod error;
+mod foreign;
+mod gomp;
+mod launch;
+mod mapping;
+mod node;
+mod pool;
+mod printf;
+mod registry;
+mod routines;
+mod settings;
+mod stream;
+mod target;
+mod variables;

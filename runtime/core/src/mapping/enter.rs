@@ -1,0 +1,167 @@
+//! The start of a mapping: finding or allocating storage, counting, and copying in.
+
+use std::ops::Range;
+
+use ompc_abi::{ALWAYS, FROM, IMPLICIT, PRESENT, TO};
+use smallvec::SmallVec;
+
+use super::Hold;
+use super::item::Item;
+use super::shape::Shape;
+use super::table::{Origin, Storage, Table};
+use super::transfer::Copies;
+use crate::error::{Result, bail};
+use crate::stream::{Stream, trace};
+
+/// On the CPU device, this much of storage that gets no value is set to all ones: NaN, or -1.
+const POISONED_BYTES: u64 = 256 << 10;
+
+/// Indices of items.
+type Indices = SmallVec<[usize; 8]>;
+
+impl Table {
+    pub fn enter(&mut self, items: &mut [Item], hold: Hold, stream: &mut Stream) -> Result<()> {
+        self.now += 1;
+        let mut absent = Indices::new();
+        for (index, item) in items.iter_mut().enumerate() {
+            if item.goes_in_table() && !item.shape.is_empty() && !self.check_presence(item)? {
+                absent.push(index);
+            }
+        }
+        let created = self.create_entries(items, &absent, stream)?;
+
+        for item in items.iter_mut().filter(|item| item.goes_in_table()) {
+            item.offset = self.containing(item.shape.start).map(|entry| entry.offset);
+        }
+        check_groups(self, items)?;
+
+        let mut copies = Copies::default();
+        for item in items.iter().filter(|item| item.goes_in_table()) {
+            let now = self.now;
+            let Some(entry) = self.containing_mut(item.shape.start) else { continue };
+            if std::mem::replace(&mut entry.counted, now) != now {
+                *(if hold == Hold::Dynamic { &mut entry.dynamic } else { &mut entry.structured }) += 1;
+            }
+            let is_new = entry.created == now;
+            let state = if is_new { "new" } else { "present" };
+            let address = item.shape.start.wrapping_add(entry.offset);
+            trace!(stream, "map {item}: {state} at {address:#x}, count {}", entry.count());
+            if item.has(TO) && (is_new || item.has(ALWAYS)) {
+                copies.add(item, entry);
+            }
+            let key = (item.base, entry.start);
+            if item.base != 0 && !(entry.start..entry.end).contains(&item.base) && !entry.bases.contains(&item.base) {
+                entry.bases.push(item.base);
+                self.bases.insert(key);
+            }
+        }
+
+        let mut attached = Vec::new();
+        for range in created {
+            self.attach_known_pointers(range, &mut attached);
+        }
+        for item in items.iter().filter(|item| item.goes_in_table()) {
+            self.attach(item, hold, &mut attached, stream);
+        }
+        self.upload(copies, &attached, stream)
+    }
+
+    /// An implicit item that is partly present shrinks to that part.
+    fn check_presence(&self, item: &mut Item) -> Result<bool> {
+        let extent = item.shape.extent();
+        let mut overlapping = self.overlapping(extent.clone());
+        let Some(entry) = overlapping.next() else {
+            if item.has(PRESENT) {
+                bail!("{item} has the `present` modifier, but is not on the device");
+            }
+            return Ok(false);
+        };
+        if entry.covers(&extent) && !entry.is_gap(&extent) {
+            return Ok(true);
+        }
+        if let Some(other) = overlapping.next() {
+            bail!("{item} spans two separate mappings: {other}, and {entry}");
+        }
+        let only_gap = entry.is_gap(&extent) && !entry.pieces.iter().any(|piece| item.shape.holds(piece.start));
+        if entry.covers(&extent) && (only_gap || !item.has(IMPLICIT)) {
+            return Err(
+                entry.clash(item, "is not all on the device, and cannot be added: it lies between the parts of")
+            );
+        }
+        if !item.has(IMPLICIT) {
+            return Err(entry.clash(item, "is only partly on the device, and a mapping cannot grow: it overlaps"));
+        }
+        item.shape = Shape::contiguous(extent.start.max(entry.start)..extent.end.min(entry.end));
+        item.flags &= !(TO | FROM);
+        Ok(true)
+    }
+
+    /// Makes one entry for each set of absent items that overlap or share a group.
+    fn create_entries(
+        &mut self,
+        items: &[Item],
+        absent: &[usize],
+        stream: &mut Stream,
+    ) -> Result<SmallVec<[Range<u64>; 8]>> {
+        let mut spans: SmallVec<[(Range<u64>, usize); 8]> =
+            absent.iter().map(|&index| (items[index].shape.extent(), index)).collect();
+        spans.sort_unstable_by_key(|&(_, index)| items[index].group);
+        for members in spans.chunk_by_mut(|a, b| items[a.1].group != 0 && items[a.1].group == items[b.1].group) {
+            let hull = members
+                .iter()
+                .fold(members[0].0.clone(), |hull, (span, _)| hull.start.min(span.start)..hull.end.max(span.end));
+            members.iter_mut().for_each(|member| member.0 = hull.clone());
+        }
+        spans.sort_unstable_by_key(|(span, index)| (span.start, *index));
+
+        let mut created = SmallVec::new();
+        let mut spans = spans.into_iter().peekable();
+        while let Some((mut range, first)) = spans.next() {
+            let mut members: SmallVec<[&Item; 4]> = smallvec::smallvec![&items[first]];
+            while let Some((span, index)) = spans.next_if(|(span, _)| span.start < range.end) {
+                range.end = range.end.max(span.end);
+                members.push(&items[index]);
+            }
+            self.create_entry(range.clone(), &members, stream)?;
+            created.push(range);
+        }
+        Ok(created)
+    }
+
+    fn create_entry(&mut self, range: Range<u64>, members: &[&Item], stream: &mut Stream) -> Result<()> {
+        let bytes = range.end - range.start;
+        let mut whole = members.iter().copied().filter(|item| item.shape.run == bytes);
+        let leader = whole.clone().next().unwrap_or(members[0]);
+        if let Some(earlier) = self.overlapping(range.clone()).next() {
+            return Err(earlier.clash(leader, "must be mapped together with the rest of its structure, but that holds"));
+        }
+        let (block, address) = stream.allocate_like(range.start, bytes, &format_args!("`{}`", leader.name))?;
+        if stream.target.is_cpu() && !whole.any(|item| item.has(TO)) {
+            stream.fill(address, 0xff, bytes.min(POISONED_BYTES))?;
+        }
+        let entry =
+            self.insert(range, address, Storage::Owned(block), Origin { name: leader.name, place: stream.place });
+        if leader.shape.run != bytes {
+            entry.pieces = members.iter().map(|item| item.shape.clone()).collect();
+        }
+        Ok(())
+    }
+}
+
+/// Device code reaches every member from one address, so members in separate entries would read the wrong memory.
+fn check_groups(table: &Table, items: &[Item]) -> Result<()> {
+    let grouped = items.iter().filter(|item| item.group != 0 && item.goes_in_table() && !item.shape.is_empty());
+    let mut grouped: SmallVec<[&Item; 8]> = grouped.collect();
+    grouped.sort_by_key(|item| item.group);
+    for pair in grouped.windows(2).filter(|pair| pair[0].group == pair[1].group && pair[0].offset != pair[1].offset) {
+        let entries = pair.iter().filter_map(|item| table.containing(item.shape.start));
+        if let Some(earlier) = entries.min_by_key(|entry| entry.created) {
+            bail!(
+                "`{}` and `{}` are members of one structure, so they must be mapped together, but the device already has {earlier}",
+                pair[0].name,
+                pair[1].name
+            );
+        }
+    }
+    Ok(())
+}

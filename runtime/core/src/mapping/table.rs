@@ -1,0 +1,208 @@
+//! The table of what is on one device, ordered by host address.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::ops::Range;
+
+use super::attach::{Attachment, KnownPointer};
+use super::item::Item;
+use super::shape::Shape;
+use crate::error::{Error, Result, error};
+use crate::foreign::{Name, Place};
+use crate::pool::Block;
+
+#[derive(Clone, Copy)]
+pub struct Origin {
+    pub name: Name,
+    pub place: Place,
+}
+
+pub(super) enum Storage {
+    Owned(Block),
+    /// These two have an infinite count.
+    Variable,
+    Associated,
+}
+
+/// Names an entry, and no later one at the same address.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct EntryId {
+    pub start: u64,
+    pub created: u64,
+}
+
+pub(super) struct Entry {
+    pub start: u64,
+    pub end: u64,
+    /// Device address minus host address.
+    pub offset: u64,
+    pub storage: Storage,
+    pub origin: Origin,
+    pub structured: u64,
+    pub dynamic: u64,
+    /// The directives that created it and that last changed a count.
+    pub created: u64,
+    pub counted: u64,
+    /// What was asked for, if that leaves gaps between `start` and `end`.
+    pub pieces: Vec<Shape>,
+    /// Its keys in `Table::bases` and `Table::known_pointers`.
+    pub bases: Vec<u64>,
+    pub known_pointers: Vec<u64>,
+    /// The attached pointers that lie in it, by host address.
+    pub attachments: BTreeMap<u64, Attachment>,
+}
+
+impl Entry {
+    pub fn id(&self) -> EntryId {
+        EntryId { start: self.start, created: self.created }
+    }
+
+    pub fn covers(&self, range: &Range<u64>) -> bool {
+        self.start <= range.start && range.end <= self.end
+    }
+
+    /// Only the ends are checked, since a whole structure spans the padding between its members.
+    pub fn is_gap(&self, range: &Range<u64>) -> bool {
+        let asked_for = |address| self.pieces.iter().any(|piece| piece.holds(address));
+        !(self.pieces.is_empty() || (asked_for(range.start) && asked_for(range.end - 1)))
+    }
+
+    pub fn is_counted(&self) -> bool {
+        matches!(self.storage, Storage::Owned(_))
+    }
+
+    pub fn count(&self) -> String {
+        if self.is_counted() { (self.structured + self.dynamic).to_string() } else { "infinite".to_owned() }
+    }
+
+    pub fn clash(&self, item: &Item, relation: &str) -> Error {
+        error!("{item} {relation} {self}")
+    }
+}
+
+impl fmt::Display for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Origin { name, place } = self.origin;
+        write!(f, "`{name}` ({} bytes at {:#x}), which was mapped by {place}", self.end - self.start, self.start)
+    }
+}
+
+#[derive(Default)]
+pub struct Table {
+    pub(super) entries: BTreeMap<u64, Entry>,
+    /// A base pointer that lies outside its section, and the start of the section's entry.
+    pub(super) bases: BTreeSet<(u64, u64)>,
+    /// Host pointers to mapped data, to attach whenever they come to the device themselves.
+    pub(super) known_pointers: BTreeMap<u64, KnownPointer>,
+    /// Counts directives.
+    pub(super) now: u64,
+}
+
+impl Table {
+    /// From the highest address down.
+    pub(super) fn overlapping(&self, range: Range<u64>) -> impl Iterator<Item = &Entry> {
+        self.entries.range(..range.end).rev().map(|(_, entry)| entry).take_while(move |entry| entry.end > range.start)
+    }
+
+    pub(super) fn containing(&self, address: u64) -> Option<&Entry> {
+        self.entries.range(..=address).next_back().map(|(_, entry)| entry).filter(|entry| address < entry.end)
+    }
+
+    pub(super) fn containing_mut(&mut self, address: u64) -> Option<&mut Entry> {
+        self.entries.range_mut(..=address).next_back().map(|(_, entry)| entry).filter(|entry| address < entry.end)
+    }
+
+    pub(super) fn is_alive(&self, id: EntryId) -> bool {
+        self.entries.get(&id.start).is_some_and(|entry| entry.created == id.created)
+    }
+
+    /// The entry that a pointer leads to: one that it points into, else one that was mapped through it or that
+    /// lies between it and such a base, else one that it points just past.
+    pub(super) fn matching(&self, address: u64) -> Option<&Entry> {
+        let by_base =
+            || self.bases.range((address, 0)..=(address, u64::MAX)).next().and_then(|key| self.entries.get(&key.1));
+        let next = || self.entries.range(address..).next().map(|(_, entry)| entry);
+        self.containing(address)
+            .or_else(by_base)
+            .or_else(|| next().filter(|entry| entry.bases.iter().any(|&base| base <= address)))
+            .or_else(|| self.containing(address.wrapping_sub(1)))
+    }
+
+    /// Translates a pointer. One that leads to nothing on the device stays as it is.
+    pub fn look_up(&self, address: u64) -> u64 {
+        self.matching(address).map_or(address, |entry| address.wrapping_add(entry.offset))
+    }
+
+    pub fn mapped_address(&self, host: u64) -> Option<u64> {
+        self.containing(host).map(|entry| host.wrapping_add(entry.offset))
+    }
+
+    /// Where an object starts on the device, if any part of it is there.
+    pub fn object_address(&self, host: u64, size: u64) -> Option<u64> {
+        self.overlapping(host..host + size.max(1)).last().map(|entry| host.wrapping_add(entry.offset))
+    }
+
+    pub fn permanent_address(&self, host: u64, size: u64) -> Option<u64> {
+        let entry = self.containing(host).filter(|entry| !entry.is_counted() && entry.covers(&(host..host + size)))?;
+        Some(host.wrapping_add(entry.offset))
+    }
+
+    pub(super) fn insert(&mut self, range: Range<u64>, device: u64, storage: Storage, origin: Origin) -> &mut Entry {
+        self.entries.entry(range.start).or_insert(Entry {
+            start: range.start,
+            end: range.end,
+            offset: device.wrapping_sub(range.start),
+            storage,
+            origin,
+            structured: 0,
+            dynamic: 0,
+            created: self.now,
+            counted: 0,
+            pieces: Vec::new(),
+            bases: Vec::new(),
+            known_pointers: Vec::new(),
+            attachments: BTreeMap::new(),
+        })
+    }
+
+    pub(super) fn remove(&mut self, start: u64) -> Option<Entry> {
+        let entry = self.entries.remove(&start)?;
+        for &base in &entry.bases {
+            self.bases.remove(&(base, start));
+        }
+        for address in &entry.known_pointers {
+            if self.known_pointers.get(address).is_some_and(|known| known.pointee == entry.id()) {
+                self.known_pointers.remove(address);
+            }
+        }
+        Some(entry)
+    }
+
+    fn add_permanent(&mut self, range: Range<u64>, device: u64, storage: Storage, origin: Origin) -> Result<()> {
+        if let Some(earlier) = self.overlapping(range.clone()).next() {
+            return Err(error!("`{}` overlaps {earlier}", origin.name));
+        }
+        self.now += 1;
+        self.insert(range, device, storage, origin);
+        Ok(())
+    }
+
+    pub fn add_variable(&mut self, host: u64, size: u64, device: u64, origin: Origin) -> Result<()> {
+        self.add_permanent(host..host + size, device, Storage::Variable, origin)
+    }
+
+    /// Repeating an association has no effect.
+    pub fn associate(&mut self, host: u64, size: u64, device: u64) -> Result<()> {
+        if self.entries.get(&host).is_some_and(|entry| host.wrapping_add(entry.offset) == device) {
+            return Ok(());
+        }
+        let end = host.checked_add(size.max(1)).ok_or_else(|| error!("the size is larger than memory"))?;
+        let origin = Origin { name: Name::of(c"host_ptr"), place: Place::named(c"omp_target_associate_ptr") };
+        self.add_permanent(host..end, device, Storage::Associated, origin)
+    }
+
+    pub fn disassociate(&mut self, host: u64) -> Result<()> {
+        let associated = self.entries.get(&host).is_some_and(|entry| matches!(entry.storage, Storage::Associated));
+        associated.then(|| self.remove(host)).map(drop).ok_or_else(|| error!("{host:#x} is not associated"))
+    }
+}

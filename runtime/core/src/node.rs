@@ -1,0 +1,68 @@
+//! The process's devices, found on first use.
+
+use std::sync::OnceLock;
+
+use ompc_abi::DEFAULT_DEVICE;
+
+use crate::device::cpu::Cpu;
+use crate::device::discover;
+use crate::error::{Result, bail, say};
+use crate::settings::{Offload, Settings};
+use crate::target::Target;
+use crate::{gomp, registry};
+
+const INITIAL_DEVICE: i64 = -1;
+
+pub struct Node {
+    devices: Vec<Target>,
+    pub host: Target,
+}
+
+static NODE: OnceLock<Result<Node>> = OnceLock::new();
+
+impl Node {
+    pub fn get() -> Result<&'static Node> {
+        NODE.get_or_init(Node::start).as_ref().map_err(Clone::clone)
+    }
+
+    fn start() -> Result<Node> {
+        let settings = Settings::from_environment()?;
+        let unified = registry::requires_unified_memory();
+        let found = discover::devices(&settings, unified)?;
+        let count = found.len();
+        let numbered = found.into_iter().enumerate();
+        let devices: Vec<_> = numbered.map(|(number, it)| Target::new(it, number, count, unified, &settings)).collect();
+        if settings.trace {
+            for target in &devices {
+                let description = target.device.description();
+                say(format_args!("{target} is {}, with {} MiB", description.name, description.memory_bytes >> 20));
+            }
+        }
+        let host = Box::new(Cpu::new(discover::cpu_threads(&settings, 1)));
+        Ok(Node { devices, host: Target::new(host, count, count, unified, &settings) })
+    }
+
+    /// Fails if a library that was loaded late requires what the running devices do not do.
+    pub fn check_requirements() -> Result<()> {
+        let Some(Ok(node)) = NODE.get() else { return Ok(()) };
+        if registry::requires_unified_memory() && node.devices.iter().any(|target| !target.shares_host_memory) {
+            bail!(
+                "a library requires unified_shared_memory, but the devices started without it; require it in the main program too"
+            );
+        }
+        Ok(())
+    }
+
+    pub fn target(&self, number: i64) -> Result<&Target> {
+        let number = if number == DEFAULT_DEVICE { gomp::default_device().into() } else { number };
+        let count = self.devices.len();
+        if let Some(target) = usize::try_from(number).ok().and_then(|number| self.devices.get(number)) {
+            return Ok(target);
+        }
+        if number == INITIAL_DEVICE || number == count as i64 || self.host.settings.offload == Offload::Disabled {
+            return Ok(&self.host);
+        }
+        let devices = if count == 1 { "is 1 device".to_owned() } else { format!("are {count} devices") };
+        bail!("device number {number} is out of range: there {devices}, and the host is number {count}")
+    }
+}

@@ -1,0 +1,115 @@
+//! Routines that allocate device memory or ask about the mapping table. Pointers are taken as plain addresses.
+
+use std::ffi::{CStr, c_int, c_void};
+
+use super::{reported, status, target_for};
+use crate::directive::on_stream;
+use crate::entry::or_fail;
+use crate::error::{Result, bail, lock};
+use crate::foreign::Place;
+use crate::mapping::Table;
+use crate::stream::{Stream, trace};
+
+fn on_device<T>(routine: &'static CStr, device: c_int, action: impl FnOnce(&mut Stream) -> Result<T>) -> Result<T> {
+    on_stream(target_for(routine, device)?, Place::named(routine), action)
+}
+
+/// The table is none where every address maps to itself.
+fn with_table<T>(
+    routine: &'static CStr,
+    device: c_int,
+    action: impl FnOnce(Option<&mut Table>) -> Result<T>,
+) -> Result<T> {
+    on_device(routine, device, |stream| {
+        let has_table = !stream.target.shares_host_memory;
+        stream.target.with_data(stream, |data, _| action(has_table.then_some(&mut data.table)))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompc_target_alloc(bytes: u64, device: c_int) -> u64 {
+    if bytes == 0 {
+        return 0;
+    }
+    let allocate = |stream: &mut Stream| {
+        if stream.target.is_host() {
+            // SAFETY: always allowed.
+            return Ok(unsafe { libc::malloc(bytes as usize) } as u64);
+        }
+        let block = stream.allocate(bytes, &"the request")?;
+        let address = block.address;
+        trace!(stream, "allocate {bytes} bytes at {address:#x}");
+        lock(&stream.target.allocations).insert(address, block);
+        Ok(address)
+    };
+    reported(on_device(c"omp_target_alloc", device, allocate)).unwrap_or(0)
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ompc_target_free(address: u64, device: c_int) {
+    if address == 0 {
+        return;
+    }
+    or_fail(on_device(c"omp_target_free", device, |stream| {
+        if stream.target.is_host() {
+            // SAFETY: the caller got the address from `omp_target_alloc`.
+            unsafe { libc::free(address as *mut c_void) };
+            return Ok(());
+        }
+        let Some(block) = lock(&stream.target.allocations).remove(&address) else {
+            bail!("{address:#x} did not come from omp_target_alloc on this device, or was freed before");
+        };
+        trace!(stream, "free {address:#x}");
+        stream.keep_until_finished(block);
+        Ok(())
+    }));
+}
+
+fn mapped_address(routine: &'static CStr, host: u64, device: c_int) -> Option<u64> {
+    reported(with_table(routine, device, |table| Ok(table.map_or(Some(host), |table| table.mapped_address(host)))))?
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompc_target_is_present(host: u64, device: c_int) -> c_int {
+    mapped_address(c"omp_target_is_present", host, device).is_some().into()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompc_get_mapped_ptr(host: u64, device: c_int) -> u64 {
+    mapped_address(c"omp_get_mapped_ptr", host, device).unwrap_or(0)
+}
+
+/// The CPU device could reach host memory, but says so only where a GPU would be sure to.
+#[unsafe(no_mangle)]
+extern "C" fn ompc_target_is_accessible(_host: u64, _bytes: u64, device: c_int) -> c_int {
+    let target = reported(target_for(c"omp_target_is_accessible", device));
+    target
+        .is_some_and(|it| it.shares_host_memory || (!it.is_cpu() && it.device.description().reaches_host_memory))
+        .into()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompc_target_associate_ptr(host: u64, address: u64, bytes: u64, offset: u64, device: c_int) -> c_int {
+    status(with_table(c"omp_target_associate_ptr", device, |table| match table {
+        _ if host == 0 || address == 0 => bail!("a pointer is null"),
+        Some(table) => table.associate(host, bytes, address.wrapping_add(offset)),
+        None => bail!("this device uses host memory, so nothing can be associated"),
+    }))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompc_target_disassociate_ptr(host: u64, device: c_int) -> c_int {
+    status(with_table(c"omp_target_disassociate_ptr", device, |table| match table {
+        Some(table) => table.disassociate(host),
+        None => bail!("this device uses host memory, so nothing is associated"),
+    }))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ompc_target_memset(address: u64, value: c_int, bytes: u64, device: c_int) -> u64 {
+    or_fail(on_device(c"omp_target_memset", device, |stream| match address {
+        0 if bytes != 0 => bail!("the pointer is null"),
+        _ => stream.fill(address, value as u8, bytes),
+    }));
+    address
+}

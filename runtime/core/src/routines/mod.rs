@@ -1,0 +1,81 @@
+//! The OpenMP device routines, exported as `ompc_NAME`. The specification says what each requires of its caller.
+
+mod copy;
+mod memory;
+
+use std::ffi::{CStr, c_int};
+
+use crate::entry::or_fail;
+use crate::error::{Result, error, say};
+use crate::gomp;
+use crate::node::Node;
+use crate::target::Target;
+
+fn target_for(routine: &CStr, device: c_int) -> Result<&'static Target> {
+    or_fail(Node::get()).target(device.into()).map_err(|cause| error!("{}: {cause}", routine.to_string_lossy()))
+}
+
+/// A routine that returns a status does not end the program. Few callers check it, so the failure is also printed.
+fn reported<T>(result: Result<T>) -> Option<T> {
+    result.map_err(|cause| say(format_args!("warning: {cause}"))).ok()
+}
+
+fn status(result: Result<()>) -> c_int {
+    reported(result).map_or(libc::EINVAL, |()| 0)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompc_get_num_devices() -> c_int {
+    or_fail(Node::get()).host.number as c_int
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompc_get_initial_device() -> c_int {
+    ompc_get_num_devices()
+}
+
+/// Kernels do not call this one, so the caller is the host.
+#[unsafe(no_mangle)]
+extern "C" fn ompc_get_device_num() -> c_int {
+    ompc_get_initial_device()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompc_get_default_device() -> c_int {
+    gomp::default_device()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompc_set_default_device(device: c_int) {
+    gomp::set_default_device(device);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompc_get_num_devices_() -> c_int {
+    ompc_get_num_devices()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompc_get_initial_device_() -> c_int {
+    ompc_get_initial_device()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompc_get_device_num_() -> c_int {
+    ompc_get_device_num()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompc_get_default_device_() -> c_int {
+    ompc_get_default_device()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompc_set_default_device_(device: &c_int) {
+    ompc_set_default_device(*device);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompc_set_default_device_8_(device: &i64) {
+    ompc_set_default_device((*device).clamp(c_int::MIN.into(), c_int::MAX.into()) as c_int);
+}

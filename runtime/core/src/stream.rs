@@ -1,0 +1,145 @@
+//! One directive's use of one of a device's queues.
+
+use std::fmt;
+
+use smallvec::SmallVec;
+
+use crate::device::{Direction, Queue, Transfer};
+use crate::error::{Result, bail, lock, say};
+use crate::foreign::Place;
+use crate::pool::Block;
+use crate::target::Target;
+
+/// Device copies keep the host's address modulo this, and so any alignment that code may rely on.
+const CONGRUENCE: u64 = 64;
+
+/// A queue, and the buffers that only one launch may use at a time.
+#[derive(Clone, Copy)]
+pub struct Lane {
+    pub queue: Queue,
+    pub console: Option<u64>,
+    pub counters: Option<u64>,
+}
+
+pub struct Stream<'a> {
+    pub target: &'a Target,
+    pub place: Place,
+    pub lane: Lane,
+    busy: bool,
+    /// Host buffers that queued copies read.
+    staged: Vec<Vec<u8>>,
+    temporaries: SmallVec<[Block; 4]>,
+}
+
+/// Prints a line under `OMPC_TRACE`, without formatting anything otherwise.
+macro_rules! trace {
+    ($stream:expr, $($message:tt)*) => {
+        if $stream.target.settings.trace {
+            $stream.trace(format_args!($($message)*));
+        }
+    };
+}
+
+pub(crate) use trace;
+
+impl<'a> Stream<'a> {
+    pub fn open(target: &'a Target, place: Place) -> Result<Stream<'a>> {
+        let idle = lock(&target.idle_lanes).pop();
+        let lane = match idle {
+            Some(lane) => lane,
+            None => Lane { queue: target.device.new_queue()?, console: None, counters: None },
+        };
+        Ok(Stream { target, place, lane, busy: false, staged: Vec::new(), temporaries: SmallVec::new() })
+    }
+
+    #[cold]
+    pub fn trace(&self, message: fmt::Arguments) {
+        say(format_args!("{}: {}: {message}", self.place, self.target));
+    }
+
+    pub fn allocate(&self, bytes: u64, what: &dyn fmt::Display) -> Result<Block> {
+        let device = &*self.target.device;
+        let Some(block) = self.target.pool.allocate(device, bytes)? else {
+            let total = device.description().memory_bytes >> 20;
+            bail!("out of device memory: {what} needs {bytes} bytes, and the device has {total} MiB in all");
+        };
+        Ok(block)
+    }
+
+    /// Room for a copy of a host range: the block, and the copy's address within it.
+    pub fn allocate_like(&self, host: u64, bytes: u64, what: &dyn fmt::Display) -> Result<(Block, u64)> {
+        let block = self.allocate(bytes.saturating_add(host % CONGRUENCE), what)?;
+        let address = block.address + host % CONGRUENCE;
+        Ok((block, address))
+    }
+
+    /// Frees the block when the stream finishes, and gives its address.
+    pub fn keep_until_finished(&mut self, block: Block) -> u64 {
+        let address = block.address;
+        self.temporaries.push(block);
+        address
+    }
+
+    /// The queue, for work that `synchronize` must wait for.
+    pub fn queue(&mut self) -> Queue {
+        self.busy = true;
+        self.lane.queue
+    }
+
+    /// # Safety
+    /// Both sides stay valid until the stream is synchronised.
+    pub unsafe fn copy(&mut self, transfer: &Transfer) -> Result<()> {
+        if transfer.bytes == 0 || transfer.rows == 0 {
+            return Ok(());
+        }
+        // SAFETY: the caller's contract.
+        unsafe { self.target.device.copy(self.queue(), transfer) }
+    }
+
+    pub fn upload_owned(&mut self, address: u64, bytes: Vec<u8>) -> Result<()> {
+        let transfer = Transfer::run(Direction::ToDevice, address, bytes.as_ptr() as u64, bytes.len() as u64);
+        self.staged.push(bytes);
+        // SAFETY: the bytes live until the stream is synchronised.
+        unsafe { self.copy(&transfer) }
+    }
+
+    /// Waits for the queue.
+    pub fn download_into<T: Copy>(&mut self, buffer: &mut [T], address: u64) -> Result<()> {
+        let transfer =
+            Transfer::run(Direction::ToHost, buffer.as_mut_ptr() as u64, address, size_of_val(buffer) as u64);
+        // SAFETY: the buffer outlives the wait.
+        unsafe { self.copy(&transfer) }?;
+        self.synchronize()
+    }
+
+    pub fn fill(&mut self, address: u64, value: u8, bytes: u64) -> Result<()> {
+        if bytes == 0 {
+            return Ok(());
+        }
+        // SAFETY: callers pass device memory that they allocated, or that the program names.
+        unsafe { self.target.device.fill(self.queue(), address, value, bytes) }
+    }
+
+    pub fn synchronize(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.busy) {
+            self.target.device.synchronize(self.lane.queue)?;
+            self.staged.clear();
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.synchronize()?;
+        let target = self.target;
+        self.temporaries.drain(..).try_for_each(|block| target.pool.free(&*target.device, block))
+    }
+}
+
+impl Drop for Stream<'_> {
+    fn drop(&mut self) {
+        // Only a failure leaves work queued, and that failure is the one to report.
+        if self.synchronize().is_ok() {
+            lock(&self.target.idle_lanes).push(self.lane);
+        }
+    }
+}

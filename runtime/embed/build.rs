@@ -1,0 +1,58 @@
+//! Builds the runtime with a nested cargo, and reduces it to one object that exports only `ompc_*`.
+
+use std::hash::{DefaultHasher, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+const PROFILE: &str = "embedded-runtime";
+
+fn main() -> Result<()> {
+    let workspace = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../..");
+    for input in ["runtime/abi", "runtime/core", "runtime/cpu-pool", "Cargo.toml", "Cargo.lock"] {
+        println!("cargo::rerun-if-changed={}", workspace.join(input).display());
+    }
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let library = isolate(&build(&workspace, &out)?, &out)?;
+    let mut hasher = DefaultHasher::new();
+    hasher.write(&fs::read(&library)?);
+    println!("cargo::rustc-env=OMPC_RUNTIME_HASH={:016x}", hasher.finish());
+    Ok(())
+}
+
+fn build(workspace: &Path, out: &Path) -> Result<PathBuf> {
+    // OUT_DIR is TARGET/PROFILE/build/PACKAGE/out. Beside the profiles, one build serves them all and clippy too.
+    let shared = out.ancestors().nth(4).filter(|_| out.ancestors().nth(2).is_some_and(|it| it.ends_with("build")));
+    let target_dir = shared.unwrap_or(out).join("nested");
+    let triple = env::var("TARGET")?;
+    let mut cargo = Command::new(env::var("CARGO")?);
+    cargo.current_dir(workspace).args(["rustc", "--package", "ompc-runtime", "--crate-type", "staticlib"]);
+    cargo.args(["--profile", PROFILE, "--target", &triple, "--target-dir"]).arg(&target_dir);
+    // Flags meant for the compiler itself, such as target-cpu=native, must not reach users' programs.
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", "").env("CARGO_BUILD_BUILD_DIR", &target_dir);
+    run(cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").env_remove("CLIPPY_ARGS"))?;
+    Ok(target_dir.join(triple).join(PROFILE).join("libompc_runtime.a"))
+}
+
+/// A Rust static library also exports `rust_eh_personality`, which clashes with any other, and its own `sqrt`,
+/// `fma` and more, which the user's code would get in place of libm's.
+fn isolate(archive: &Path, out: &Path) -> Result<PathBuf> {
+    let (object, library) = (out.join("ompc_runtime.o"), out.join("libompc_runtime.a"));
+    run(Command::new("ld")
+        .args(["-r", "--force-group-allocation", "-u", "ompc_register", "-o"])
+        .args([&object, archive]))?;
+    let trim = ["--wildcard", "--keep-global-symbol=ompc_*", "--strip-debug", "--remove-section=.llvm*"];
+    run(Command::new("objcopy").args(trim).arg(&object))?;
+    run(Command::new("ar").arg("rcsD").args([&library, &object]))?;
+    Ok(library)
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    let status = command
+        .status()
+        .with_context(|| format!("cannot run {:?}; install gcc and binutils", command.get_program()))?;
+    ensure!(status.success(), "{command:?} failed");
+    Ok(())
+}
