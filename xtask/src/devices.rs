@@ -1,0 +1,111 @@
+//! The devices that tests run on, and the environment that selects each.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use anyhow::{Context, Result};
+
+use crate::tools::{self, Environment};
+use crate::workspace;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Cpu,
+    OpenCl,
+    CudaSim,
+    HipSim,
+    Cuda,
+    Hip,
+}
+
+/// Each kind's name here, and in `OMPC_DEVICES`.
+const KINDS: [(Kind, &str, &str); 6] = [
+    (Kind::Cpu, "cpu", "cpu"),
+    (Kind::OpenCl, "opencl", "opencl"),
+    (Kind::CudaSim, "cuda-sim", "cuda"),
+    (Kind::HipSim, "hip-sim", "hip"),
+    (Kind::Cuda, "cuda", "cuda"),
+    (Kind::Hip, "hip", "hip"),
+];
+
+/// What one process sees: indices into [`KINDS`], each with a count.
+#[derive(Clone)]
+pub struct TestDevice(Vec<(usize, Option<u16>)>);
+
+impl FromStr for TestDevice {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<TestDevice> {
+        let part = |part: &str| {
+            let (name, count) = part.split_once(':').map_or((part, None), |(name, count)| (name, Some(count)));
+            let kind = KINDS.iter().position(|kind| kind.1 == name);
+            let kind =
+                kind.context("the devices are cpu, opencl, cuda-sim and hip-sim, and with real GPUs, cuda and hip")?;
+            Ok((kind, count.map(str::parse).transpose().context("a count must follow the colon")?))
+        };
+        text.split('+').map(part).collect::<Result<_>>().map(TestDevice)
+    }
+}
+
+impl fmt::Display for TestDevice {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(&self.spell(|kind| KINDS[kind].1, "+"))
+    }
+}
+
+impl TestDevice {
+    fn spell(&self, name: fn(usize) -> &'static str, separator: &str) -> String {
+        let part = |&(kind, count): &(usize, Option<u16>)| {
+            count.map_or(name(kind).to_owned(), |count| format!("{}:{count}", name(kind)))
+        };
+        self.0.iter().map(part).collect::<Vec<_>>().join(separator)
+    }
+
+    pub fn with_count(self, count: Option<u16>) -> TestDevice {
+        TestDevice(self.0.into_iter().map(|(kind, own)| (kind, own.or(count))).collect())
+    }
+
+    /// `hip` names the simulator too.
+    pub fn includes(&self, name: &str) -> bool {
+        self.0.iter().any(|&(kind, _)| KINDS[kind].1 == name || KINDS[kind].2 == name)
+    }
+
+    /// Installs or builds what the device needs.
+    pub fn prepare(&self) -> Result<Environment> {
+        let mut environment: Environment = vec![("OMPC_DEVICES", self.spell(|kind| KINDS[kind].2, ",").into())];
+        let mut libraries = Vec::new();
+        for &(kind, count) in &self.0 {
+            let (package, library, variable) = match KINDS[kind].0 {
+                Kind::Cpu | Kind::Cuda | Kind::Hip => continue,
+                Kind::OpenCl => {
+                    let opencl = tools::opencl()?;
+                    environment.push(("OCL_ICD_VENDORS", opencl.vendors.into()));
+                    libraries.push(opencl.libraries);
+                    continue;
+                }
+                Kind::CudaSim => ("ompc-sim-cuda", "libcuda.so", "OMPC_SIM_CUDA_DEVICES"),
+                Kind::HipSim => ("ompc-sim-hip", "libamdhip64.so.7", "OMPC_SIM_HIP_DEVICES"),
+            };
+            libraries.push(stand_in(package, library)?);
+            environment.push((variable, count.unwrap_or(1).to_string().into()));
+            // The pool would round sizes up and reuse memory, and so hide faults from the simulator.
+            environment.push(("OMPC_POOL", std::env::var_os("OMPC_POOL").unwrap_or("0".into())));
+        }
+        if !libraries.is_empty() {
+            environment.push(("LD_LIBRARY_PATH", tools::search_path("LD_LIBRARY_PATH", libraries)?));
+        }
+        Ok(environment)
+    }
+}
+
+/// Builds a simulator, and gives a folder in which it has the driver's name.
+fn stand_in(package: &str, name: &str) -> Result<PathBuf> {
+    let built = workspace::build(package)?;
+    let folder = built.join(package);
+    std::fs::create_dir_all(&folder)?;
+    match std::os::unix::fs::symlink(format!("../lib{}.so", package.replace('-', "_")), folder.join(name)) {
+        Err(failure) if failure.kind() != std::io::ErrorKind::AlreadyExists => Err(failure.into()),
+        _ => Ok(folder),
+    }
+}

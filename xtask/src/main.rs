@@ -1,0 +1,54 @@
+//! `cargo xtask`: the project's chores.
+
+mod cases;
+mod conform;
+mod devices;
+mod images;
+mod process;
+mod test;
+mod tools;
+mod workspace;
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+use clap::Parser;
+
+use crate::devices::TestDevice;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "The project's chores")]
+enum Task {
+    /// Install what the tests need, then run the unit tests and every test program on every test device
+    Test(test::Options),
+    /// Run a command on a test device
+    With {
+        /// cpu, opencl, cuda-sim or hip-sim; mix them as in cuda-sim:2+cpu
+        device: TestDevice,
+        /// How many devices of each kind
+        #[arg(long, value_parser = clap::value_parser!(u16).range(1..=64))]
+        devices: Option<u16>,
+        #[arg(last = true, required = true)]
+        command: Vec<OsString>,
+    },
+    /// Build and run every self-checking program below a folder
+    Conform(conform::Options),
+}
+
+fn run(task: Task) -> Result<bool> {
+    match task {
+        Task::Test(options) => test::run(&options),
+        Task::Conform(options) => conform::run(&options),
+        Task::With { device, devices, command } => {
+            let environment = device.with_count(devices).prepare()?;
+            let failure = Command::new(&command[0]).args(&command[1..]).envs(environment).exec();
+            Err(failure).with_context(|| format!("cannot run {}", command[0].display()))
+        }
+    }
+}
+
+fn main() -> Result<ExitCode> {
+    Ok(if run(Task::parse())? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

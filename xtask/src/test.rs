@@ -1,0 +1,79 @@
+//! `cargo xtask test`: everything that CI tests.
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use anyhow::{Context, Result};
+use regex_lite::Regex;
+
+use crate::conform::{self, Tally};
+use crate::{tools, workspace};
+
+const DEVICES: &[&str] = &["cpu", "cpu:4", "opencl"];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Run only the cargo tests of these packages
+    #[arg(long, short)]
+    package: Vec<String>,
+    /// Run only the test programs whose name matches this regular expression
+    #[arg(long, conflicts_with = "package")]
+    programs: Option<Regex>,
+}
+
+pub fn run(options: &Options) -> Result<bool> {
+    let mut tallies = Vec::new();
+    if options.programs.is_none() {
+        tallies.push(unit_tests(&options.package)?);
+    }
+    if options.package.is_empty() {
+        tallies.push(programs(options.programs.clone())?);
+    }
+    let passed: usize = tallies.iter().map(|tally| tally.passed).sum();
+    let failed: usize = tallies.iter().map(|tally| tally.failed).sum();
+    println!("\n{passed} passed, {failed} failed");
+    Ok(failed == 0)
+}
+
+fn unit_tests(packages: &[String]) -> Result<Tally> {
+    let mut cargo = workspace::cargo();
+    cargo.args(["test", "--quiet", "--no-fail-fast"]).envs(tools::for_unit_tests()?);
+    if packages.is_empty() {
+        workspace::build_everything()?;
+        cargo.arg("--workspace");
+    }
+    let mut child =
+        cargo.args(packages.iter().flat_map(|package| ["--package", package])).stdout(Stdio::piped()).spawn()?;
+    let summary = Regex::new(r"^test result: \w+\. (\d+) passed; (\d+) failed")?;
+    let mut tally = Tally::default();
+    for line in BufReader::new(child.stdout.take().context("cargo has no output")?).split(b'\n') {
+        let line = String::from_utf8_lossy(&line?).into_owned();
+        if let Some((_, [passed, failed])) = summary.captures(&line).map(|found| found.extract()) {
+            tally.passed += passed.parse::<usize>()?;
+            tally.failed += failed.parse::<usize>()?;
+        }
+        if !(line.is_empty() || line == "running 0 tests" || line.starts_with("test result: ok. 0 passed")) {
+            println!("{line}");
+        }
+    }
+    // A test binary that crashes or does not build prints no summary.
+    if !child.wait()?.success() {
+        tally.failed = tally.failed.max(1);
+    }
+    Ok(tally)
+}
+
+fn programs(only: Option<Regex>) -> Result<Tally> {
+    conform::run_cases(&conform::Options {
+        path: workspace::root().join("testsuite/programs"),
+        on: DEVICES.iter().map(|name| name.parse()).collect::<Result<_>>()?,
+        only,
+        timeout: 300,
+        jobs: std::thread::available_parallelism().map_or(2, usize::from).min(8),
+        strict: true,
+        validate: true,
+        compilers: None,
+        keep: None,
+        flags: Vec::new(),
+    })
+}
