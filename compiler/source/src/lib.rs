@@ -1,9 +1,11 @@
 //! Source text, where each byte of it came from, and diagnostics. Knows no language.
 
 mod diagnostic;
+mod fault;
 mod render;
 mod text;
 
 pub use diagnostic::{Diagnostic, Severity};
+pub use fault::Fault;
 pub use render::{render_human, render_short};
 pub use text::{Location, SourceText, Span, decode, encode, line_marker};

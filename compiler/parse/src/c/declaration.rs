@@ -1,0 +1,398 @@
+//! Declarations, type names and initializers.
+
+use std::rc::Rc;
+
+use ompc_source::Fault;
+
+use super::ast::*;
+use super::lexer::Kind;
+use super::parser::Parser;
+use crate::Result;
+use crate::directive::Scanner;
+
+#[rustfmt::skip]
+const TYPE_WORDS: &[&str] = &[
+    "void", "_Bool", "char", "short", "int", "long", "float", "double", "signed", "__signed", "__signed__", "unsigned",
+    "_Complex", "__complex__", "__complex", "__int128", "__int128_t", "__uint128_t", "_Float16", "_Float32", "_Float64",
+    "_Float32x", "_Float64x", "_Float128", "__float128", "__float80", "__bf16", "__builtin_va_list", "__auto_type",
+];
+const CONST_WORDS: &[&str] = &["const", "__const", "__const__"];
+const IGNORED_WORDS: &[&str] =
+    &["volatile", "__volatile", "__volatile__", "restrict", "__restrict", "__restrict__", "auto", "_Noreturn"];
+#[rustfmt::skip]
+const OTHER_SPECIFIERS: &[&str] = &[
+    "typedef", "extern", "static", "register", "inline", "__inline", "__inline__", "_Thread_local", "__thread",
+    "struct", "union", "enum", "typeof", "__typeof", "__typeof__", "_Atomic", "_Alignas", "__attribute__", "__attribute",
+];
+
+impl Parser<'_> {
+    /// Whether a type or a declaration starts `ahead` tokens on.
+    pub fn type_starts_at(&self, ahead: usize) -> bool {
+        let token = self.peek_at(ahead);
+        let lists = [TYPE_WORDS, CONST_WORDS, IGNORED_WORDS, OTHER_SPECIFIERS];
+        token.kind == Kind::Word && (lists.iter().any(|list| list.contains(&token.text)) || self.is_typedef(token.text))
+    }
+
+    pub fn at_declaration(&self) -> bool {
+        self.type_starts_at(usize::from(self.at("__extension__")))
+    }
+
+    pub fn skip_static_assert(&mut self) -> Result<bool> {
+        let found = self.eat("_Static_assert") || self.peek_at(1).text == "(" && self.eat("static_assert");
+        if found {
+            self.expect("(")?;
+            self.skip_to_close()?;
+        }
+        Ok(found)
+    }
+
+    pub fn skip_asm(&mut self) -> Result<bool> {
+        let found = self.eat("__asm__") || self.eat("__asm") || self.eat("asm");
+        if found {
+            while self.eat_name().is_some() {}
+            self.expect("(")?;
+            self.skip_to_close()?;
+        }
+        Ok(found)
+    }
+
+    pub fn declaration(&mut self) -> Result<Declaration> {
+        let specifiers = self.specifiers()?;
+        if self.eat(";") {
+            return Ok(Declaration { specifiers, declarators: Vec::new() });
+        }
+        let first = self.declarator()?;
+        self.rest_of_declaration(specifiers, first)
+    }
+
+    pub fn rest_of_declaration(&mut self, specifiers: Specifiers, mut declarator: Declarator) -> Result<Declaration> {
+        let mut declarators = Vec::new();
+        loop {
+            let Some(name) = &declarator.name else { return self.unexpected("a name") };
+            self.declare(name, specifiers.storage == StorageClass::Typedef);
+            if self.eat("=") {
+                declarator.initializer = Some(self.initializer()?);
+            }
+            declarators.push(declarator);
+            if !self.eat(",") {
+                self.expect(";")?;
+                return Ok(Declaration { specifiers, declarators });
+            }
+            declarator = self.declarator()?;
+        }
+    }
+
+    pub fn type_name(&mut self) -> Result<TypeName> {
+        Ok(TypeName { specifiers: self.specifiers()?, declarator: self.declarator()? })
+    }
+
+    pub fn specifiers(&mut self) -> Result<Specifiers> {
+        self.nested(|parser| parser.specifier_list())
+    }
+
+    fn specifier_list(&mut self) -> Result<Specifiers> {
+        let start = self.position();
+        let (mut storage, mut attributes) = (StorageClass::None, Attributes::default());
+        let (mut is_const, mut is_inline, mut is_thread_local) = (false, false, false);
+        let (mut words, mut base) = (Vec::new(), None);
+        loop {
+            self.attributes(&mut attributes)?;
+            let before = self.position();
+            let token = self.take();
+            match token.text {
+                "typedef" => storage = StorageClass::Typedef,
+                "extern" => storage = StorageClass::Extern,
+                "static" => storage = StorageClass::Static,
+                "register" => storage = StorageClass::Register,
+                "inline" | "__inline" | "__inline__" => is_inline = true,
+                "_Thread_local" | "__thread" => is_thread_local = true,
+                "struct" | "union" => base = Some(self.record(token.text == "union", token.packed)?),
+                "enum" => base = Some(self.enumeration()?),
+                "typeof" | "__typeof" | "__typeof__" => base = Some(self.type_of()?),
+                "_Atomic" => {
+                    attributes.unsupported = Some("`_Atomic`");
+                    if self.at("(") {
+                        base = Some(self.type_of()?);
+                    }
+                }
+                "_Alignas" => {
+                    let operand = Box::new(self.parenthesized_operand()?);
+                    attributes.alignments.push(match *operand {
+                        Operand::Expr(value) => value,
+                        Operand::Type(_) => Expr { kind: ExprKind::AlignOf(operand), span: token.span },
+                    });
+                }
+                word if CONST_WORDS.contains(&word) => is_const = true,
+                word if IGNORED_WORDS.contains(&word) || word == "__extension__" => {}
+                word if TYPE_WORDS.contains(&word) && !self.is_typedef(word) && !self.redefines(word, storage) => {
+                    words.push(word);
+                }
+                word if base.is_none() && words.is_empty() && self.is_typedef(word) => {
+                    base = Some(BaseType::Typedef(word.into()));
+                }
+                _ => {
+                    self.rewind(before);
+                    break;
+                }
+            }
+        }
+        if base.is_none() && words.is_empty() && self.peek_at(1).kind == Kind::Word && !self.type_starts_at(1) {
+            return Err(Fault::syntax(self.next_span(), format!("unknown type `{}`", self.peek().text)));
+        }
+        let base = base.unwrap_or_else(|| arithmetic_type(&words));
+        Ok(Specifiers { base, storage, is_const, is_inline, is_thread_local, attributes, span: self.span_from(start) })
+    }
+
+    /// Where the compiler lacks `_Float32` and its kin, glibc declares them as typedefs.
+    fn redefines(&self, word: &str, storage: StorageClass) -> bool {
+        word.starts_with("_Float") && storage == StorageClass::Typedef && self.at(";")
+    }
+
+    fn parenthesized_operand(&mut self) -> Result<Operand> {
+        self.expect("(")?;
+        let operand = if self.type_starts_at(0) { Operand::Type(self.type_name()?) } else { Operand::Expr(self.expression()?) };
+        self.expect(")")?;
+        Ok(operand)
+    }
+
+    fn type_of(&mut self) -> Result<BaseType> {
+        Ok(match self.parenthesized_operand()? {
+            Operand::Type(name) => BaseType::Type(Rc::new(name)),
+            Operand::Expr(expr) => BaseType::TypeOf(Rc::new(expr)),
+        })
+    }
+
+    pub fn attributes(&mut self, attributes: &mut Attributes) -> Result<()> {
+        while self.eat("__attribute__") || self.eat("__attribute") {
+            self.expect("(")?;
+            self.expect("(")?;
+            while !self.eat(")") {
+                let token = self.take();
+                let has_arguments = self.eat("(");
+                match token.text.trim_matches('_') {
+                    "" => return self.unexpected("`)`"),
+                    "aligned" if has_arguments => attributes.alignments.push(self.assignment()?),
+                    "aligned" => attributes.alignments.push(Expr { kind: ExprKind::Number("16".into()), span: token.span }),
+                    "packed" => attributes.unsupported = Some("a packed type"),
+                    "vector_size" => attributes.unsupported = Some("a vector type"),
+                    "mode" => attributes.unsupported = Some("the `mode` attribute"),
+                    "cleanup" => attributes.unsupported = Some("the `cleanup` attribute"),
+                    "ms_struct" | "scalar_storage_order" => attributes.unsupported = Some("a foreign struct layout"),
+                    _ => {}
+                }
+                if has_arguments {
+                    self.skip_to_close()?;
+                }
+            }
+            self.expect(")")?;
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, is_union: bool, packed: bool) -> Result<BaseType> {
+        let mut attributes = Attributes { unsupported: packed.then_some("a type under `#pragma pack`"), ..Attributes::default() };
+        self.attributes(&mut attributes)?;
+        let tag = self.eat_name();
+        let mut members = None;
+        if self.eat("{") {
+            let members = members.insert(Vec::new());
+            while !self.eat("}") {
+                if self.peek().kind == Kind::Directive {
+                    self.directive();
+                } else if !self.eat(";") && !self.skip_static_assert()? {
+                    members.push(self.member()?);
+                }
+            }
+            self.attributes(&mut attributes)?;
+        }
+        Ok(BaseType::Record(Rc::new(Record { is_union, tag, members, attributes })))
+    }
+
+    fn member(&mut self) -> Result<Declaration> {
+        let mut member = Declaration { specifiers: self.specifiers()?, declarators: Vec::new() };
+        while !self.at(";") {
+            let mut declarator = self.declarator()?;
+            if self.eat(":") {
+                declarator.bit_width = Some(self.conditional()?);
+                self.attributes(&mut declarator.attributes)?;
+            }
+            member.declarators.push(declarator);
+            if !self.eat(",") {
+                break;
+            }
+        }
+        self.expect(";")?;
+        Ok(member)
+    }
+
+    fn enumeration(&mut self) -> Result<BaseType> {
+        let mut attributes = Attributes::default();
+        self.attributes(&mut attributes)?;
+        let tag = self.eat_name();
+        let mut enumerators = None;
+        if self.eat("{") {
+            let enumerators = enumerators.insert(Vec::new());
+            while !self.at("}") {
+                let name = self.expect_name()?;
+                self.attributes(&mut Attributes::default())?;
+                let value = if self.eat("=") { Some(self.conditional()?) } else { None };
+                self.declare(&name, false);
+                enumerators.push((name, value));
+                if !self.eat(",") {
+                    break;
+                }
+            }
+            self.expect("}")?;
+            self.attributes(&mut attributes)?;
+        }
+        Ok(BaseType::Enum(Rc::new(Enum { tag, enumerators, attributes })))
+    }
+
+    /// Reads a declarator, named or abstract.
+    pub fn declarator(&mut self) -> Result<Declarator> {
+        self.nested(|parser| {
+            let start = parser.position();
+            let mut declarator = Declarator::default();
+            parser.attributes(&mut declarator.attributes)?;
+            while parser.eat("*") {
+                parser.check_depth(declarator.derived.len() as u32)?;
+                let is_const = parser.qualifiers(&mut declarator.attributes)?;
+                declarator.derived.push(Derived::Pointer { is_const });
+            }
+            let mut inner = Vec::new();
+            let opens_parameters = parser.peek_at(1).text == ")" || parser.type_starts_at(1);
+            if !opens_parameters && parser.eat("(") {
+                let nested = parser.declarator()?;
+                parser.expect(")")?;
+                (declarator.name, inner) = (nested.name, nested.derived);
+            } else if !parser.peek().text.starts_with("__asm") {
+                declarator.name = parser.eat_name();
+            }
+            let suffixes = parser.declarator_suffixes()?;
+            declarator.derived.extend(suffixes.into_iter().rev().chain(inner));
+            declarator.span = parser.span_from(start);
+            parser.skip_asm()?;
+            parser.attributes(&mut declarator.attributes)?;
+            Ok(declarator)
+        })
+    }
+
+    /// Returns whether `const` was among them.
+    fn qualifiers(&mut self, attributes: &mut Attributes) -> Result<bool> {
+        let mut is_const = false;
+        loop {
+            self.attributes(attributes)?;
+            match self.peek().text {
+                word if CONST_WORDS.contains(&word) => is_const = true,
+                "_Atomic" => attributes.unsupported = Some("`_Atomic`"),
+                word if IGNORED_WORDS.contains(&word) || word == "static" => {}
+                _ => return Ok(is_const),
+            }
+            self.take();
+        }
+    }
+
+    fn declarator_suffixes(&mut self) -> Result<Vec<Derived>> {
+        let mut suffixes = Vec::new();
+        loop {
+            self.check_depth(suffixes.len() as u32)?;
+            if self.eat("[") {
+                self.qualifiers(&mut Attributes::default())?;
+                let unspecified = self.peek_at(1).text == "]" && self.eat("*");
+                suffixes.push(Derived::Array(if unspecified || self.at("]") { None } else { Some(self.assignment()?) }));
+                self.expect("]")?;
+            } else if self.eat("(") {
+                suffixes.push(self.scoped(|parser| parser.parameters())?);
+            } else {
+                return Ok(suffixes);
+            }
+        }
+    }
+
+    fn parameters(&mut self) -> Result<Derived> {
+        let prototyped = self.type_starts_at(0) || self.at("...");
+        let (mut params, mut variadic) = (Vec::new(), false);
+        if self.peek_at(1).text == ")" {
+            self.eat("void");
+        }
+        while !self.at(")") {
+            if self.eat("...") {
+                variadic = true;
+                break;
+            }
+            let param = self.type_name()?;
+            if let Some(name) = &param.declarator.name {
+                self.declare(name, false);
+            }
+            params.push(param);
+            if !self.eat(",") {
+                break;
+            }
+        }
+        self.expect(")")?;
+        Ok(Derived::Function { params, variadic, prototyped })
+    }
+
+    pub fn initializer(&mut self) -> Result<Initializer> {
+        let start = self.position();
+        if !self.eat("{") {
+            return Ok(Initializer::Expr(self.assignment()?));
+        }
+        let mut entries = Vec::new();
+        while !self.at("}") {
+            let designators = self.designators()?;
+            if !designators.is_empty() {
+                self.eat("=");
+            }
+            entries.push((designators, self.nested(|parser| parser.initializer())?));
+            if !self.eat(",") {
+                break;
+            }
+        }
+        self.expect("}")?;
+        Ok(Initializer::List(entries, self.span_from(start)))
+    }
+
+    pub fn designators(&mut self) -> Result<Vec<Designator>> {
+        let mut designators = Vec::new();
+        loop {
+            if self.eat(".") {
+                let span = self.next_span();
+                designators.push(Designator::Member(self.expect_name()?, span));
+            } else if self.eat("[") {
+                let first = self.conditional()?;
+                let last = if self.eat("...") { Some(self.conditional()?) } else { None };
+                self.expect("]")?;
+                designators.push(Designator::Index(first, last));
+            } else {
+                return Ok(designators);
+            }
+        }
+    }
+}
+
+fn arithmetic_type(words: &[&str]) -> BaseType {
+    let has = |choices: &[&str]| words.iter().any(|word| choices.contains(word));
+    let complex = has(&["_Complex", "__complex__", "__complex"]);
+    let signed = !has(&["unsigned"]);
+    let longs = words.iter().filter(|&&word| word == "long").count();
+    let host_only = |name, size: u64| BaseType::HostOnly { name, size: size << u32::from(complex) };
+    match () {
+        () if has(&["void"]) => BaseType::Void,
+        () if has(&["_Bool"]) => BaseType::Bool,
+        () if has(&["__auto_type"]) => BaseType::Auto,
+        () if has(&["__builtin_va_list"]) => host_only("va_list", 24),
+        () if has(&["__int128", "__int128_t", "__uint128_t"]) => host_only("__int128", 16),
+        () if has(&["_Float16", "__bf16"]) => host_only("_Float16", 2),
+        () if has(&["_Float128", "__float128"]) => host_only("_Float128", 16),
+        () if has(&["_Float64x", "__float80"]) || has(&["double"]) && longs > 0 => host_only("long double", 16),
+        () if has(&["float", "_Float32"]) => BaseType::Float { complex },
+        () if has(&["double", "_Float64", "_Float32x"]) || complex && words.len() == 1 => BaseType::Double { complex },
+        () if complex => host_only("complex integer", 4),
+        () if has(&["char"]) => BaseType::Char { signed: (words.len() > 1).then_some(signed) },
+        () if has(&["short"]) => BaseType::Short { signed },
+        () if longs == 1 => BaseType::Long { signed },
+        () if longs > 1 => BaseType::LongLong { signed },
+        () => BaseType::Int { signed },
+    }
+}
