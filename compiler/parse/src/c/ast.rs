@@ -80,15 +80,32 @@ pub enum BaseType {
     Void,
     Bool,
     /// Plain `char` has `signed: None`.
-    Char { signed: Option<bool> },
-    Short { signed: bool },
-    Int { signed: bool },
-    Long { signed: bool },
-    LongLong { signed: bool },
-    Float { complex: bool },
-    Double { complex: bool },
+    Char {
+        signed: Option<bool>,
+    },
+    Short {
+        signed: bool,
+    },
+    Int {
+        signed: bool,
+    },
+    Long {
+        signed: bool,
+    },
+    LongLong {
+        signed: bool,
+    },
+    Float {
+        complex: bool,
+    },
+    Double {
+        complex: bool,
+    },
     /// A type that no device has, such as `long double`.
-    HostOnly { name: &'static str, size: u64 },
+    HostOnly {
+        name: &'static str,
+        size: u64,
+    },
     Typedef(Name),
     Record(Rc<Record>),
     Enum(Rc<Enum>),
@@ -175,8 +192,17 @@ pub enum ExprKind {
     Call(Box<Expr>, Vec<Expr>),
     Index(Box<Expr>, Box<Expr>),
     /// Only in clauses.
-    Section { base: Box<Expr>, lower: Option<Box<Expr>>, length: Option<Box<Expr>>, stride: Option<Box<Expr>> },
-    Member { base: Box<Expr>, name: Name, arrow: bool },
+    Section {
+        base: Box<Expr>,
+        lower: Option<Box<Expr>>,
+        length: Option<Box<Expr>>,
+        stride: Option<Box<Expr>>,
+    },
+    Member {
+        base: Box<Expr>,
+        name: Name,
+        arrow: bool,
+    },
     Cast(Box<TypeName>, Box<Expr>),
     CompoundLiteral(Box<TypeName>, Box<Initializer>),
     SizeOf(Box<Operand>),

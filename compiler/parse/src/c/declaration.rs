@@ -150,7 +150,8 @@ impl Parser<'_> {
 
     fn parenthesized_operand(&mut self) -> Result<Operand> {
         self.expect("(")?;
-        let operand = if self.type_starts_at(0) { Operand::Type(self.type_name()?) } else { Operand::Expr(self.expression()?) };
+        let operand =
+            if self.type_starts_at(0) { Operand::Type(self.type_name()?) } else { Operand::Expr(self.expression()?) };
         self.expect(")")?;
         Ok(operand)
     }
@@ -172,7 +173,9 @@ impl Parser<'_> {
                 match token.text.trim_matches('_') {
                     "" => return self.unexpected("`)`"),
                     "aligned" if has_arguments => attributes.alignments.push(self.assignment()?),
-                    "aligned" => attributes.alignments.push(Expr { kind: ExprKind::Number("16".into()), span: token.span }),
+                    "aligned" => {
+                        attributes.alignments.push(Expr { kind: ExprKind::Number("16".into()), span: token.span })
+                    }
                     "packed" => attributes.unsupported = Some("a packed type"),
                     "vector_size" => attributes.unsupported = Some("a vector type"),
                     "mode" => attributes.unsupported = Some("the `mode` attribute"),
@@ -190,7 +193,8 @@ impl Parser<'_> {
     }
 
     fn record(&mut self, is_union: bool, packed: bool) -> Result<BaseType> {
-        let mut attributes = Attributes { unsupported: packed.then_some("a type under `#pragma pack`"), ..Attributes::default() };
+        let mut attributes =
+            Attributes { unsupported: packed.then_some("a type under `#pragma pack`"), ..Attributes::default() };
         self.attributes(&mut attributes)?;
         let tag = self.eat_name();
         let mut members = None;
@@ -299,7 +303,11 @@ impl Parser<'_> {
             if self.eat("[") {
                 self.qualifiers(&mut Attributes::default())?;
                 let unspecified = self.peek_at(1).text == "]" && self.eat("*");
-                suffixes.push(Derived::Array(if unspecified || self.at("]") { None } else { Some(self.assignment()?) }));
+                suffixes.push(Derived::Array(if unspecified || self.at("]") {
+                    None
+                } else {
+                    Some(self.assignment()?)
+                }));
                 self.expect("]")?;
             } else if self.eat("(") {
                 suffixes.push(self.scoped(|parser| parser.parameters())?);

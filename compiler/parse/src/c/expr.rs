@@ -51,7 +51,9 @@ impl Parser<'_> {
             let left = parser.conditional()?;
             let operator = match parser.peek().text.strip_suffix('=') {
                 Some("") => None,
-                Some(text) if parser.peek().kind == Kind::Punctuation => binary_operator(text).map(|(_, operator)| operator),
+                Some(text) if parser.peek().kind == Kind::Punctuation => {
+                    binary_operator(text).map(|(_, operator)| operator)
+                }
                 _ => return Ok(left),
             };
             parser.take();

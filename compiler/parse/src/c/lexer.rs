@@ -100,7 +100,8 @@ fn tokenize_line<'s>(text: &'s str, line: Span, packed: bool, tokens: &mut Vec<T
                 _ => Kind::Word,
             }
         } else {
-            at = start + LONG_PUNCTUATION.iter().find(|p| bytes[start..].starts_with(p.as_bytes())).map_or(1, |p| p.len());
+            at = start
+                + LONG_PUNCTUATION.iter().find(|p| bytes[start..].starts_with(p.as_bytes())).map_or(1, |p| p.len());
             Kind::Punctuation
         };
         tokens.push(Token { kind, text: &text[start..at], span: Span::new(start, at), packed });

@@ -9,6 +9,13 @@ mod stmt;
 
 use ompc_source::SourceText;
 
+/// Whether preprocessed text has any directive that the host compiler cannot be left alone with.
+pub fn has_device_directives(text: &str) -> bool {
+    let directives =
+        text.lines().filter_map(|line| line.trim_start().strip_prefix("#pragma")?.trim_start().strip_prefix("omp"));
+    directives.into_iter().any(crate::directive::may_concern_devices)
+}
+
 pub fn parse(source: &SourceText) -> ast::Unit {
     parser::Parser::new(source).unit()
 }

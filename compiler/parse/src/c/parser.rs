@@ -22,7 +22,14 @@ pub(super) struct Parser<'s> {
 
 impl<'s> Parser<'s> {
     pub fn new(source: &'s SourceText) -> Parser<'s> {
-        Parser { source, tokens: tokenize(source.text()), at: 0, scopes: vec![HashMap::new()], depth: 0, in_list_item: false }
+        Parser {
+            source,
+            tokens: tokenize(source.text()),
+            at: 0,
+            scopes: vec![HashMap::new()],
+            depth: 0,
+            in_list_item: false,
+        }
     }
 
     pub fn peek(&self) -> Token<'s> {
@@ -159,10 +166,16 @@ impl<'s> Parser<'s> {
         }
         let body = self.scoped(|parser| {
             parser.old_style_parameters(params)?;
-            params.iter().filter_map(|param| param.declarator.name.as_ref()).for_each(|name| parser.declare(name, false));
+            params
+                .iter()
+                .filter_map(|param| param.declarator.name.as_ref())
+                .for_each(|name| parser.declare(name, false));
             parser.statement()
         })?;
-        Ok(Some(Item::Function(Function { declaration: Declaration { specifiers, declarators: vec![declarator] }, body })))
+        Ok(Some(Item::Function(Function {
+            declaration: Declaration { specifiers, declarators: vec![declarator] },
+            body,
+        })))
     }
 
     fn old_style_parameters(&mut self, params: &mut [TypeName]) -> Result<()> {
@@ -223,7 +236,8 @@ impl Scanner for Parser<'_> {
         // What is missing belongs to the token before, which may be on an earlier line.
         let (previous, next) = (self.tokens[self.at.saturating_sub(1)].span, self.peek().span);
         let same_line = !self.source.slice(previous.to(next)).contains('\n') && !self.at_end();
-        self.unexpected(&format!("`{text}`")).map_err(|fault| Fault { span: if same_line { next } else { previous }, ..fault })
+        self.unexpected(&format!("`{text}`"))
+            .map_err(|fault| Fault { span: if same_line { next } else { previous }, ..fault })
     }
 
     fn eat_name(&mut self) -> Option<Name> {

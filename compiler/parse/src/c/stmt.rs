@@ -41,7 +41,11 @@ impl Parser<'_> {
     /// A label may also end its block.
     fn after_label(&mut self) -> Result<Box<Stmt>> {
         self.expect(":")?;
-        if self.at("}") { Ok(Box::new(Stmt { kind: StmtKind::Empty, span: self.next_span() })) } else { self.boxed_statement() }
+        if self.at("}") {
+            Ok(Box::new(Stmt { kind: StmtKind::Empty, span: self.next_span() }))
+        } else {
+            self.boxed_statement()
+        }
     }
 
     fn parenthesized(&mut self) -> Result<Expr> {
@@ -79,7 +83,11 @@ impl Parser<'_> {
         }
         if self.eat("if") {
             let (condition, then) = (self.parenthesized()?, self.boxed_statement()?);
-            return Ok(StmtKind::If(condition, then, if self.eat("else") { Some(self.boxed_statement()?) } else { None }));
+            return Ok(StmtKind::If(
+                condition,
+                then,
+                if self.eat("else") { Some(self.boxed_statement()?) } else { None },
+            ));
         }
         if self.eat("while") {
             return Ok(StmtKind::While(self.parenthesized()?, self.boxed_statement()?));

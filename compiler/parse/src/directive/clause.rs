@@ -69,7 +69,8 @@ fn clause_name<S: Scanner>(scanner: &mut S, directive: &Directive<S::Expr>) -> R
     let Some(name) = scanner.eat_name() else { return Err(Fault::syntax(scanner.next_span(), "expected a clause")) };
     let span = scanner.span_from(start);
     let joins = scanner.words_join();
-    let matches = |kind: &&ClauseKind| if joins { name.starts_with(kind.spelling()) } else { *name == *kind.spelling() };
+    let matches =
+        |kind: &&ClauseKind| if joins { name.starts_with(kind.spelling()) } else { *name == *kind.spelling() };
     if let Some(&kind) = ClauseKind::ALL.iter().filter(matches).max_by_key(|kind| kind.spelling().len()) {
         scanner.rewind(start);
         scanner.eat_keyword(kind.spelling());

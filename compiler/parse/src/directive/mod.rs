@@ -135,6 +135,12 @@ impl<E> Directive<E> {
     }
 }
 
+/// Whether a file with this directive may need ompc. `text` is what follows the sentinel, in lower case.
+pub fn may_concern_devices(text: &str) -> bool {
+    let first = text.trim_start().split(|c: char| !c.is_alphabetic()).next().unwrap_or("");
+    text.replace(' ', "").contains("target") || first == "requires" || strsim::damerau_levenshtein(first, "target") <= 2
+}
+
 /// Parses what follows the `omp` sentinel.
 pub(crate) fn parse<S: Scanner>(scanner: &mut S, span: Span) -> Directive<S::Expr> {
     let is_end = scanner.eat_keyword("end");

@@ -45,7 +45,8 @@ macro_rules! clauses {
 const MAP_WORDS: &[&str] =
     &["always", "close", "present", "mapper", "iterator", "alloc", "tofrom", "to", "from", "release", "delete"];
 const MOTION_WORDS: &[&str] = &["present", "mapper", "iterator"];
-const SCHEDULE_WORDS: &[&str] = &["monotonic", "nonmonotonic", "simd", "static", "dynamic", "guided", "auto", "runtime"];
+const SCHEDULE_WORDS: &[&str] =
+    &["monotonic", "nonmonotonic", "simd", "static", "dynamic", "guided", "auto", "runtime"];
 #[rustfmt::skip]
 const DEFAULTMAP_WORDS: &[&str] = &[
     "alloc", "tofrom", "to", "from", "firstprivate", "none", "default", "present",

@@ -1,0 +1,120 @@
+//! One run of the compiler: which steps a command line asks for.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, bail};
+
+use crate::flags::{Flags, Input, Language, Source, Stage};
+use crate::support::Support;
+use crate::tools::{self, Tool};
+use crate::{compile, link};
+
+pub struct Session<'a> {
+    pub flags: &'a Flags,
+    pub support: Support,
+}
+
+#[rustfmt::skip]
+const FORTRAN_FLAGS: &[&str] = &["-J", "-cpp", "-ffree-", "-ffixed-", "-fdefault-", "-fimplicit-none", "-fallow-", "-fbacktrace"];
+
+impl Session<'_> {
+    /// The host compiler, with the user's flags and those that every run of it needs.
+    pub fn host_command(&self, language: Language) -> Result<(Tool, Command)> {
+        let compiler = tools::host_compiler(language);
+        let mut command = compiler.command();
+        let mut flags = self.flags.host.iter();
+        while let Some(flag) = flags.next() {
+            let is_foreign = language != Language::Fortran
+                && FORTRAN_FLAGS.iter().any(|start| flag.to_string_lossy().starts_with(start));
+            if !is_foreign {
+                command.arg(flag);
+            } else if flag == "-J" {
+                flags.next();
+            }
+        }
+        command.args(["-fopenmp", "-foffload=disable"]);
+        if language != Language::Fortran {
+            command.arg("-isystem").arg(self.support.headers()?);
+        }
+        Ok((compiler, command))
+    }
+}
+
+pub fn source_arguments(source: &Source) -> Vec<OsString> {
+    let stated = source.stated.iter().flat_map(|language| ["-x".into(), language.into()]);
+    stated.chain([source.path.clone().into()]).collect()
+}
+
+pub fn build(flags: &Flags) -> Result<()> {
+    let work = tools::temporary_folder()?;
+    let session = Session { flags, support: Support::new(work.path()) };
+    let count = flags.sources().count();
+    let leaves_all_to_host = match flags.stage {
+        Stage::HostOnly => true,
+        Stage::Check | Stage::Emit(_) if count == 0 => bail!("no C or Fortran source file was given"),
+        Stage::Link => flags.inputs.is_empty(),
+        _ => count == 0,
+    };
+    if leaves_all_to_host {
+        return host_only(&session);
+    }
+    if count > 1 && flags.output.is_some() && !matches!(flags.stage, Stage::Link | Stage::Check) {
+        bail!("`-o` names one file, but {count} sources were given");
+    }
+    if let Some(source) =
+        flags.sources().find(|source| flags.output.as_deref().is_some_and(|output| is_same_file(output, &source.path)))
+    {
+        bail!("the output would overwrite `{}`", source.path.display());
+    }
+    let mut linked = Vec::new();
+    for (index, input) in flags.inputs.iter().enumerate() {
+        let source = match input {
+            Input::Source(source) => source,
+            Input::ForLinker(argument) => {
+                linked.push(argument.clone());
+                continue;
+            }
+        };
+        let folder = work.path().join(index.to_string());
+        std::fs::create_dir(&folder)?;
+        let named = |ending: &str| PathBuf::from(source.path.file_name().unwrap_or_default()).with_extension(ending);
+        let output = match flags.stage {
+            Stage::Link | Stage::Check => folder.join(named("o")),
+            Stage::Emit(_) => flags.output.clone().unwrap_or("-".into()),
+            Stage::Assembly => flags.output.clone().unwrap_or(named("s")),
+            _ => flags.output.clone().unwrap_or(named("o")),
+        };
+        compile::compile(&session, source, &output, &folder)?;
+        linked.push(output.into());
+    }
+    if matches!(flags.stage, Stage::Link) { link::link(&session, &linked, work.path()) } else { Ok(()) }
+}
+
+fn is_same_file(first: &Path, second: &Path) -> bool {
+    first.canonicalize().is_ok_and(|first| second.canonicalize().is_ok_and(|second| first == second))
+}
+
+fn host_only(session: &Session) -> Result<()> {
+    let flags = session.flags;
+    if flags.has("--version") {
+        println!("ompc {}, with the host compiler:", env!("CARGO_PKG_VERSION"));
+    } else if flags.inputs.is_empty() && flags.host.is_empty() {
+        bail!("no input files; `ompc --help` shows how to use it");
+    }
+    let (compiler, mut command) =
+        session.host_command(flags.sources().next().map_or(flags.driver, |source| source.language))?;
+    for input in &flags.inputs {
+        match input {
+            Input::Source(source) => command.args(source_arguments(source)),
+            Input::ForLinker(argument) => command.arg(argument),
+        };
+    }
+    command.args(&flags.dependencies).args(flags.output.iter().flat_map(|output| [Path::new("-o"), output]));
+    compiler.run(command.args(match flags.stage {
+        Stage::Object => Some("-c"),
+        Stage::Assembly => Some("-S"),
+        _ => None,
+    }))
+}

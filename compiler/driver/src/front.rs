@@ -1,0 +1,111 @@
+//! From a source file to IR and rewritten host source.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::{Result, anyhow};
+use ompc_lower::{COptions, Lowered};
+use ompc_source::{Fault, Severity, SourceText, Span, decode};
+
+use crate::build::{Session, source_arguments};
+use crate::flags::{Language, Source, Stage};
+use crate::{report, tools};
+
+pub enum Translation {
+    /// It has no device directive, so the host compiler gets it as it is.
+    HostOnly {
+        text: String,
+    },
+    Offload(Box<Offload>),
+}
+
+pub struct Offload {
+    pub lowered: Lowered,
+    pub host_source: String,
+    /// How the host compiler must read `host_source`.
+    pub host_flags: Vec<OsString>,
+}
+
+/// These change the layout of types in ways that ompc does not follow.
+const REFUSED_FLAGS: &[&str] = &[
+    "-fshort-enums",
+    "-fpack-struct",
+    "-fpack-derived",
+    "-mms-bitfields",
+    "-m32",
+    "-mx32",
+    "-fsingle-precision-constant",
+];
+
+pub fn translate(session: &Session, source: &Source, output: &Path) -> Result<Translation> {
+    let flags = session.flags;
+    let translation = match source.language {
+        Language::Fortran => Translation::HostOnly { text: String::new() },
+        Language::C | Language::Cxx => c_family(session, source, output)?,
+    };
+    if let Translation::Offload(offload) = &translation {
+        if let Some(flag) =
+            flags.host_texts().find(|flag| REFUSED_FLAGS.iter().any(|refused| flag.starts_with(refused)))
+        {
+            return Err(anyhow!("`{flag}` is not supported for `{}`, which has device code", source.path.display()));
+        }
+        report::show(flags, &offload.lowered.diagnostics)?;
+        report::show(flags, &ompc_check::check(&offload.lowered.module))?;
+        ompc_ir::verify(&offload.lowered.module)
+            .map_err(|why| anyhow!("internal error, please report it: invalid IR: {why}"))?;
+    }
+    Ok(translation)
+}
+
+/// Also writes the dependency file, since only this step sees the real inputs.
+pub fn preprocess(session: &Session, source: &Source, output: &Path) -> Result<String> {
+    let (compiler, mut command) = session.host_command(source.language)?;
+    let dependencies = &session.flags.dependencies;
+    if !dependencies.is_empty() {
+        let given = |start: &str| dependencies.iter().any(|flag| flag.to_string_lossy().starts_with(start));
+        let linked = session.flags.output.as_deref().unwrap_or(Path::new("a.out"));
+        let target = if matches!(session.flags.stage, Stage::Link) { linked } else { output };
+        command.args(dependencies);
+        if !given("-MF") {
+            command.arg("-MF").arg(target.with_extension("d"));
+        }
+        if !given("-MT") && !given("-MQ") {
+            command.arg("-MQ").arg(target);
+        }
+    }
+    Ok(decode(&compiler.output(command.arg("-E").args(source_arguments(source)))?))
+}
+
+fn c_family(session: &Session, source: &Source, output: &Path) -> Result<Translation> {
+    let flags = session.flags;
+    let is_preprocessed = source
+        .stated
+        .as_deref()
+        .map_or(source.path.extension().is_some_and(|ending| ending == "i" || ending == "ii"), |stated| {
+            stated == "cpp-output"
+        });
+    let text = if is_preprocessed { decode(&tools::read(&source.path)?) } else { preprocess(session, source, output)? };
+    if !ompc_parse::c::has_device_directives(&text) {
+        return Ok(Translation::HostOnly { text });
+    }
+    let text = SourceText::new(&source.path.to_string_lossy(), &text);
+    if source.language == Language::Cxx {
+        let is_users =
+            |&line: &Span| ompc_parse::c::has_device_directives(text.slice(line)) && !text.in_system_header(line);
+        let refusal = text.line_spans().find(is_users).map(|line| Fault::unsupported(line, "device code in C++"));
+        report::show(flags, refusal.map(|fault| fault.into_diagnostic(Severity::Error, &text)).as_slice())?;
+        return Ok(Translation::HostOnly { text: text.text().to_string() });
+    }
+    let char_flag = flags.last_of(&["-fsigned-char", "-funsigned-char"]);
+    let options = COptions {
+        char_is_signed: char_flag.map_or(std::ffi::c_char::MIN != 0, |flag| flag == "-fsigned-char"),
+        signed_overflow_wraps: flags.has("-fwrapv") || flags.has("-fno-strict-overflow"),
+    };
+    let lowered = ompc_lower::lower_c(&text, options);
+    let host_source = ompc_host::rewrite_c(&text, &lowered);
+    Ok(Translation::Offload(Box::new(Offload {
+        lowered,
+        host_source,
+        host_flags: vec!["-x".into(), "cpp-output".into()],
+    })))
+}

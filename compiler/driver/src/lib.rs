@@ -1,0 +1,41 @@
+//! The `ompc`, `ompfc` and `ompcxx` commands. All process and file I/O of the compiler is here.
+
+mod blob;
+mod build;
+mod commands;
+mod compile;
+mod device;
+mod flags;
+mod front;
+mod link;
+mod native;
+mod report;
+mod support;
+mod tools;
+
+use std::process::ExitCode;
+
+pub use flags::Language;
+
+/// Deep enough for the most nesting that the parsers accept. Only what is used is ever touched.
+const STACK_BYTES: usize = 1 << 30;
+
+/// `driver` is the language whose link conventions apply.
+pub fn main(driver: Language) -> ExitCode {
+    std::panic::set_hook(Box::new(|panic| {
+        eprintln!(
+            "ompc: internal error: {panic}\nThis is a fault in ompc, not in your program. Please report it, with the source file."
+        );
+    }));
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
+        ompc_backend::serve_if_child();
+        commands::dispatch(driver, std::env::args_os().skip(1).collect())
+    });
+    match thread.map(|thread| thread.join()) {
+        Ok(Ok(Ok(status))) => return status,
+        Ok(Ok(Err(error))) if !error.is::<report::Reported>() => eprintln!("ompc: error: {error:#}"),
+        Err(error) => eprintln!("ompc: error: cannot start a thread: {error}"),
+        _ => {}
+    }
+    ExitCode::FAILURE
+}

@@ -1,0 +1,86 @@
+//! The runtime library and headers, which ride inside ompc and are unpacked into a cache when needed.
+
+use std::fs::DirBuilder;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result};
+use ompc_ir::stable_hash;
+use ompc_runtime_embed::{LIBRARY_HASH, LINK_LIBRARIES, STATIC_LIBRARY};
+
+use crate::flags::Language;
+use crate::tools;
+
+const OMP_HEADER: &str = include_str!("../include/omp.h");
+
+pub struct Support {
+    /// Stands in for the cache where there is no writable home.
+    fallback: PathBuf,
+    root: OnceLock<PathBuf>,
+}
+
+impl Support {
+    pub fn new(fallback: &Path) -> Support {
+        Support { fallback: fallback.to_path_buf(), root: OnceLock::new() }
+    }
+
+    fn root(&self) -> &Path {
+        self.root.get_or_init(|| {
+            let named = |variable: &str, rest: &str| {
+                Some(PathBuf::from(std::env::var_os(variable).filter(|path| !path.is_empty())?).join(rest))
+            };
+            let choices = [named("OMPC_CACHE_DIR", ""), named("XDG_CACHE_HOME", "ompc"), named("HOME", ".cache/ompc")];
+            let is_usable = |path: &PathBuf| {
+                DirBuilder::new().recursive(true).mode(0o700).create(path).is_ok()
+                    && tempfile::tempfile_in(path).is_ok()
+            };
+            choices.into_iter().flatten().find(is_usable).unwrap_or_else(|| self.fallback.clone())
+        })
+    }
+
+    /// A folder that `fill` makes once. It appears whole, so concurrent builds may race for it.
+    fn folder(&self, name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+        let path = std::path::absolute(self.root().join(name))?;
+        if !path.is_dir() {
+            let draft = tempfile::tempdir_in(self.root()).context("cannot write to ompc's cache")?;
+            fill(draft.path())?;
+            if let Err(error) = std::fs::rename(draft.path(), &path)
+                && !path.is_dir()
+            {
+                return Err(error).context("cannot write to ompc's cache");
+            }
+        }
+        Ok(path)
+    }
+
+    pub fn headers(&self) -> Result<PathBuf> {
+        let name = format!("include-{:x}", stable_hash(OMP_HEADER.as_bytes()));
+        self.folder(&name, |folder| tools::write(&folder.join("omp.h"), OMP_HEADER.as_bytes()))
+    }
+
+    pub fn static_runtime(&self) -> Result<PathBuf> {
+        let file = "libompc_runtime.a";
+        Ok(self
+            .folder(&format!("runtime-{LIBRARY_HASH}"), |folder| tools::write(&folder.join(file), STATIC_LIBRARY))?
+            .join(file))
+    }
+
+    /// The folder of libompc_runtime.so, which shared libraries use so that a process has one runtime.
+    pub fn shared_runtime(&self) -> Result<PathBuf> {
+        self.folder(&format!("shared-{LIBRARY_HASH}"), |folder| {
+            let compiler = tools::host_compiler(Language::C);
+            let mut command = compiler.command();
+            command
+                .args(["-shared", "-Wl,-soname,libompc_runtime.so", "-Wl,--whole-archive"])
+                .arg(self.static_runtime()?);
+            compiler.run(
+                command
+                    .arg("-Wl,--no-whole-archive")
+                    .args(LINK_LIBRARIES)
+                    .arg("-o")
+                    .arg(folder.join("libompc_runtime.so")),
+            )
+        })
+    }
+}

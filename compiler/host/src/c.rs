@@ -1,0 +1,165 @@
+//! Rewriting preprocessed C.
+//!
+//! A region's body stays, under `if (0)`, so that the host compiler still checks it and still sees
+//! its variables and functions used.
+
+use std::fmt::Write;
+
+use ompc_ir::{DirectiveKind, Type};
+use ompc_lower::Lowered;
+use ompc_lower::plan::{HostPlan, HostSite, HostValue, ViewKind};
+use ompc_source::{SourceText, Span, line_marker};
+
+use crate::edits::Edits;
+
+pub fn rewrite_c(source: &SourceText, lowered: &Lowered) -> String {
+    let plan = &lowered.plan;
+    let mut edits = Edits::new(source);
+    // Inner sites come later, and must close first.
+    for site in plan.sites.iter().rev() {
+        let directive = &lowered.module.directives[site.directive];
+        // Marked as a system header, so that no warning option objects to it.
+        let marker = line_marker(&source.locate(site.directive_span)) + " 3";
+        let mut text = format!("{marker}\n{{\n");
+        for line in site_lines(plan, site, &directive.name) {
+            let _ = writeln!(text, "{marker}\n{}{line}", if line.starts_with('#') { "" } else { "  " });
+        }
+        match directive.kind {
+            DirectiveKind::Target(_) => {
+                text += "  if (0)";
+                edits.insert(site.span.end, " }".into());
+            }
+            DirectiveKind::Data => {
+                let _ = write!(text, "{marker}\n  extern void ompc_data_end(void); {{ {}", device_views(plan, site));
+                edits.insert(site.span.end, " } ompc_data_end(); }".into());
+            }
+            _ => text += "}",
+        }
+        edits.replace(site.directive_span, text);
+    }
+    for (span, text) in &plan.replaced {
+        edits.replace(*span, text.clone());
+    }
+    let mut output = edits.apply(|offset, text| rename_views(plan, offset, text));
+    for (variable, symbol) in &plan.exports {
+        let attributes = format!("__attribute__((alias(\"{variable}\"), visibility(\"hidden\")))");
+        let _ = writeln!(output, "# 1 \"<ompc>\" 3\nextern __typeof__({variable}) {symbol} {attributes};");
+    }
+    output
+}
+
+fn site_lines(plan: &HostPlan, site: &HostSite, function: &str) -> Vec<String> {
+    let inputs = plan.inputs_name();
+    let mut lines = vec![
+        format!("extern void {function}(long long *);"),
+        format!("long long {inputs}[{}];", site.inputs.len().max(1)),
+    ];
+    for check in &site.layout_checks {
+        let (object, bytes) = (&check.object, check.bytes);
+        let measure = match &check.member {
+            Some(member) => format!("__builtin_offsetof(__typeof__({object}), {member})"),
+            None => format!("sizeof({object})"),
+        };
+        lines.push(format!("_Static_assert({measure} == {bytes}, \"ompc lays out {object} differently\");"));
+    }
+    if !site.dependences.is_empty() {
+        lines.extend([format!("#pragma omp task if(0) {}", site.dependences.join(" ")), "{}".into()]);
+    }
+    for (index, input) in site.inputs.iter().enumerate() {
+        let value = render(&input.value, &inputs);
+        lines.push(match input.guard {
+            Some(guard) => format!("{inputs}[{index}] = {inputs}[{guard}] ? {value} : 0;"),
+            None => format!("{inputs}[{index}] = {value};"),
+        });
+    }
+    lines.push(format!("{function}({inputs});"));
+    lines
+}
+
+fn render(value: &HostValue, inputs: &str) -> String {
+    match value {
+        HostValue::Const(value) => format!("{value}LL"),
+        HostValue::Input(index) => format!("{inputs}[{index}]"),
+        HostValue::Integer(text) => format!("(long long)({text})"),
+        HostValue::Truth(text) => format!("!!({text})"),
+        HostValue::Bits(text, ty) => {
+            let (real, bits) = if *ty == Type::F32 { ("float", "unsigned") } else { ("double", "long long") };
+            format!("(union {{ {real} real; {bits} bits; }}){{ {text} }}.bits")
+        }
+        HostValue::Address(text) => format!("(long long)&{text}"),
+        HostValue::SizeOf(text) => format!("(long long)sizeof({text})"),
+        HostValue::Binary(operator, left, right) => {
+            format!("({} {operator} {})", render(left, inputs), render(right, inputs))
+        }
+        HostValue::ElementAddress(..) | HostValue::Inquiry(..) => "ompc_fortran_only".into(),
+    }
+}
+
+/// Declarations that make variables stand for device memory within a data region.
+fn device_views(plan: &HostPlan, site: &HostSite) -> String {
+    let declare = |view: &ompc_lower::plan::DeviceView| {
+        let (name, address) = (&view.variable, format!("(void *){}[{}]", plan.inputs_name(), view.address));
+        match view.kind {
+            ViewKind::Object => {
+                format!("__typeof__({name}) *{}view{}_{name} = {address}; ", plan.prefix, site.directive)
+            }
+            _ => format!("__typeof__({name}) {name} = {address}; "),
+        }
+    };
+    site.device_views.iter().map(declare).collect()
+}
+
+/// C has no references, so within `use_device_addr` each use of the name becomes a dereference.
+fn rename_views(plan: &HostPlan, offset: usize, text: &str) -> String {
+    let is_inside =
+        |site: &&HostSite| Span::new(site.directive_span.end, site.span.end).contains(Span::new(offset, offset + 1));
+    let mut text = text.to_string();
+    for site in plan.sites.iter().rev().filter(|site| !site.device_views.is_empty()).filter(is_inside) {
+        for view in site.device_views.iter().filter(|view| matches!(view.kind, ViewKind::Object)) {
+            text = replace_word(
+                &text,
+                &view.variable,
+                &format!("(*{}view{}_{})", plan.prefix, site.directive, view.variable),
+            );
+        }
+    }
+    text
+}
+
+/// Leaves literals and member names alone.
+fn replace_word(text: &str, word: &str, replacement: &str) -> String {
+    let is_word = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
+    let (mut output, mut rest) = (String::new(), text);
+    while let Some(first) = rest.chars().next() {
+        let length = match first {
+            '"' | '\'' => {
+                let mut escaped = true;
+                let mut closes = |c: char| {
+                    !std::mem::replace(&mut escaped, false)
+                        && (c == first || {
+                            escaped = c == '\\';
+                            false
+                        })
+                };
+                rest.find(&mut closes).map_or(rest.len(), |end| end + 1)
+            }
+            _ if is_word(first) => rest.find(|c| !is_word(c)).unwrap_or(rest.len()),
+            _ => first.len_utf8(),
+        };
+        let is_member = output.trim_end().ends_with('.') || output.trim_end().ends_with("->");
+        output += if rest[..length] == *word && !is_member { replacement } else { &rest[..length] };
+        rest = &rest[length..];
+    }
+    output
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn renaming_skips_members_and_literals() {
+        assert_eq!(
+            super::replace_word(r#"f(h, s.h, p -> h, "\"h", hh, h[1])"#, "h", "X"),
+            r#"f(X, s.h, p -> h, "\"h", hh, X[1])"#
+        );
+    }
+}

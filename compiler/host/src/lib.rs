@@ -1,0 +1,9 @@
+//! The host's side of a device directive: the user's source, rewritten to evaluate the directive's
+//! inputs, and the Rust glue that turns those into calls of the runtime.
+
+mod c;
+mod edits;
+mod glue;
+
+pub use c::rewrite_c;
+pub use glue::{Glue, IR_FILE, IR_SECTION, image_file};

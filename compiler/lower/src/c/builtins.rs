@@ -1,0 +1,310 @@
+//! Library functions and compiler builtins that become IR directly. library.c has the rest.
+
+use ompc_ir::{BinaryOp, Callee, ExprId, Item, MathFn, MessageKind, Service, Stmt, Type, UnaryOp};
+use ompc_parse::c::ast::{Expr, ExprKind};
+use ompc_source::{Fault, Span};
+
+use super::call::default_promotion;
+use super::literal::string_bytes;
+use super::operators::common_type;
+use super::types::{Kind, Rank, Ty};
+use super::{Lowering, Repr, Value};
+use crate::Result;
+use crate::build::Complex;
+use crate::omp::lower_routine;
+
+impl<'a> Lowering<'_, 'a> {
+    pub fn builtin(&mut self, name: &str, args: &'a [Expr], span: Span) -> Result<Option<Value>> {
+        if name.starts_with("omp_") {
+            return self.openmp_routine(name, args, span);
+        }
+        let name = name.strip_prefix("__builtin_").unwrap_or(name);
+        let single = name.strip_suffix('f').map(|stem| (stem, Type::F32));
+        for (stem, ty) in [(name, Type::F64)].into_iter().chain(single) {
+            if let Some(value) = self.math_function(stem, ty, args)? {
+                return Ok(Some(value));
+            }
+        }
+        if let Some(value) = self.classification(name, args)? {
+            return Ok(Some(value));
+        }
+        if let Some(value) = self.integer_function(name, args)? {
+            return Ok(Some(value));
+        }
+        if let Some(value) = self.memory_function(name, args, span)? {
+            return Ok(Some(value));
+        }
+        self.reporting_function(name, args, span)
+    }
+
+    fn math_function(&mut self, name: &str, ty: Type, args: &'a [Expr]) -> Result<Option<Value>> {
+        let (b, real) = (self.b(), Ty::float(ty));
+        let rounding =
+            name.strip_prefix("ll").or(name.strip_prefix('l')).filter(|stem| matches!(*stem, "round" | "rint"));
+        let function = MathFn::from_name(match name {
+            "nearbyint" => "rint",
+            "scalbn" => "ldexp",
+            _ => rounding.unwrap_or(name),
+        });
+        if let Some(function) = function.filter(|function| function.arity() == args.len()) {
+            let mut values = Vec::new();
+            for (index, arg) in args.iter().enumerate() {
+                values.push(
+                    self.scalar_value(arg, &if function.argument(index, ty) == ty { real.clone() } else { Ty::int() })?,
+                );
+            }
+            let value = b.math(function, &values);
+            return Ok(Some(match rounding {
+                Some(_) => Value::scalar(Ty::long(), b.signed(Type::I64, value)),
+                None => Value::scalar(if function.result(ty) == ty { real } else { Ty::int() }, value),
+            }));
+        }
+        let complex = Ty::new(Kind::Complex(ty));
+        let value = match (name, args) {
+            ("fmin", [x, y]) => b.min(self.scalar_value(x, &real)?, self.scalar_value(y, &real)?),
+            ("fmax", [x, y]) => b.max(self.scalar_value(x, &real)?, self.scalar_value(y, &real)?),
+            ("inf" | "huge_val", []) => b.float(ty, f64::INFINITY),
+            ("nan", [_]) => b.float(ty, f64::NAN),
+            ("creal" | "cimag" | "cabs" | "carg" | "conj", [z]) => {
+                let Repr::Complex(Complex { re, im }) = self.converted(z, &complex)?.repr else { return Ok(None) };
+                match name {
+                    "creal" => re,
+                    "cimag" => im,
+                    "cabs" => b.math(MathFn::Hypot, &[re, im]),
+                    "carg" => b.math(MathFn::Atan2, &[im, re]),
+                    _ => return Ok(Some(Value { ty: complex, repr: Repr::Complex(Complex { re, im: b.neg(im) }) })),
+                }
+            }
+            ("complex", [re, im]) => {
+                let part = self.type_of(re)?;
+                let parts = Complex { re: self.scalar_value(re, &part)?, im: self.scalar_value(im, &part)? };
+                return Ok(Some(Value { ty: Ty::new(Kind::Complex(b.type_of(parts.re))), repr: Repr::Complex(parts) }));
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(Value::scalar(real, value)))
+    }
+
+    /// The type-generic macros of math.h.
+    fn classification(&mut self, name: &str, args: &'a [Expr]) -> Result<Option<Value>> {
+        let b = self.b();
+        let unary = ["isnan", "isinf", "isinf_sign", "isfinite", "isnormal", "signbit", "signbitf"];
+        let binary = ["isgreater", "isgreaterequal", "isless", "islessequal", "islessgreater", "isunordered"];
+        let (first, second) = match args {
+            [x] if unary.contains(&name) => (x, x),
+            [x, y] if binary.contains(&name) => (x, y),
+            [_, _, _, _, _, x] if name == "fpclassify" => (x, x),
+            _ => return Ok(None),
+        };
+        let ty = common_type(&self.type_of(first)?, &self.type_of(second)?);
+        let ty = if matches!(ty.kind(), Kind::Float(_)) { ty } else { Ty::float(Type::F64) };
+        let x = b.keep(self.scalar_value(first, &ty)?);
+        let y = if args.len() == 2 { b.keep(self.scalar_value(second, &ty)?) } else { x };
+        let float = b.type_of(x);
+        let smallest = b.float(float, if float == Type::F32 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE });
+        let (is_nan, is_infinite) = (b.ne(x, x), b.eq(b.abs(x), b.float(float, f64::INFINITY)));
+        let is_normal = b.and(b.is_finite(x), b.le(smallest, b.abs(x)));
+        let truth = match name {
+            "isnan" => is_nan,
+            "isinf" => is_infinite,
+            "isfinite" => b.is_finite(x),
+            "isnormal" => is_normal,
+            "signbit" | "signbitf" => b.is_negative(x),
+            "isgreater" => b.lt(y, x),
+            "isgreaterequal" => b.le(y, x),
+            "isless" => b.lt(x, y),
+            "islessequal" => b.le(x, y),
+            "islessgreater" => b.or(b.lt(x, y), b.lt(y, x)),
+            "isunordered" => b.or(is_nan, b.ne(y, y)),
+            "isinf_sign" => {
+                let sign = b.select(b.is_negative(x), b.i32(-1), b.i32(1));
+                return Ok(Some(Value::scalar(Ty::int(), b.select(is_infinite, sign, b.i32(0)))));
+            }
+            _ => {
+                let mut class = self.scalar_value(&args[4], &Ty::int())?;
+                for (test, arg) in [is_nan, is_infinite, is_normal, b.nonzero(x)].into_iter().zip(args).rev() {
+                    class = b.select(test, self.scalar_value(arg, &Ty::int())?, class);
+                }
+                return Ok(Some(Value::scalar(Ty::int(), class)));
+            }
+        };
+        Ok(Some(self.truth_value(truth)))
+    }
+
+    fn integer_function(&mut self, name: &str, args: &'a [Expr]) -> Result<Option<Value>> {
+        let b = self.b();
+        let value = match (name, args) {
+            ("expect", [value, _]) => self.converted(value, &Ty::long())?,
+            ("assume_aligned", [pointer, ..]) => self.converted(pointer, &Ty::void().pointer())?,
+            ("constant_p", [value]) => Value::scalar(Ty::int(), b.i32(self.constant_integer(value).is_ok().into())),
+            ("choose_expr", [test, then, otherwise]) => {
+                let choice = if self.constant_integer(test)? != 0 { then } else { otherwise };
+                self.value(choice)?
+            }
+            ("prefetch", _) => args.iter().try_for_each(|arg| self.value(arg).map(drop)).map(|()| Value::void())?,
+            ("abs" | "labs" | "llabs" | "imaxabs", [value]) => {
+                let ty = if name == "abs" { Ty::int() } else { Ty::long() };
+                Value::scalar(ty.clone(), b.abs(b.keep(self.scalar_value(value, &ty)?)))
+            }
+            (_, [value]) => {
+                let stem = name.trim_end_matches('l');
+                let op = match stem {
+                    "popcount" | "parity" => UnaryOp::CountOnes,
+                    "clz" => UnaryOp::LeadingZeros,
+                    "ctz" | "ffs" => UnaryOp::TrailingZeros,
+                    _ => return Ok(None),
+                };
+                let bits = b.keep(
+                    self.scalar_value(value, &Ty::integer(if stem == name { Rank::Int } else { Rank::Long }, false))?,
+                );
+                let count = b.unsigned(Type::I32, b.unary(op, bits));
+                Value::scalar(
+                    Ty::int(),
+                    match stem {
+                        "parity" => b.binary(BinaryOp::And, count, b.i32(1)),
+                        "ffs" => b.select(b.nonzero(bits), b.add(count, b.i32(1)), b.i32(0)),
+                        _ => count,
+                    },
+                )
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(value))
+    }
+
+    fn memory_function(&mut self, name: &str, args: &'a [Expr], span: Span) -> Result<Option<Value>> {
+        let (b, pointer, location) = (self.b(), Ty::void().pointer(), self.cx.locate(span));
+        let address = match (name, args) {
+            ("memcpy" | "memmove" | "memset", [target, source, size]) => {
+                let to = b.keep(self.scalar_value(target, &pointer)?);
+                let from = b.keep(
+                    self.scalar_value(source, &if name == "memset" { self.char_type() } else { pointer.clone() })?,
+                );
+                let size = self.scalar_value(size, &Ty::size_t())?;
+                b.emit(match name {
+                    "memset" => Stmt::Fill { to, byte: from, size, align: 1 },
+                    _ => Stmt::Copy { to, from, size, align: 1, may_overlap: name == "memmove" },
+                });
+                Some(to)
+            }
+            ("malloc", [size]) => b.call(
+                Callee::Service(Service::Malloc),
+                vec![self.scalar_value(size, &Ty::size_t())?],
+                Some(Type::Ptr),
+                location,
+            ),
+            ("free", [block]) => {
+                b.call(Callee::Service(Service::Free), vec![self.scalar_value(block, &pointer)?], None, location)
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(address.map_or_else(Value::void, |address| Value::scalar(pointer, address))))
+    }
+
+    fn reporting_function(&mut self, name: &str, args: &'a [Expr], span: Span) -> Result<Option<Value>> {
+        let b = self.b();
+        let (kind, items) = match (name, args) {
+            ("printf", [format, rest @ ..]) => (MessageKind::Printf, self.printf_items(format, rest)?),
+            ("fprintf", [stream, format, rest @ ..]) if self.spelling(stream) == "stdout" => {
+                (MessageKind::Printf, self.printf_items(format, rest)?)
+            }
+            ("puts", [text]) => {
+                (MessageKind::Printf, vec![self.literal_item(b"%s\n".to_vec()), self.string_item(text)?])
+            }
+            ("putchar", [c]) => {
+                (MessageKind::Printf, vec![self.literal_item(b"%c".to_vec()), Item::Word(self.integer_value(c)?)])
+            }
+            ("__assert_fail", [text, ..]) => {
+                (MessageKind::Failure("assertion failed: ".into()), vec![self.string_item(text)?])
+            }
+            ("abort" | "trap" | "unreachable", []) => {
+                (MessageKind::Failure(format!("`{name}` was called")), Vec::new())
+            }
+            ("exit" | "_Exit", [status]) => (MessageKind::Exit, vec![Item::Word(self.integer_value(status)?)]),
+            _ => return Ok(None),
+        };
+        // The host formats the text later, so its length is not known here.
+        let value = if kind == MessageKind::Printf { Value::scalar(Ty::int(), b.i32(0)) } else { Value::void() };
+        if !self.dry {
+            b.emit(Stmt::Report { message: self.cx.unit.message(kind, span), items });
+        }
+        Ok(Some(value))
+    }
+
+    fn literal_item(&mut self, bytes: Vec<u8>) -> Item {
+        let length = self.cx.b.size(bytes.len() as u64);
+        Item::Bytes(self.string_object(bytes).address, length)
+    }
+
+    fn string_item(&mut self, text: &'a Expr) -> Result<Item> {
+        if let ExprKind::String(pieces) = &text.kind {
+            return Ok(self.literal_item(string_bytes(pieces, text.span)?));
+        }
+        let b = self.b();
+        let start = b.keep(self.scalar_value(text, &Ty::void().pointer())?);
+        let (length, done) = (b.temporary(Type::I64), b.label());
+        b.set(length, b.i64(0));
+        b.emit(Stmt::Loop(b.block(|| {
+            b.goto_if(b.not(b.nonzero(b.load(Type::I8, b.offset(start, b.get(length))))), done, text.span);
+            b.set(length, b.add(b.get(length), b.i64(1)));
+            Ok(())
+        })?));
+        b.place(done);
+        Ok(Item::Bytes(start, b.get(length)))
+    }
+
+    fn printf_items(&mut self, format: &'a Expr, args: &'a [Expr]) -> Result<Vec<Item>> {
+        let b = self.b();
+        let conversions = match &format.kind {
+            ExprKind::String(pieces) => conversions(&string_bytes(pieces, format.span)?),
+            _ => Vec::new(),
+        };
+        let mut items = vec![self.string_item(format)?];
+        for (index, arg) in args.iter().enumerate() {
+            let ty = default_promotion(&self.type_of(arg)?.decayed());
+            let is_text =
+                conversions.get(index).map_or(ty.pointee().and_then(Ty::scalar) == Some(Type::I8), |&c| c == b's');
+            items.push(match ty.kind() {
+                Kind::Pointer(_) if is_text => self.string_item(arg)?,
+                Kind::Integer(..) => Item::Word(b.keep(self.integer_value(arg)?)),
+                _ => Item::Word(b.keep(b.bits(self.scalar_value(arg, &ty)?))),
+            });
+        }
+        Ok(items)
+    }
+
+    fn openmp_routine(&mut self, name: &str, args: &'a [Expr], span: Span) -> Result<Option<Value>> {
+        let b = self.b();
+        let (code, result) = b.collect(|| {
+            let mut values: Vec<ExprId> = Vec::new();
+            for arg in args {
+                let ty = self.type_of(arg)?.decayed();
+                values.push(self.scalar_value(arg, &if ty.is_integer() { Ty::int() } else { ty })?);
+            }
+            Ok(lower_routine(&self.cx, name, &values, span))
+        })?;
+        let Some(result) = result else {
+            let is_ours = self.dry || super::file::library_defines(name);
+            return if is_ours { Ok(None) } else { Err(Fault::unsupported(span, format!("`{name}` in device code"))) };
+        };
+        b.extend(code);
+        let typed =
+            |value| Value::scalar(if b.type_of(value) == Type::F64 { Ty::float(Type::F64) } else { Ty::int() }, value);
+        Ok(Some(result.map_or_else(Value::void, typed)))
+    }
+}
+
+/// The conversion letter for each argument of a printf format; `*` for a width or precision.
+fn conversions(format: &[u8]) -> Vec<u8> {
+    let mut letters = Vec::new();
+    let mut in_conversion = false;
+    for &byte in format {
+        if byte == b'%' {
+            in_conversion = !in_conversion;
+        } else if in_conversion && (byte == b'*' || byte.is_ascii_alphabetic() && !b"hlLqjzt".contains(&byte)) {
+            letters.push(byte);
+            in_conversion = byte == b'*';
+        }
+    }
+    letters
+}

@@ -1,0 +1,162 @@
+//! Calls, and the functions that they reach.
+
+use ompc_ir::{self as ir, Callee, FuncId, Type};
+use ompc_parse::Name;
+use ompc_parse::c::ast::{self, Derived, Expr};
+use ompc_source::{Fault, Span};
+
+use super::types::{Kind, Signature, Ty};
+use super::{Jumps, Lowering, Mode, Place, Repr, Symbol, Value};
+use crate::Result;
+use crate::build::Builder;
+
+/// Whether a value of this type is passed and returned through memory.
+fn in_memory(ty: &Ty) -> bool {
+    matches!(ty.kind(), Kind::Record(_) | Kind::Complex(_))
+}
+
+fn passed_as(ty: &Ty, span: Span) -> Result<Type> {
+    if in_memory(ty) { Ok(Type::Ptr) } else { ty.scalar().ok_or_else(|| ty.refusal(span)) }
+}
+
+fn returned_as(ty: &Ty, span: Span) -> Result<Option<Type>> {
+    if ty.is_void() || in_memory(ty) { Ok(None) } else { passed_as(ty, span).map(Some) }
+}
+
+impl<'a> Lowering<'_, 'a> {
+    pub fn call(&mut self, callee: &'a Expr, args: &'a [Expr], span: Span) -> Result<Value> {
+        let b = self.b();
+        let name =
+            callee.name().filter(|name| matches!(self.lookup(name), None | Some(Symbol::Function | Symbol::Broken(_))));
+        if let Some(name) = name {
+            let definition = self.functions.get(name).and_then(|function| function.definition);
+            if definition.is_none_or(|definition| self.cx.unit.source.in_system_header(definition.body.span))
+                && let Some(value) = self.builtin(name, args, span)?
+            {
+                return Ok(value);
+            }
+        }
+        let pointer = match name.and_then(|name| self.functions.get(name)) {
+            Some(function) => Value::scalar(function.ty.pointer(), b.null()),
+            None => self.value(callee)?,
+        };
+        let (Some(Kind::Function(signature)), Repr::Scalar(address)) =
+            (pointer.ty.pointee().map(Ty::kind), pointer.repr)
+        else {
+            return Err(Fault::invalid(callee.span, format!("`{}` is not a function", pointer.ty)));
+        };
+        if self.dry {
+            return self.load(&Place::new(self.unknown_address(), signature.result.clone()), span);
+        }
+        if signature.variadic {
+            return Err(Fault::unsupported(
+                span,
+                format!("calling the variadic function `{}` on a device", self.text(callee.span)),
+            ));
+        }
+        let has_params = signature.prototyped || !signature.params.is_empty();
+        if has_params && signature.params.len() != args.len() {
+            return Err(Fault::invalid(span, format!("this call needs {} arguments", signature.params.len())));
+        }
+        let result = in_memory(&signature.result).then(|| self.new_object("", &signature.result, span)).transpose()?;
+        let mut values: Vec<_> = result.iter().map(|place| place.address).collect();
+        let mut params = Vec::new();
+        for (index, arg) in args.iter().enumerate() {
+            let value = self.value(arg)?;
+            let ty = signature.params.get(index).cloned().unwrap_or_else(|| default_promotion(&value.ty));
+            values.push(match self.convert(value, &ty, arg.span)? {
+                Value { repr: Repr::Scalar(scalar), .. } => b.keep(scalar),
+                value => {
+                    let copy = self.new_object("", &ty, arg.span)?;
+                    self.assign(&copy, value, arg.span)?;
+                    copy.address
+                }
+            });
+            params.push(ty);
+        }
+        let target = match name {
+            Some(name) => Callee::Direct(self.reach(name, &params, span)?),
+            None => Callee::Indirect(address),
+        };
+        match (b.call(target, values, returned_as(&signature.result, span)?, self.cx.locate(span)), result) {
+            (Some(value), _) => Ok(Value::scalar(signature.result.unqualified(), value)),
+            (None, Some(place)) => self.load(&place, span),
+            (None, None) => Ok(Value::void()),
+        }
+    }
+
+    pub fn function_place(&mut self, name: &Name, span: Span) -> Result<Place> {
+        let ty =
+            self.functions.get(name).map(|function| function.ty.clone()).ok_or_else(|| self.undeclared(name, span))?;
+        let (Kind::Function(signature), false) = (ty.kind(), self.dry) else {
+            return Ok(Place::new(self.unknown_address(), ty));
+        };
+        let id = self.reach(name, &signature.params, span)?;
+        Ok(Place::new(self.cx.b.push(ir::Expr::Function(id)), ty))
+    }
+
+    fn link_name(&self, name: &Name) -> String {
+        let is_static = self.functions.get(name).is_some_and(|function| function.is_static);
+        if is_static { format!("{name}.{}", self.cx.unit.tag) } else { name.to_string() }
+    }
+
+    /// Declares the function in the IR, and sees that its definition is lowered too.
+    pub fn reach(&mut self, name: &Name, params: &[Ty], span: Span) -> Result<FuncId> {
+        let link_name = self.link_name(name);
+        let Some(function) = self.functions.get_mut(name) else { return Err(self.undeclared(name, span)) };
+        let Kind::Function(Signature { result, .. }) = function.ty.kind() else {
+            return Err(function.ty.refusal(span));
+        };
+        let b = Builder::new(ir::Function::new(link_name.clone(), name.to_string(), self.cx.locate(span)));
+        b.set_result(returned_as(result, span)?);
+        for ty in in_memory(result).then_some(result).into_iter().chain(params) {
+            b.param("", passed_as(ty, span)?);
+        }
+        let declaration = b.function().clone();
+        if let Some(id) = self.cx.unit.find_function(&link_name) {
+            if signature_of(&self.cx.unit.module.functions[id]) != signature_of(&declaration) {
+                return Err(Fault::invalid(
+                    span,
+                    format!("`{name}` has no prototype, and is called with different types"),
+                ));
+            }
+            return Ok(id);
+        }
+        function.reached_from = Some((self.cx.owner.clone(), span));
+        self.pending.push_back(name.clone());
+        Ok(self.cx.unit.add_function(declaration))
+    }
+
+    pub fn define_function(&mut self, name: &Name, definition: &'a ast::Function) -> Result<()> {
+        let declarator = &definition.declaration.declarators[0];
+        let (Some(Derived::Function { params, variadic: false, .. }), Some(Kind::Function(signature))) =
+            (declarator.derived.last(), self.functions.get(name).map(|function| function.ty.kind()))
+        else {
+            return Err(Fault::unsupported(declarator.span, "a variadic function on a device"));
+        };
+        let (result, span) = (signature.result.clone(), declarator.span);
+        let b = Builder::new(ir::Function::new(self.link_name(name), name.to_string(), self.cx.locate(span)));
+        b.set_result(returned_as(&result, span)?);
+        let result_address = in_memory(&result).then(|| b.get(b.param("", Type::Ptr)));
+        (self.cx.b, self.cx.owner, self.mode) = (b.clone(), name.clone(), Mode::Device);
+        self.jumps = Jumps { result: Some((result, result_address)), ..Jumps::default() };
+        self.scoped(|this| {
+            for param in params {
+                let (ty, name) = (this.parameter_type(param)?, param.declarator.name.clone().unwrap_or_default());
+                let local = b.param(&name, passed_as(&ty, param.declarator.span)?);
+                this.bind(&name, Place::new(if in_memory(&ty) { b.get(local) } else { b.address(local) }, ty), None);
+            }
+            this.statement(&definition.body)
+        })?;
+        self.cx.unit.add_function(b.finish()?);
+        Ok(())
+    }
+}
+
+fn signature_of(function: &ir::Function) -> (Vec<Type>, Option<Type>) {
+    (function.params.iter().map(|&param| function.local_type(param)).collect(), function.result)
+}
+
+pub fn default_promotion(ty: &Ty) -> Ty {
+    if matches!(ty.kind(), Kind::Float(_)) { Ty::float(Type::F64) } else { ty.promoted() }
+}

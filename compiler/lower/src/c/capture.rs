@@ -1,0 +1,286 @@
+//! Host variables as kernels and the runtime see them: captures and list items.
+
+use ompc_ir::{MapKind, Type};
+use ompc_parse::Name;
+use ompc_parse::c::ast::{Expr, ExprKind};
+use ompc_source::{Fault, Span};
+
+use super::expr::find_member;
+use super::types::{Kind, Length, Ty};
+use super::{Lowering, Mode, Place, Symbol};
+use crate::Result;
+use crate::omp::{Capture, Category, MapItem};
+use crate::plan::{HostValue, LayoutCheck};
+
+/// A list item, or the part of one read so far.
+struct Path {
+    /// A host expression for its first element.
+    first: String,
+    ty: Ty,
+    /// Slowest first.
+    dimensions: Vec<(HostValue, HostValue)>,
+    /// Has the facts about pointers and containers; the rest is filled in at the end.
+    item: MapItem,
+}
+
+pub fn root_of(item: &Expr) -> Option<&Name> {
+    match &item.kind {
+        ExprKind::Name(name) => Some(name),
+        ExprKind::Index(base, _) | ExprKind::Section { base, .. } | ExprKind::Member { base, .. } => root_of(base),
+        ExprKind::Prefix("*", base) | ExprKind::Binary("+" | "-", base, _) | ExprKind::Cast(_, base) => root_of(base),
+        _ => None,
+    }
+}
+
+impl<'a> Lowering<'_, 'a> {
+    /// Gives a host type's variable lengths their values in the kernel. `object` is a host expression of that type.
+    pub fn localize(&mut self, ty: &Ty, object: &str, span: Span) -> Result<Ty> {
+        if !ty.is_variably_modified() || self.dry || self.mode != Mode::Device {
+            return Ok(ty.clone());
+        }
+        Ok(match ty.kind() {
+            Kind::Pointer(pointee) => self.localize(pointee, &format!("(*{object})"), span)?.pointer(),
+            Kind::Array(element, Length::Host) => {
+                let size = self.cx.site(span)?.kernel_value("size", Type::I64, HostValue::SizeOf(object.to_string()));
+                self.localize(element, &format!("{object}[0]"), span)?.array(Length::Device(size))
+            }
+            Kind::Array(element, length) => self.localize(element, &format!("{object}[0]"), span)?.array(*length),
+            _ => ty.clone(),
+        })
+    }
+
+    /// Has the host compiler confirm the layout of `object` and of what it points to.
+    fn check_layout(&mut self, ty: &Ty, object: &str, span: Span) -> Result<()> {
+        let site = self.cx.site(span)?;
+        match ty.kind() {
+            Kind::Pointer(inner) | Kind::Array(inner, _) => {
+                return self.check_layout(inner, &format!("{object}[0]"), span);
+            }
+            Kind::Void | Kind::Function(_) => {}
+            Kind::Record(record) => {
+                let Ok(layout) = record.layout(span) else { return Ok(()) };
+                if record.completed_at.get() < site.host.span.start {
+                    site.check_layout(LayoutCheck { object: object.to_string(), member: None, bytes: layout.size });
+                    for member in layout.members.iter().filter(|member| member.bits.is_none() && member.name.is_some())
+                    {
+                        let name = member.name.as_deref().map(str::to_string);
+                        site.check_layout(LayoutCheck {
+                            object: object.to_string(),
+                            member: name,
+                            bytes: member.offset,
+                        });
+                    }
+                }
+            }
+            _ => {
+                if let Ok(bytes) = ty.size(span) {
+                    site.check_layout(LayoutCheck { object: object.to_string(), member: None, bytes });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn capture(&mut self, name: &Name, ty: &Ty, span: Span) -> Result<Place> {
+        if let Some(place) = self.captured.get(name) {
+            return Ok(place.clone());
+        }
+        self.check_layout(ty, name, span)?;
+        let (b, local_type) = (self.b(), self.localize(ty, name, span)?);
+        let category = match ty.kind() {
+            Kind::Pointer(_) => Category::Pointer,
+            _ if ty.is_aggregate() => Category::Aggregate,
+            _ => Category::Scalar,
+        };
+        let site = self.cx.site(span)?;
+        let (text, address) = (name.to_string(), HostValue::Address(name.to_string()));
+        let whole = || {
+            if matches!(ty.kind(), Kind::Array(_, Length::Unknown)) {
+                let fault =
+                    Fault::invalid(span, format!("the size of `{name}` is not known here, so it cannot be mapped"));
+                return Err(fault.with_note(format!("map a section of it: `map({name}[0:length])`")));
+            }
+            let item = MapItem::object(name, name, span, address.clone(), HostValue::SizeOf(text.clone()));
+            Ok(MapItem { is_constant: ty.innermost().is_const, ..item })
+        };
+        let address = match (site.capture(name, category, span)?, ty.scalar()) {
+            (Capture::FirstPrivate | Capture::OnDevice, Some(Type::Ptr)) => {
+                b.address(site.value_param(name, Type::Ptr, HostValue::Integer(text.clone())))
+            }
+            (Capture::FirstPrivate, Some(scalar)) => {
+                let value = if scalar.is_float() {
+                    HostValue::Bits(text.clone(), scalar)
+                } else {
+                    HostValue::Integer(text.clone())
+                };
+                b.address(site.value_param(name, scalar, value))
+            }
+            (Capture::PointsTo(map), Some(Type::Ptr)) => {
+                b.address(site.address_param(name, HostValue::Integer(text.clone()), map))
+            }
+            (Capture::OnDevice, _) => b.get(site.value_param(name, Type::Ptr, address.clone())),
+            (capture, _) => {
+                let map = match capture {
+                    Capture::Mapped(map) => map,
+                    Capture::FirstPrivate => site.map_implicitly(whole()?, MapKind::FirstPrivate, false),
+                    Capture::Implicit { kind, present } => site.map_implicitly(whole()?, kind, present),
+                    Capture::PointsTo(_) | Capture::OnDevice => site.map_implicitly(whole()?, MapKind::ToFrom, false),
+                };
+                b.get(site.address_param(name, address.clone(), Some(map)))
+            }
+        };
+        let place = Place::new(address, local_type);
+        self.captured.insert(name.clone(), place.clone());
+        Ok(place)
+    }
+
+    pub fn host_value(&mut self, expr: &'a Expr) -> Result<HostValue> {
+        let mut unknown = None;
+        expr.walk(&mut |part| {
+            unknown = unknown.or(part.name().filter(|name| self.lookup(name).is_none()).map(|name| (name, part.span)))
+        });
+        if let Some((name, span)) = unknown.filter(|(name, _)| !name.starts_with("__builtin")) {
+            return Err(self.undeclared(name, span));
+        }
+        Ok(self
+            .constant_integer(expr)
+            .map_or_else(|_| HostValue::Integer(self.text(expr.span).to_string()), HostValue::Const))
+    }
+
+    /// Evaluated once, even if it is used in several addresses.
+    fn subscript(&mut self, expr: &'a Expr) -> Result<HostValue> {
+        let value = self.host_value(expr)?;
+        Ok(self.cx.site(expr.span)?.input("index", value))
+    }
+
+    pub fn list_item(&mut self, expr: &'a Expr) -> Result<MapItem> {
+        let path = self.path(expr)?;
+        if matches!(path.ty.kind(), Kind::Array(_, Length::Unknown) | Kind::Function(_)) {
+            return Err(Fault::invalid(
+                expr.span,
+                "the size of this list item is not known; give a section with a length",
+            ));
+        }
+        Ok(self.finish_path(path, expr.span))
+    }
+
+    fn finish_path(&self, path: Path, span: Span) -> MapItem {
+        MapItem {
+            text: self.text(span).trim().to_string(),
+            span,
+            is_constant: path.item.pointer_depth == 0 && path.ty.innermost().is_const,
+            begin: HostValue::Address(path.first.clone()),
+            element_size: host_size(&path.ty, &path.first),
+            dimensions: path.dimensions.into_iter().rev().collect(),
+            ..path.item
+        }
+    }
+
+    fn path(&mut self, expr: &'a Expr) -> Result<Path> {
+        let span = expr.span;
+        match &expr.kind {
+            ExprKind::Name(name) => {
+                let ty = self.dry_run(|this| this.named_place(name, span))?.ty;
+                let item = MapItem::object(name, name, span, HostValue::Address(name.to_string()), HostValue::Const(0));
+                Ok(Path { first: name.to_string(), ty, dimensions: Vec::new(), item })
+            }
+            ExprKind::Prefix("*", base) => self.element(base, "0"),
+            ExprKind::Index(base, index) => {
+                let index = self.subscript(index)?;
+                self.element(base, &self.input_text(&index))
+            }
+            ExprKind::Member { base, name, arrow } => {
+                let mut path = if *arrow { self.element(base, "0")? } else { self.path(base)? };
+                let member = find_member(&path.ty, name, span)?;
+                if member.bits.is_some() {
+                    return Err(Fault::invalid(span, "a bit-field cannot be mapped by itself"));
+                }
+                path.item.container.get_or_insert_with(|| path.first.clone());
+                Ok(Path { first: format!("{}.{name}", path.first), ty: member.ty.with_const(path.ty.is_const), ..path })
+            }
+            ExprKind::Section { base, lower, length, stride } => {
+                let lower = lower.as_deref().map_or(Ok(HostValue::Const(0)), |lower| self.subscript(lower))?;
+                let stride = stride.as_deref().map_or(Ok(HostValue::Const(1)), |stride| self.subscript(stride))?;
+                let array = self.path(base)?;
+                let whole = matches!(array.ty.kind(), Kind::Array(_, length) if *length != Length::Unknown)
+                    .then(|| host_size(&array.ty, &array.first));
+                let mut path = self.step_into(array, base, &self.input_text(&lower))?;
+                let size = host_size(&path.ty, &path.first);
+                let count = match (length, whole) {
+                    (Some(length), _) => self.subscript(length)?,
+                    (None, Some(whole)) => {
+                        let rest = whole.with('/', size.clone()).with('-', lower);
+                        rest.with('+', stride.clone().with('-', HostValue::Const(1))).with('/', stride.clone())
+                    }
+                    (None, None) => {
+                        return Err(Fault::invalid(span, "this section needs a length, since the array's is not known"));
+                    }
+                };
+                path.dimensions.push((count, size.with('*', stride)));
+                Ok(path)
+            }
+            ExprKind::Binary(..) | ExprKind::Cast(..) if let Some(root) = root_of(expr) => {
+                let (first, ty) = (format!("({})", self.text(span)), self.type_of(expr)?.decayed());
+                let base = HostValue::Integer(root.to_string());
+                Ok(Path {
+                    first,
+                    ty,
+                    dimensions: Vec::new(),
+                    item: MapItem::object(root, root, span, base, HostValue::Const(0)),
+                })
+            }
+            _ => Err(Fault::invalid(span, "expected a variable, a member or an array section")),
+        }
+    }
+
+    /// How the rewritten source names a constant or an input.
+    fn input_text(&self, value: &HostValue) -> String {
+        match value {
+            HostValue::Input(index) => format!("{}[{index}]", self.cx.unit.plan.inputs_name()),
+            HostValue::Const(value) => value.to_string(),
+            _ => String::new(),
+        }
+    }
+
+    fn element(&mut self, base: &'a Expr, index: &str) -> Result<Path> {
+        let path = self.path(base)?;
+        self.step_into(path, base, index)
+    }
+
+    fn step_into(&mut self, path: Path, base: &'a Expr, index: &str) -> Result<Path> {
+        let first = format!("{}[{index}]", path.first);
+        let pointee = match path.ty.kind() {
+            Kind::Array(element, _) => return Ok(Path { first, ty: element.clone(), ..path }),
+            Kind::Pointer(_) if !path.dimensions.is_empty() => {
+                let fault = Fault::new(
+                    "non-contiguous-section",
+                    base.span,
+                    "a section of pointers cannot have a further subscript",
+                );
+                return Err(fault.with_note("map the pointers, then map what each one points to in a loop"));
+            }
+            Kind::Pointer(pointee) => pointee.clone(),
+            _ => return Err(Fault::invalid(base.span, format!("`{}` is not a pointer or an array", path.ty))),
+        };
+        let is_register =
+            base.name().is_some_and(|name| matches!(self.lookup(name), Some(Symbol::Host { is_register: true, .. })));
+        let is_computed = matches!(base.kind, ExprKind::Binary(..) | ExprKind::Cast(..));
+        let item = MapItem {
+            pointer_depth: path.item.pointer_depth + 1,
+            container: None,
+            base: if is_computed { path.item.base.clone() } else { HostValue::Integer(path.first.clone()) },
+            attach: (!is_register && !is_computed).then(|| (HostValue::Address(path.first.clone()), 8)),
+            ..path.item.clone()
+        };
+        let holder = (base.name().is_none() && !is_computed).then(|| Box::new(self.finish_path(path, base.span)));
+        Ok(Path { first, ty: pointee, dimensions: Vec::new(), item: MapItem { holder, ..item } })
+    }
+}
+
+fn host_size(ty: &Ty, object: &str) -> HostValue {
+    match (ty.scalar(), ty.is_void()) {
+        (Some(scalar), _) => HostValue::Const(scalar.size().into()),
+        (None, true) => HostValue::Const(1),
+        (None, false) => HostValue::SizeOf(object.to_string()),
+    }
+}

@@ -1,0 +1,419 @@
+//! Expressions, as values and as places.
+
+use ompc_ir::{self as ir, BinaryOp, ExprId, Type};
+use ompc_parse::Name;
+use ompc_parse::c::ast::{self, Designator, Expr, ExprKind, StmtKind};
+use ompc_source::{Fault, Span};
+
+use super::literal::string_bytes;
+use super::types::{BitField, Kind, Length, Member, Rank, Ty};
+use super::{Lowering, Mode, Place, Repr, Symbol, Value};
+use crate::Result;
+
+impl<'a> Lowering<'_, 'a> {
+    pub fn value(&mut self, expr: &'a Expr) -> Result<Value> {
+        let (b, span) = (self.b(), expr.span);
+        match &expr.kind {
+            ExprKind::Number(text) => self.number(text, span),
+            ExprKind::Character(text) => self.character(text, span),
+            ExprKind::Name(name) if let Some(value) = self.named_constant(name) => Ok(value),
+            ExprKind::Prefix("&", operand) => match self.place(operand)? {
+                Place { bits: Some(_), .. } => Err(Fault::invalid(span, "a bit-field has no address")),
+                place => Ok(Value::scalar(place.ty.pointer(), place.address)),
+            },
+            ExprKind::Prefix(op @ ("++" | "--"), operand) => self.increment(&op[..1], operand, false),
+            ExprKind::Postfix(op, operand) => self.increment(&op[..1], operand, true),
+            ExprKind::Prefix(op, operand) if *op != "*" => self.unary(op, operand),
+            ExprKind::Binary(",", left, right) => {
+                self.value(left)?;
+                self.value(right)
+            }
+            ExprKind::Binary("&&" | "||", ..) => {
+                let truth = self.truth(expr)?;
+                Ok(self.truth_value(truth))
+            }
+            ExprKind::Binary(op, left, right) => {
+                let (left, right) = (self.value(left)?, self.value(right)?);
+                self.binary(op, left, right, span)
+            }
+            ExprKind::Assign(op, target, source) => {
+                let (place, mut value) = (self.place(target)?, self.value(source)?);
+                if let Some(op) = op {
+                    value = self.load(&place, span).and_then(|old| self.binary(op, old, value, span))?;
+                }
+                self.assign(&place, value, span)
+            }
+            ExprKind::Conditional(condition, then, otherwise) => {
+                self.conditional(condition, then.as_deref(), otherwise)
+            }
+            ExprKind::Call(callee, args) => self.call(callee, args, span),
+            ExprKind::Cast(name, operand) => {
+                let ty = self.type_name(name)?;
+                match &operand.kind {
+                    // float.h writes its `double` constants as `(double)1.0L`.
+                    ExprKind::Number(text) if text.contains('.') && matches!(ty.kind(), Kind::Float(_)) => {
+                        self.convert(self.number(text.trim_end_matches(['l', 'L']), span)?, &ty, span)
+                    }
+                    _ => self.converted(operand, &ty),
+                }
+            }
+            ExprKind::SizeOf(operand) => {
+                let ty = self.operand_type(operand)?;
+                Ok(Value::scalar(Ty::size_t(), self.size_of(&ty, span)?))
+            }
+            ExprKind::AlignOf(operand) => {
+                Ok(Value::scalar(Ty::size_t(), b.size(self.operand_type(operand)?.align().into())))
+            }
+            ExprKind::OffsetOf(name, path) => self.offset_of(name, path, span),
+            ExprKind::TypesCompatible(first, second) => {
+                let same = self.type_name(first)?.unqualified().is_compatible(&self.type_name(second)?.unqualified());
+                Ok(Value::scalar(Ty::int(), b.i32(same.into())))
+            }
+            ExprKind::Generic(subject, choices) => {
+                self.generic_choice(subject, choices).and_then(|choice| self.value(choice))
+            }
+            ExprKind::Statements(body) => self.scoped(|this| this.statement_expression(body)),
+            ExprKind::Unsupported(what) => Err(Fault::unsupported(span, format!("{what} in device code"))),
+            ExprKind::Section { .. } => Err(Fault::invalid(span, "an array section is not allowed here")),
+            _ => self.place(expr).and_then(|place| self.load(&place, span)),
+        }
+    }
+
+    pub fn converted(&mut self, expr: &'a Expr, ty: &Ty) -> Result<Value> {
+        let value = self.value(expr)?;
+        self.convert(value, ty, expr.span)
+    }
+
+    /// An integer, real or pointer of type `ty`.
+    pub fn scalar_value(&mut self, expr: &'a Expr, ty: &Ty) -> Result<ExprId> {
+        match self.converted(expr, ty)?.repr {
+            Repr::Scalar(value) => Ok(value),
+            _ => Err(ty.refusal(expr.span)),
+        }
+    }
+
+    /// As an `I64`.
+    pub fn integer_value(&mut self, expr: &'a Expr) -> Result<ExprId> {
+        let value = self.value(expr)?;
+        self.index(value, expr.span)
+    }
+
+    pub fn constant_integer(&mut self, expr: &'a Expr) -> Result<i64> {
+        let value = self.dry_run(|this| this.integer_value(expr))?;
+        self.cx.b.as_int(value).ok_or_else(|| Fault::invalid(expr.span, "this must be a constant"))
+    }
+
+    /// Before any decay. Evaluates `expr` only if that is how to get a variable length.
+    pub fn type_of(&mut self, expr: &'a Expr) -> Result<Ty> {
+        let find = |this: &mut Self| Ok(if this.is_place(expr) { this.place(expr)?.ty } else { this.value(expr)?.ty });
+        let ty = self.dry_run(find)?;
+        if ty.is_variably_modified() && self.mode == Mode::Device { find(self) } else { Ok(ty) }
+    }
+
+    fn operand_type(&mut self, operand: &'a ast::Operand) -> Result<Ty> {
+        match operand {
+            ast::Operand::Type(name) => self.type_name(name),
+            ast::Operand::Expr(expr) => self.type_of(expr),
+        }
+    }
+
+    fn named_constant(&self, name: &Name) -> Option<Value> {
+        let (ty, bits) = match self.lookup(name)? {
+            Symbol::Enumerator(value, ty) => {
+                return Some(Value::scalar(ty.clone(), self.cx.b.int(ty.scalar()?, *value)));
+            }
+            Symbol::Host { ty, constant, .. } | Symbol::Local { place: Place { ty, .. }, constant, .. } => {
+                (ty, (*constant)?)
+            }
+            Symbol::Global => self.globals.get(name).and_then(|global| Some((&global.ty, global.constant?)))?,
+            _ => return None,
+        };
+        Some(Value::scalar(ty.unqualified(), self.cx.b.push(ir::Expr::Const(ty.scalar()?, bits))))
+    }
+
+    fn is_place(&self, expr: &Expr) -> bool {
+        match &expr.kind {
+            ExprKind::Name(name) => !matches!(self.lookup(name), Some(Symbol::Enumerator(..))),
+            ExprKind::Index(..) | ExprKind::Member { .. } | ExprKind::Prefix("*", _) => true,
+            kind => matches!(kind, ExprKind::String(_) | ExprKind::CompoundLiteral(..)),
+        }
+    }
+
+    /// Stands for the address of something that a dry run only needs the type of.
+    pub fn unknown_address(&self) -> ExprId {
+        self.cx.b.load(Type::Ptr, self.cx.b.null())
+    }
+
+    pub fn spelling(&self, expr: &Expr) -> String {
+        self.text(expr.span).replace(|c: char| c.is_whitespace() || c == '(' || c == ')', "")
+    }
+
+    pub fn place(&mut self, expr: &'a Expr) -> Result<Place> {
+        let (b, span) = (self.b(), expr.span);
+        if let Some((spelling, address)) = self.stand_in.clone().filter(|_| !self.dry)
+            && spelling == self.spelling(expr)
+        {
+            return Ok(Place::new(address, self.type_of(expr)?));
+        }
+        match &expr.kind {
+            ExprKind::Name(name) => self.named_place(name, span),
+            ExprKind::String(pieces) => Ok(self.string_object(string_bytes(pieces, span)?)),
+            ExprKind::Prefix("*", pointer) => self.value(pointer).and_then(|pointer| dereference(pointer, span)),
+            ExprKind::Index(base, index) => {
+                let (base, index) = (self.value(base)?, self.value(index)?);
+                dereference(self.binary("+", base, index, span)?, span)
+            }
+            ExprKind::Member { base, name, arrow } => {
+                let object = match (arrow, self.is_place(base)) {
+                    (true, _) => dereference(self.value(base)?, span)?,
+                    (false, true) => self.place(base)?,
+                    (false, false) => match self.value(base)? {
+                        Value { ty, repr: Repr::Object(address) } => Place::new(address, ty),
+                        Value { ty, .. } => return Err(ty.refusal(base.span)),
+                    },
+                };
+                let Member { ty, offset, bits, .. } = find_member(&object.ty, name, span)?;
+                Ok(Place { address: b.field(object.address, offset), ty: ty.with_const(object.ty.is_const), bits })
+            }
+            ExprKind::Prefix(part @ ("__real__" | "__imag__"), operand) => {
+                let place = self.place(operand)?;
+                let &Kind::Complex(ty) = place.ty.kind() else { return Err(place.ty.refusal(span)) };
+                Ok(Place::new(
+                    b.field(place.address, u64::from(*part == "__imag__") * u64::from(ty.size())),
+                    Ty::float(ty),
+                ))
+            }
+            ExprKind::CompoundLiteral(name, initializer) => {
+                let mut ty = self.type_name(name)?;
+                if let Kind::Array(element, Length::Unknown) = ty.kind() {
+                    ty = element.array(Length::Fixed(self.initializer_length(&ty, initializer)?));
+                }
+                let place = self.new_object("", &ty, span)?;
+                self.initialize(&place, initializer)?;
+                Ok(place)
+            }
+            ExprKind::Generic(subject, choices) => {
+                self.generic_choice(subject, choices).and_then(|choice| self.place(choice))
+            }
+            _ => Err(Fault::invalid(span, "this is not something that can be assigned or addressed")),
+        }
+    }
+
+    pub fn named_place(&mut self, name: &Name, span: Span) -> Result<Place> {
+        let only_type = |this: &Self, ty: Ty| Ok(Place::new(this.unknown_address(), ty));
+        match self.lookup(name).cloned() {
+            Some(Symbol::Local { place, .. }) if self.mode == Mode::Static => only_type(self, place.ty),
+            Some(Symbol::Local { place, .. }) => Ok(place),
+            Some(Symbol::Static(global, ty)) => Ok(Place::new(self.cx.b.global(global), ty)),
+            Some(Symbol::Host { ty, .. }) if self.dry || self.mode != Mode::Device => only_type(self, ty),
+            Some(Symbol::Host { ty, .. }) => self.capture(name, &ty, span),
+            Some(Symbol::Global) => self.global_place(name, span),
+            Some(Symbol::Function) => self.function_place(name, span),
+            Some(Symbol::Broken(fault)) => {
+                let place = self.cx.locate(span);
+                Err(fault.with_note(format!("ompc needs this declaration because `{name}` is used at {place}")))
+            }
+            Some(_) => Err(Fault::invalid(span, format!("`{name}` is not a variable"))),
+            None if matches!(&**name, "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__") => {
+                Ok(self.string_object(self.cx.owner.as_bytes().to_vec()))
+            }
+            None => Err(self.undeclared(name, span)),
+        }
+    }
+
+    pub fn undeclared(&self, name: &Name, span: Span) -> Fault {
+        match self.unparsed.iter().find(|unparsed| unparsed.names.contains(name)) {
+            Some(unparsed) => unparsed.fault.clone().with_note(format!("`{name}` is used at {}", self.cx.locate(span))),
+            None => Fault::new("undeclared", span, format!("`{name}` is not declared")),
+        }
+    }
+
+    pub fn load(&mut self, place: &Place, span: Span) -> Result<Value> {
+        let (b, ty) = (self.b(), place.ty.unqualified());
+        let repr = match (ty.kind(), ty.scalar(), place.bits) {
+            (Kind::Array(..) | Kind::Function(_), ..) => return Ok(Value::scalar(place.ty.decayed(), place.address)),
+            (_, Some(unit), Some(BitField { shift, width })) => {
+                let spare = i64::from(unit.size() * 8 - width);
+                let high = b.binary(BinaryOp::Shl, b.load(unit, place.address), b.int(unit, spare - i64::from(shift)));
+                let bits = b.binary(
+                    if ty.is_signed() { BinaryOp::Shr } else { BinaryOp::ShrUnsigned },
+                    high,
+                    b.int(unit, spare),
+                );
+                let promoted =
+                    if width <= 32 { Ty::integer(Rank::Int, width < 32 || ty.is_signed()) } else { ty.clone() };
+                return self.convert(Value::scalar(ty, bits), &promoted, span);
+            }
+            (_, Some(scalar), None) => Repr::Scalar(b.load(scalar, place.address)),
+            (Kind::Complex(part), ..) => Repr::Complex(b.load_complex(*part, place.address)),
+            (Kind::Record(_), ..) => Repr::Object(place.address),
+            (Kind::Void, ..) => Repr::Void,
+            _ => return Err(ty.refusal(span)),
+        };
+        Ok(Value { ty, repr })
+    }
+
+    /// Converts and stores `value`, and gives what the place then holds.
+    pub fn assign(&mut self, place: &Place, value: Value, span: Span) -> Result<Value> {
+        let b = self.b();
+        let value = self.convert(value, &place.ty, span)?;
+        let value = self.keep(value);
+        match (value.repr, place.bits) {
+            (Repr::Scalar(bits), Some(BitField { shift, width })) => {
+                let (unit, address) = (b.type_of(bits), b.keep(place.address));
+                let mask = b.int(unit, ((u64::MAX >> (64 - width)) << shift) as i64);
+                let placed = b.and(b.binary(BinaryOp::Shl, bits, b.int(unit, shift.into())), mask);
+                b.store(address, b.or(b.and(b.load(unit, address), b.not(mask)), placed));
+                let stored = self.load(&Place { address, ..place.clone() }, span)?;
+                return Ok(self.keep(stored));
+            }
+            (Repr::Scalar(scalar), None) => b.store(place.address, scalar),
+            (Repr::Complex(parts), _) => b.store_complex(place.address, parts),
+            (Repr::Object(from), _) => {
+                b.copy(place.address, from, b.size(place.ty.size(span)?), place.ty.natural_align())
+            }
+            (Repr::Void, _) => return Err(place.ty.refusal(span)),
+        }
+        Ok(value)
+    }
+
+    pub fn keep(&self, value: Value) -> Value {
+        let b = &self.cx.b;
+        let repr = match value.repr {
+            Repr::Scalar(scalar) => Repr::Scalar(b.keep(scalar)),
+            Repr::Complex(parts) => Repr::Complex(parts.map(|part| b.keep(part))),
+            Repr::Object(address) => Repr::Object(b.keep(address)),
+            Repr::Void => Repr::Void,
+        };
+        Value { repr, ..value }
+    }
+
+    fn increment(&mut self, op: &str, operand: &'a Expr, gives_old: bool) -> Result<Value> {
+        let (place, span) = (self.place(operand)?, operand.span);
+        let old = self.load(&place, span)?;
+        let old = self.keep(old);
+        let new = self.binary(op, old.clone(), Value::scalar(Ty::int(), self.cx.b.i32(1)), span)?;
+        let new = self.assign(&place, new, span)?;
+        Ok(if gives_old { old } else { new })
+    }
+
+    /// As a `Bool`.
+    pub fn truth(&mut self, expr: &'a Expr) -> Result<ExprId> {
+        let b = self.b();
+        let ExprKind::Binary(op @ ("&&" | "||"), left, right) = &expr.kind else {
+            return self.value(expr).and_then(|value| self.is_true(&value, expr.span));
+        };
+        let (first, is_or) = (self.truth(left)?, *op == "||");
+        match b.as_int(first) {
+            Some(known) if (known != 0) == is_or => Ok(first),
+            Some(_) => self.truth(right),
+            None => {
+                let result = b.temporary(Type::Bool);
+                b.set(result, first);
+                b.when(if is_or { b.not(b.get(result)) } else { b.get(result) }, || {
+                    b.set(result, self.truth(right)?);
+                    Ok(())
+                })?;
+                Ok(b.get(result))
+            }
+        }
+    }
+
+    fn conditional(&mut self, condition: &'a Expr, then: Option<&'a Expr>, otherwise: &'a Expr) -> Result<Value> {
+        let (b, span) = (self.b(), condition.span);
+        let (test, (mut then_code, first)) = match then {
+            Some(then) => (self.truth(condition)?, b.collect(|| self.value(then))?),
+            None => {
+                let value = self.value(condition)?;
+                let value = self.keep(value);
+                (self.is_true(&value, span)?, (Vec::new(), value))
+            }
+        };
+        let (mut otherwise_code, second) = b.collect(|| self.value(otherwise))?;
+        let ty = match (first.ty.pointee(), second.ty.pointee()) {
+            _ if first.ty.is_void() || second.ty.is_void() => Ty::void(),
+            _ if first.ty.is_arithmetic() && second.ty.is_arithmetic() => {
+                super::operators::common_type(&first.ty, &second.ty)
+            }
+            (Some(pointee), Some(_)) if pointee.is_void() => second.ty.clone(),
+            (None, Some(_)) => second.ty.clone(),
+            _ => first.ty.clone(),
+        };
+        if let Some(known) = b.as_int(test) {
+            let (code, value) = if known != 0 { (then_code, first) } else { (otherwise_code, second) };
+            b.extend(code);
+            return self.convert(value, &ty, span);
+        }
+        if ty.is_void() {
+            b.branch(test, then_code, otherwise_code);
+            return Ok(Value::void());
+        }
+        let result = self.new_object("", &ty, span)?;
+        then_code.extend(b.block(|| self.assign(&result, first, span).map(drop))?);
+        otherwise_code.extend(b.block(|| self.assign(&result, second, span).map(drop))?);
+        b.branch(test, then_code, otherwise_code);
+        self.load(&result, span)
+    }
+
+    fn statement_expression(&mut self, body: &'a [ast::Stmt]) -> Result<Value> {
+        let (last, rest) = match body.split_last() {
+            Some((ast::Stmt { kind: StmtKind::Expr(last), .. }, rest)) => (Some(last), rest),
+            _ => (None, body),
+        };
+        // A dry run must not use up the labels.
+        let named = self.dry.then(|| std::mem::take(&mut self.jumps.named));
+        let result = rest.iter().try_for_each(|stmt| self.statement(stmt));
+        self.jumps.named = named.unwrap_or(std::mem::take(&mut self.jumps.named));
+        result?;
+        let value = last.map_or(Ok(Value::void()), |last| self.value(last))?;
+        Ok(self.keep(value))
+    }
+
+    fn generic_choice(&mut self, subject: &'a Expr, choices: &'a [(Option<ast::TypeName>, Expr)]) -> Result<&'a Expr> {
+        let ty = self.type_of(subject)?.decayed().unqualified();
+        for (name, choice) in choices {
+            if let Some(name) = name
+                && self.type_name(name)?.is_compatible(&ty)
+            {
+                return Ok(choice);
+            }
+        }
+        let default = choices.iter().find(|(name, _)| name.is_none()).map(|(_, choice)| choice);
+        default.ok_or_else(|| Fault::invalid(subject.span, format!("`_Generic` has no choice for `{ty}`")))
+    }
+
+    fn offset_of(&mut self, name: &'a ast::TypeName, path: &'a [Designator], span: Span) -> Result<Value> {
+        let b = self.b();
+        let (mut ty, mut offset) = (self.type_name(name)?, b.i64(0));
+        for step in path {
+            let distance;
+            (distance, ty) = match (step, ty.kind()) {
+                (Designator::Member(name, span), _) => {
+                    find_member(&ty, name, *span).map(|member| (b.size(member.offset), member.ty))?
+                }
+                (Designator::Index(index, _), Kind::Array(element, _)) => {
+                    (b.mul(self.integer_value(index)?, b.size(element.size(span)?)), element.clone())
+                }
+                _ => return Err(ty.refusal(span)),
+            };
+            offset = b.add(offset, distance);
+        }
+        Ok(Value::scalar(Ty::size_t(), offset))
+    }
+}
+
+pub fn find_member(ty: &Ty, name: &str, span: Span) -> Result<Member> {
+    let Kind::Record(record) = ty.kind() else { return Err(ty.refusal(span)) };
+    let (_, member) = record
+        .layout(span)?
+        .find(name)
+        .ok_or_else(|| Fault::invalid(span, format!("`{ty}` has no member `{name}`")))?;
+    Ok(member)
+}
+
+fn dereference(pointer: Value, span: Span) -> Result<Place> {
+    match (pointer.ty.pointee(), pointer.repr) {
+        (Some(pointee), Repr::Scalar(address)) => Ok(Place::new(address, pointee.clone())),
+        _ => Err(Fault::invalid(span, format!("`{}` is not a pointer or an array", pointer.ty))),
+    }
+}

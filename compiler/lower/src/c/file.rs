@@ -1,0 +1,328 @@
+//! A whole file: its declarations, the device directives in its host code, and the functions that they reach.
+
+use std::collections::{HashMap, VecDeque};
+
+use ompc_parse::Name;
+use ompc_parse::c::ast::{self, Derived, Directive, Item, Stmt, StmtKind};
+use ompc_parse::directive::{ClauseKind, Leaf};
+use ompc_source::{Fault, Severity, SourceText, Span};
+
+use super::capture::root_of;
+use super::types::Kind;
+use super::{Jumps, Lowering, Mode, Residence, Scope, Symbol};
+use crate::build::Builder;
+use crate::omp::{Context, lower_device_directive};
+use crate::plan::ViewKind;
+use crate::unit::Unit;
+use crate::{COptions, Result};
+
+const LIBRARY: &str = include_str!("library.c");
+
+pub fn lower<'a>(unit: &mut Unit<'a>, tree: &'a ast::Unit, options: COptions) {
+    let mut lowering = Lowering::new(unit, tree, options);
+    lowering.declare_file();
+    for item in &tree.items {
+        match item {
+            Item::Function(function) => lowering.host_function(function),
+            Item::Unparsed(unparsed) if lowering.has_device_directive(unparsed.span) => {
+                lowering.cx.unit.error(unparsed.fault.clone())
+            }
+            _ => {}
+        }
+    }
+    lowering.lower_reached(Severity::Error);
+    lowering.export();
+}
+
+pub fn library_defines(name: &str) -> bool {
+    LIBRARY.lines().any(|line| {
+        !line.starts_with(' ')
+            && line.split('(').next().is_some_and(|head| head.rsplit([' ', '*']).next() == Some(name))
+    })
+}
+
+/// Defines the library functions that the unit calls.
+pub fn supply_library(unit: &mut Unit) {
+    let is_wanted = |function: &&ompc_ir::Function| function.body.is_none() && library_defines(&function.name);
+    let wanted: VecDeque<Name> =
+        unit.module.functions.values().filter(is_wanted).map(|function| function.name.as_str().into()).collect();
+    if wanted.is_empty() {
+        return;
+    }
+    let source = SourceText::new("ompc/library.c", LIBRARY);
+    let tree = ompc_parse::c::parse(&source);
+    let faults = unit.with_source(&source, |unit| {
+        let mut lowering = Lowering::new(unit, &tree, COptions { char_is_signed: true, signed_overflow_wraps: false });
+        lowering.declare_file();
+        lowering.pending = wanted;
+        lowering.lower_reached(Severity::Error);
+    });
+    for fault in faults {
+        unit.error(Fault::new("internal", Span::default(), format!("in ompc's own library: {}", fault.message)));
+    }
+}
+
+impl<'u, 'a> Lowering<'u, 'a> {
+    fn new(unit: &'u mut Unit<'a>, tree: &'a ast::Unit, options: COptions) -> Lowering<'u, 'a> {
+        Lowering {
+            cx: Context::new(unit),
+            options,
+            tree,
+            scopes: vec![Scope::default()],
+            mode: Mode::Host,
+            dry: false,
+            functions: HashMap::new(),
+            globals: HashMap::new(),
+            pending: VecDeque::new(),
+            captured: HashMap::new(),
+            jumps: Jumps::default(),
+            stand_in: None,
+            unparsed: Vec::new(),
+        }
+    }
+
+    fn declare_file(&mut self) {
+        // For each open `declare target`, whether it is for devices at all.
+        let mut open = Vec::new();
+        for item in &self.tree.items {
+            let declaration = match item {
+                Item::Declaration(declaration) | Item::Function(ast::Function { declaration, .. }) => declaration,
+                Item::Directive(directive) => {
+                    self.declarative(directive, &mut open).unwrap_or_else(|fault| self.cx.unit.error(fault));
+                    continue;
+                }
+                Item::Unparsed(unparsed) => {
+                    self.unparsed.push(unparsed);
+                    continue;
+                }
+            };
+            self.host_declaration(declaration);
+            for name in declaration.declarators.iter().filter_map(|declarator| declarator.name.as_ref()) {
+                if let (Item::Function(definition), Some(function)) = (item, self.functions.get_mut(name)) {
+                    function.definition = Some(definition);
+                }
+                if open.last() == Some(&true) && !self.cx.unit.source.in_system_header(declaration.specifiers.span) {
+                    self.mark(name, Residence::DeclareTarget);
+                }
+            }
+        }
+    }
+
+    /// Its faults wait in its symbols.
+    fn host_declaration(&mut self, declaration: &'a ast::Declaration) {
+        self.dry_run(|this| this.declaration(declaration)).unwrap_or_default();
+    }
+
+    fn mark(&mut self, name: &Name, residence: Residence) {
+        if let Some(function) = self.functions.get_mut(name) {
+            function.is_declare_target = true;
+        } else if let Some(global) = self.globals.get_mut(name) {
+            global.residence = residence;
+        }
+    }
+
+    fn declarative(&mut self, directive: &'a Directive, open: &mut Vec<bool>) -> Result<()> {
+        use ClauseKind::*;
+        match directive.first() {
+            Leaf::DeclareTarget | Leaf::BeginDeclareTarget => {
+                directive.check()?;
+                self.cx.unit.plan.replaced.push((directive.span, String::new()));
+                let for_devices = !directive.all(DeviceType).any(|clause| clause.says("host"));
+                if let Some(clause) = directive.find(Indirect) {
+                    return Err(Fault::unsupported(clause.span, "`indirect`"));
+                }
+                if directive.is_end {
+                    open.pop();
+                } else if directive.clauses.iter().all(|clause| clause.items.is_empty()) {
+                    open.push(for_devices);
+                }
+                for clause in directive.clauses.iter().filter(|_| for_devices) {
+                    for item in &clause.items {
+                        let name = root_of(item)
+                            .ok_or_else(|| Fault::invalid(item.span, "expected a variable or a function"))?;
+                        match self.lookup(name) {
+                            Some(Symbol::Global | Symbol::Function) => {}
+                            Some(_) => {
+                                return Err(Fault::unsupported(item.span, "`declare target` on a local variable"));
+                            }
+                            None => return Err(self.undeclared(name, item.span)),
+                        }
+                        self.mark(name, if clause.kind == Link { Residence::Link } else { Residence::DeclareTarget });
+                    }
+                }
+            }
+            Leaf::Requires => {
+                let rest = self.cx.requires(directive)?;
+                self.cx
+                    .unit
+                    .plan
+                    .replaced
+                    .push((directive.span, rest.map_or_else(String::new, |rest| format!("#pragma omp {rest}"))));
+            }
+            Leaf::Threadprivate => {
+                for name in directive.items(Enter).filter_map(root_of) {
+                    self.globals.entry(name.clone()).and_modify(|global| global.is_thread_local = true);
+                }
+            }
+            _ => self.cx.check_host_directive(directive)?,
+        }
+        Ok(())
+    }
+
+    fn has_device_directive(&self, span: Span) -> bool {
+        let spans = &self.tree.device_directive_spans;
+        spans
+            .get(spans.partition_point(|directive| directive.start < span.start))
+            .is_some_and(|&directive| span.contains(directive))
+    }
+
+    fn host_function(&mut self, function: &'a ast::Function) {
+        let declarator = &function.declaration.declarators[0];
+        let Some(Derived::Function { params, .. }) = declarator.derived.last() else { return };
+        if !self.text(function.body.span).contains("#pragma omp") {
+            return;
+        }
+        self.cx.owner = declarator.name.clone().unwrap_or_default();
+        self.scoped(|this| {
+            for (name, param) in params.iter().filter_map(|param| Some((param.declarator.name.as_ref()?, param))) {
+                let is_register = param.specifiers.storage == ast::StorageClass::Register;
+                let ty = this.dry_run(|this| this.parameter_type(param));
+                this.define(
+                    name,
+                    ty.map_or_else(Symbol::Broken, |ty| Symbol::Host { ty, is_register, constant: None }),
+                );
+            }
+            this.host_statement(&function.body);
+        });
+    }
+
+    fn host_statement(&mut self, stmt: &'a Stmt) {
+        let result = match &stmt.kind {
+            StmtKind::Declaration(declaration) => return self.host_declaration(declaration),
+            StmtKind::Unparsed(unparsed) => {
+                unparsed.names.iter().for_each(|name| self.define(name, Symbol::Broken(unparsed.fault.clone())));
+                if self.has_device_directive(stmt.span) { Err(unparsed.fault.clone()) } else { Ok(()) }
+            }
+            StmtKind::Directive(directive, body) if directive.is_device_directive() => {
+                self.device_directive(directive, body.as_deref(), stmt.span)
+            }
+            StmtKind::Directive(directive, _) => self.declarative(directive, &mut Vec::new()),
+            _ if stmt.children().is_empty() && self.has_device_directive(stmt.span) => {
+                Err(Fault::unsupported(stmt.span, "a device directive within an expression"))
+            }
+            _ => Ok(()),
+        };
+        result.unwrap_or_else(|fault| self.cx.unit.error(fault));
+        match &stmt.kind {
+            StmtKind::Directive(directive, _) if directive.has(Leaf::Target) => {}
+            StmtKind::Block(_) | StmtKind::For(_) => {
+                self.scoped(|this| stmt.children().into_iter().for_each(|child| this.host_statement(child)))
+            }
+            _ => stmt.children().into_iter().for_each(|child| self.host_statement(child)),
+        }
+    }
+
+    fn device_directive(&mut self, directive: &'a Directive, body: Option<&'a Stmt>, span: Span) -> Result<()> {
+        (self.mode, self.jumps) = (Mode::Device, Jumps::default());
+        self.captured.clear();
+        let result = lower_device_directive(self, directive, body.map(std::slice::from_ref), span);
+        self.mode = Mode::Host;
+        result?;
+        if directive.has(Leaf::Target) {
+            self.cx.unit.hide_directives(&self.tree.directive_spans, span);
+        } else if let Some(body) = body {
+            self.check_data_region(body)?;
+        }
+        Ok(())
+    }
+
+    /// The rewritten source ends the region after its body, and renames what `use_device_addr` lists.
+    fn check_data_region(&self, body: &'a Stmt) -> Result<()> {
+        let views = self.cx.unit.plan.sites.last().map_or(&[][..], |site| &site.device_views);
+        let is_renamed =
+            |name: &Name| views.iter().any(|view| matches!(view.kind, ViewKind::Object) && *view.variable == **name);
+        let (mut labels, mut fault) = (Vec::new(), None);
+        body.walk(&mut |stmt| match &stmt.kind {
+            StmtKind::Labelled(name, _) => labels.push(name),
+            StmtKind::Declaration(declaration)
+                if declaration.declarators.iter().filter_map(|d| d.name.as_ref()).any(is_renamed) =>
+            {
+                fault =
+                    Some(Fault::unsupported(stmt.span, "declaring a name again within its `use_device_addr` region"));
+            }
+            _ => {}
+        });
+        let exit = jump_out(body, &labels, false, false)
+            .map(|span| Fault::invalid(span, "this jumps out of a `target data` region"));
+        fault.or(exit).map_or(Ok(()), Err)
+    }
+
+    /// Lowers the functions that have been reached, and reports what fails with `severity`.
+    fn lower_reached(&mut self, severity: Severity) {
+        while let Some(name) = self.pending.pop_front() {
+            let Some(definition) = self.functions.get(&name).and_then(|function| function.definition) else { continue };
+            if let Err(mut fault) = self.define_function(&name, definition) {
+                let mut callee = name.clone();
+                while let Some((caller, span)) =
+                    self.functions.get_mut(&callee).and_then(|function| function.reached_from.clone())
+                    && !caller.is_empty()
+                    && fault.notes.len() < 20
+                {
+                    fault =
+                        fault.with_note(format!("`{callee}` is called from `{caller}` at {}", self.cx.locate(span)));
+                    callee = caller;
+                }
+                if severity != Severity::Error {
+                    fault = fault.with_note(format!("`{name}` will not be available to device code in other files"));
+                }
+                self.cx.unit.report(severity, fault);
+            }
+            (self.cx.b, self.mode) = (Builder::scratch(), Mode::Host);
+            self.cx.nesting.clear();
+        }
+    }
+
+    /// What other files' device code may use. No region here needs it, so a fault is only a warning.
+    fn export(&mut self) {
+        let mut globals: Vec<_> = self
+            .globals
+            .iter()
+            .filter(|(_, global)| global.residence != Residence::Host && global.is_defined)
+            .collect();
+        globals.sort_by_key(|(_, global)| global.span);
+        for (name, global) in
+            globals.into_iter().map(|(name, global)| (name.clone(), global.clone())).collect::<Vec<_>>()
+        {
+            if let Err(fault) = self.device_global(&name, &global) {
+                self.cx.unit.error(fault);
+            }
+        }
+        self.cx.owner = Name::default();
+        for item in &self.tree.items {
+            let Item::Function(ast::Function { declaration, .. }) = item else { continue };
+            let ast::Declarator { name: Some(name), span, .. } = &declaration.declarators[0] else { continue };
+            let exported =
+                self.functions.get(name).filter(|function| function.is_declare_target && !function.is_static);
+            if let Some(ty) = exported.map(|function| function.ty.clone())
+                && let Kind::Function(signature) = ty.kind()
+                && let Err(fault) = self.reach(name, &signature.params, *span)
+            {
+                self.cx.unit.report(Severity::Warning, fault);
+            }
+        }
+        self.lower_reached(Severity::Warning);
+    }
+}
+
+fn jump_out(stmt: &Stmt, labels: &[&Name], in_loop: bool, in_switch: bool) -> Option<Span> {
+    let (in_loop, in_switch) = match &stmt.kind {
+        StmtKind::Return(_) => return Some(stmt.span),
+        StmtKind::Goto(label) if !labels.contains(&label) => return Some(stmt.span),
+        StmtKind::Continue if !in_loop => return Some(stmt.span),
+        StmtKind::Break if !in_loop && !in_switch => return Some(stmt.span),
+        StmtKind::For(_) | StmtKind::While(..) | StmtKind::DoWhile(..) => (true, in_switch),
+        StmtKind::Switch(..) => (in_loop, true),
+        _ => (in_loop, in_switch),
+    };
+    stmt.children().into_iter().find_map(|child| jump_out(child, labels, in_loop, in_switch))
+}

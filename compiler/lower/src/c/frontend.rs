@@ -1,0 +1,288 @@
+//! C, as OpenMP sees it.
+
+use ompc_ir::{Block, ExprId, Shape, Type};
+use ompc_parse::Name;
+use ompc_parse::c::ast::{Directive, Expr, ExprKind, Stmt, StmtKind};
+use ompc_parse::directive::{ClauseKind, Leaf};
+use ompc_source::{Fault, Span};
+
+use super::capture::root_of;
+use super::loops::LoopVariable;
+use super::types::{Kind, Ty};
+use super::{Lowering, Place, Repr, Symbol};
+use crate::Result;
+use crate::omp::{AtomicTarget, Capture, Category, Context, Element, Frontend, Link, MapItem, Nest, Private};
+use crate::plan::{DeviceView, HostValue, ViewKind};
+
+impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
+    type Expr = Expr;
+    /// One statement, except for a `section`.
+    type Body = &'a [Stmt];
+    type LoopVariable = LoopVariable<'a>;
+
+    fn cx(&mut self) -> &mut Context<'u, 'a> {
+        &mut self.cx
+    }
+
+    fn span(expr: &Expr) -> Span {
+        expr.span
+    }
+
+    fn root_name(item: &Expr) -> Option<Name> {
+        root_of(item).cloned()
+    }
+
+    fn in_scope<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.scoped(lower)
+    }
+
+    fn integer(&mut self, expr: &'a Expr) -> Result<ExprId> {
+        self.integer_value(expr)
+    }
+
+    fn condition(&mut self, expr: &'a Expr) -> Result<ExprId> {
+        self.truth(expr)
+    }
+
+    fn constant(&mut self, expr: &'a Expr) -> Result<i64> {
+        self.constant_integer(expr)
+    }
+
+    fn statements(&mut self, body: &'a [Stmt]) -> Result<()> {
+        let outer = (std::mem::take(&mut self.jumps.breaks), std::mem::take(&mut self.jumps.continues));
+        let result = self.block(body);
+        (self.jumps.breaks, self.jumps.continues) = outer;
+        result
+    }
+
+    fn only_construct(body: &'a [Stmt]) -> Option<(&'a Directive, &'a [Stmt])> {
+        match &body.first()?.unbraced().kind {
+            StmtKind::Directive(directive, Some(inner)) => Some((directive, std::slice::from_ref(inner))),
+            _ => None,
+        }
+    }
+
+    fn contains_construct(body: &'a [Stmt], leaf: Leaf) -> bool {
+        let mut found = false;
+        for stmt in body {
+            stmt.walk(&mut |stmt| {
+                found |= matches!(&stmt.kind, StmtKind::Directive(directive, _) if directive.has(leaf))
+            });
+        }
+        found
+    }
+
+    fn sections(body: &'a [Stmt]) -> Vec<&'a [Stmt]> {
+        let inner = if let [Stmt { kind: StmtKind::Block(inner), .. }] = body { inner } else { body };
+        let is_marker =
+            |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Directive(directive, _) if directive.has(Leaf::Section));
+        inner.split(is_marker).filter(|section| !section.is_empty()).collect()
+    }
+
+    fn loop_nest(&mut self, body: &'a [Stmt], depth: usize) -> Result<Nest<LoopVariable<'a>>> {
+        self.canonical_nest(&body[0], depth)
+    }
+
+    fn loop_variable_item(variable: &LoopVariable<'a>) -> Option<&'a Expr> {
+        variable.item
+    }
+
+    fn set_loop_variable(&mut self, variable: &LoopVariable<'a>, counter: ExprId) -> Result<()> {
+        self.assign_loop_variable(variable, counter)
+    }
+
+    fn loop_body(&mut self, body: &'a [Stmt], depth: usize) -> Result<()> {
+        self.nest_body(&body[0], depth)
+    }
+
+    fn privatize(&mut self, item: &'a Expr, link: Link) -> Result<Private> {
+        let (b, span) = (self.b(), item.span);
+        let Some(name) = item.name() else {
+            return if link == Link::Reduction {
+                self.privatize_section(item)
+            } else {
+                Err(Fault::invalid(span, "expected a whole variable"))
+            };
+        };
+        let original = match link {
+            Link::None => {
+                let ty = self.dry_run(|this| this.named_place(name, span))?.ty;
+                Place::new(b.null(), self.localize(&ty, name, span)?)
+            }
+            _ => self.named_place(name, span)?,
+        };
+        let (ty, size) = (&original.ty, self.size_of(&original.ty, span)?);
+        let address = self.new_variable(name, ty.clone(), None, span)?.address;
+        let copy = |to, from| {
+            if link == Link::None {
+                Ok(Block::new())
+            } else {
+                b.block(|| Ok(b.copy(to, from, size, ty.natural_align())))
+            }
+        };
+        let element = match ty.pointee() {
+            Some(pointee) => self.size_of(pointee, span).map_or(Element::Other, Element::Pointer),
+            None => ty.innermost().element(),
+        };
+        let count = b.div(size, b.size(ty.innermost().size(span)?.max(1)));
+        let (copy_in, copy_out) = (copy(address, original.address)?, copy(original.address, address)?);
+        Ok(Private { address, original: original.address, count, element, copy_in, copy_out })
+    }
+
+    fn predetermined_private(&mut self, _: &'a [Stmt]) -> Vec<&'a Expr> {
+        Vec::new()
+    }
+
+    fn variables_in(&mut self, body: &'a [Stmt]) -> Vec<&'a Expr> {
+        let mut variables = Vec::new();
+        let mut visit = |expr: &'a Expr| {
+            if let Some(Symbol::Local { .. } | Symbol::Host { .. }) = expr.name().and_then(|name| self.lookup(name)) {
+                variables.push(expr);
+            }
+        };
+        body.iter().for_each(|stmt| stmt.walk_exprs(&mut visit));
+        variables
+    }
+
+    fn is_thread_private(&mut self, item: &'a Expr) -> bool {
+        let depth = self.cx.b.parallel_depth();
+        match (item.name().and_then(|name| Some((name, self.lookup(name)?))), &self.cx.site) {
+            (Some((_, Symbol::Local { parallel_depth, .. })), _) => *parallel_depth == depth,
+            (Some((name, Symbol::Host { ty, .. })), Some(site)) if depth == 0 => {
+                let category = if ty.is_aggregate() { Category::Aggregate } else { Category::Scalar };
+                matches!(site.capture(name, category, item.span), Ok(Capture::FirstPrivate | Capture::PointsTo(_)))
+            }
+            _ => false,
+        }
+    }
+
+    fn atomic_target(&mut self, directive: &'a Directive, body: &'a [Stmt]) -> Result<AtomicTarget> {
+        let stmt = &body[0];
+        let mut changed: Vec<(&'a Expr, bool)> = Vec::new();
+        let mut read = None;
+        stmt.walk(&mut |stmt| {
+            let StmtKind::Expr(top) = &stmt.kind else { return };
+            let source = if let ExprKind::Assign(None, _, source) = &top.kind { Some(&**source) } else { None };
+            read = read.or(source);
+            for expr in
+                [Some(top), source.filter(|_| directive.find(ClauseKind::Capture).is_some())].into_iter().flatten()
+            {
+                match &expr.kind {
+                    ExprKind::Assign(op, target, _) => changed.push((target, op.is_some() || !std::ptr::eq(expr, top))),
+                    ExprKind::Prefix("++" | "--", target) | ExprKind::Postfix(_, target) => {
+                        changed.push((target, true))
+                    }
+                    _ => {}
+                }
+            }
+        });
+        // Of two targets, the shared one is that which is updated in place, or else named most.
+        let mentions = |target: &Expr| {
+            let mut count = 0;
+            stmt.walk_exprs(&mut |expr| count += usize::from(self.spelling(expr) == self.spelling(target)));
+            count
+        };
+        let target = match directive.find(ClauseKind::Read) {
+            Some(_) => read,
+            None => {
+                changed.iter().max_by_key(|(target, in_place)| (*in_place, mentions(target))).map(|(target, _)| *target)
+            }
+        };
+        let target = target.ok_or_else(|| Fault::invalid(stmt.span, "this is not a form that `atomic` takes"))?;
+        let place = self.place(target)?;
+        let scalar = place.ty.scalar().filter(|_| place.bits.is_none()).map(|ty| (ty, place.address));
+        Ok(AtomicTarget { spelling: self.spelling(target), scalar })
+    }
+
+    fn atomic_statement(&mut self, body: &'a [Stmt], target: &AtomicTarget, address: ExprId) -> Result<()> {
+        self.stand_in = Some((target.spelling.clone(), address));
+        let result = self.statements(body);
+        self.stand_in = None;
+        result
+    }
+
+    fn host_integer(&mut self, expr: &'a Expr) -> Result<HostValue> {
+        self.host_value(expr)
+    }
+
+    fn host_text(&mut self, expr: &'a Expr) -> String {
+        self.text(expr.span).to_string()
+    }
+
+    fn map_items(&mut self, item: &'a Expr) -> Result<Vec<MapItem>> {
+        Ok(vec![self.list_item(item)?])
+    }
+
+    fn device_view(&mut self, item: &'a Expr, as_pointer: bool) -> Result<()> {
+        let name = root_of(item).ok_or_else(|| Fault::invalid(item.span, "expected a variable"))?;
+        let ty = self.dry_run(|this| this.named_place(name, item.span))?.ty;
+        let (kind, host) = match ty.pointee().is_some() && (as_pointer || item.name().is_none()) {
+            true => (ViewKind::Pointer, HostValue::Integer(name.to_string())),
+            false => (ViewKind::Object, HostValue::Address(name.to_string())),
+        };
+        let site = self.cx.site(item.span)?;
+        let address = site.device_address(name, host);
+        site.host.device_views.push(DeviceView { variable: name.to_string(), address, kind });
+        Ok(())
+    }
+}
+
+impl<'a> Lowering<'_, 'a> {
+    /// The private copy holds only the section, so the variable is rebased to keep its subscripts.
+    fn privatize_section(&mut self, item: &'a Expr) -> Result<Private> {
+        let (b, span) = (self.b(), item.span);
+        let (name, first, size) = self.section_extent(item)?;
+        let variable = self.named_place(name, span)?;
+        let Repr::Scalar(base) = self.load(&variable, span)?.repr else { return Err(variable.ty.refusal(span)) };
+        let (element, original) = (first.ty.innermost().clone(), b.keep(first.address));
+        let size = b.keep(size);
+        let address = b.bytes(name, size, element.align(), self.cx.locate(span));
+        let rebased = b.keep(b.offset(address, b.binary(ompc_ir::BinaryOp::Sub, b.bits(base), b.bits(original))));
+        let mut place = Place::new(rebased, variable.ty.clone());
+        if variable.ty.pointee().is_some() {
+            place.address = b.address(b.local(name, Shape::Scalar(Type::Ptr)));
+            b.store(place.address, rebased);
+        }
+        self.bind(name, place, None);
+        let count = b.div(size, b.size(element.size(span)?.max(1)));
+        Ok(Private {
+            address,
+            original,
+            count,
+            element: element.element(),
+            copy_in: Block::new(),
+            copy_out: Block::new(),
+        })
+    }
+
+    /// A contiguous section's variable, first element and size in bytes.
+    fn section_extent(&mut self, item: &'a Expr) -> Result<(&'a Name, Place, ExprId)> {
+        let (b, span) = (self.b(), item.span);
+        let (base, lower, length) = match &item.kind {
+            ExprKind::Name(name) => return Ok((name, self.named_place(name, span)?, b.i64(0))),
+            ExprKind::Index(base, index) => (base, Some(index), Some(b.i64(1))),
+            ExprKind::Section { base, lower, length, stride: None } => {
+                (base, lower.as_ref(), length.as_deref().map(|length| self.integer_value(length)).transpose()?)
+            }
+            _ => return Err(Fault::invalid(span, "expected a variable, an array element or an array section")),
+        };
+        let (name, outer, outer_size) = self.section_extent(base)?;
+        let (element, start): (Ty, _) = match (outer.ty.kind(), base.name()) {
+            (Kind::Array(element, _), _) => (element.clone(), outer.address),
+            (Kind::Pointer(pointee), Some(_)) => (pointee.clone(), b.load(Type::Ptr, outer.address)),
+            _ => return Err(Fault::unsupported(span, "a reduction through more than one pointer")),
+        };
+        let stride = self.size_of(&element, span)?;
+        let skipped = b.mul(lower.map_or(Ok(b.i64(0)), |lower| self.integer_value(lower))?, stride);
+        let mut size = match length {
+            Some(length) => b.mul(length, stride),
+            None if outer.ty.pointee().is_none() => b.sub(self.size_of(&outer.ty, span)?, skipped),
+            None => return Err(Fault::invalid(span, "this section needs a length")),
+        };
+        if base.name().is_none() {
+            // From the first element of the first row to the last element of the last.
+            size = b.add(b.sub(outer_size, self.size_of(&outer.ty, span)?), size);
+        }
+        Ok((name, Place::new(b.offset(start, skipped), element), size))
+    }
+}

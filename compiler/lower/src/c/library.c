@@ -1,0 +1,99 @@
+# The C library functions that devices get as source. Nothing preprocesses this file, so the lexer drops this line.
+# Each definition starts in the first column; builtins.rs has the functions that need no declaration.
+typedef unsigned long size_t;
+typedef double _Complex complex;
+typedef float _Complex complexf;
+
+size_t strlen(const char *s) { size_t n = 0; while (s[n]) n++; return n; }
+int memcmp(const void *a, const void *b, size_t n) {
+  const unsigned char *x = a, *y = b;
+  for (size_t i = 0; i < n; i++) if (x[i] != y[i]) return x[i] - y[i];
+  return 0;
+}
+int strncmp(const char *a, const char *b, size_t n) {
+  for (; n && *a == *b; a++, b++, n--) if (!*a) return 0;
+  return n ? (unsigned char)*a - (unsigned char)*b : 0;
+}
+int strcmp(const char *a, const char *b) { return strncmp(a, b, -1); }
+char *strcpy(char *to, const char *from) { return memcpy(to, from, strlen(from) + 1); }
+char *strcat(char *to, const char *from) { strcpy(to + strlen(to), from); return to; }
+char *strncpy(char *to, const char *from, size_t n) {
+  for (size_t i = 0; i < n; i++) to[i] = *from ? *from++ : 0;
+  return to;
+}
+void *memchr(const void *s, int c, size_t n) {
+  for (const unsigned char *p = s; n; p++, n--) if (*p == (unsigned char)c) return (void *)p;
+  return 0;
+}
+char *strchr(const char *s, int c) { return memchr(s, c, strlen(s) + 1); }
+char *strrchr(const char *s, int c) {
+  for (size_t n = strlen(s) + 1; n--;) if (s[n] == (char)c) return (char *)s + n;
+  return 0;
+}
+void *calloc(size_t count, size_t size) {
+  void *block = size && count > (size_t)-1 / size ? 0 : malloc(count * size);
+  return block ? memset(block, 0, count * size) : 0;
+}
+
+double frexp(double x, int *exponent) {
+  *exponent = x != 0 && __builtin_isfinite(x) ? ilogb(x) + 1 : 0;
+  return ldexp(x, -*exponent);
+}
+float frexpf(float x, int *exponent) { return frexp(x, exponent); }
+double modf(double x, double *whole) { *whole = trunc(x); return copysign(__builtin_isinf(x) ? 0 : x - *whole, x); }
+float modff(float x, float *whole) { *whole = truncf(x); return copysignf(__builtin_isinf(x) ? 0 : x - *whole, x); }
+double logb(double x) { return x == 0 ? -__builtin_inf() : __builtin_isfinite(x) ? ilogb(x) : x * x; }
+float logbf(float x) { return logb(x); }
+void sincos(double x, double *s, double *c) { *s = sin(x); *c = cos(x); }
+void sincosf(float x, float *s, float *c) { *s = sinf(x); *c = cosf(x); }
+
+static complex make(double re, double im) { return __builtin_complex(re, im); }
+static complex times_i(complex z) { return make(-cimag(z), creal(z)); }
+complex cexp(complex z) { double r = exp(creal(z)); return make(r * cos(cimag(z)), cimag(z) == 0 ? cimag(z) : r * sin(cimag(z))); }
+complex clog(complex z) { return make(log(cabs(z)), carg(z)); }
+complex csqrt(complex z) {
+  if (z == 0) return make(0, cimag(z));
+  double root = sqrt(0.5 * fabs(creal(z)) + 0.5 * cabs(z)), other = 0.5 * fabs(cimag(z)) / root;
+  return creal(z) >= 0 ? make(root, copysign(other, cimag(z))) : make(other, copysign(root, cimag(z)));
+}
+complex cpow(complex z, complex w) { return z == 0 ? (w == 0) : cexp(w * clog(z)); }
+complex csinh(complex z) { return make(sinh(creal(z)) * cos(cimag(z)), cosh(creal(z)) * sin(cimag(z))); }
+complex ccosh(complex z) { return make(cosh(creal(z)) * cos(cimag(z)), sinh(creal(z)) * sin(cimag(z))); }
+complex ctanh(complex z) {
+  double t = tanh(creal(z)), u = tan(cimag(z));
+  return make(t, u) / make(1, t * u);
+}
+complex csin(complex z) { return -times_i(csinh(times_i(z))); }
+complex ccos(complex z) { return ccosh(times_i(z)); }
+complex ctan(complex z) { return -times_i(ctanh(times_i(z))); }
+complex casin(complex z) {
+  complex p = csqrt(make(1 - creal(z), -cimag(z))), q = csqrt(make(1 + creal(z), cimag(z)));
+  return make(atan2(creal(z), creal(p * q)), asinh(cimag(conj(p) * q)));
+}
+complex cacos(complex z) {
+  complex p = csqrt(make(1 - creal(z), -cimag(z))), q = csqrt(make(1 + creal(z), cimag(z)));
+  return make(2 * atan2(creal(p), creal(q)), asinh(cimag(conj(q) * p)));
+}
+complex casinh(complex z) { return -times_i(casin(times_i(z))); }
+complex cacosh(complex z) { complex w = cacos(z); return make(fabs(cimag(w)), copysign(creal(w), cimag(z))); }
+complex catanh(complex z) {
+  double x = creal(z), y = cimag(z);
+  return make(0.25 * log1p(4 * x / ((1 - x) * (1 - x) + y * y)), 0.5 * atan2(2 * y, (1 - x) * (1 + x) - y * y));
+}
+complex catan(complex z) { return -times_i(catanh(times_i(z))); }
+complexf cpowf(complexf z, complexf w) { return cpow(z, w); }
+complexf cexpf(complexf z) { return cexp(z); }
+complexf clogf(complexf z) { return clog(z); }
+complexf csqrtf(complexf z) { return csqrt(z); }
+complexf csinhf(complexf z) { return csinh(z); }
+complexf ccoshf(complexf z) { return ccosh(z); }
+complexf ctanhf(complexf z) { return ctanh(z); }
+complexf csinf(complexf z) { return csin(z); }
+complexf ccosf(complexf z) { return ccos(z); }
+complexf ctanf(complexf z) { return ctan(z); }
+complexf casinf(complexf z) { return casin(z); }
+complexf cacosf(complexf z) { return cacos(z); }
+complexf catanf(complexf z) { return catan(z); }
+complexf casinhf(complexf z) { return casinh(z); }
+complexf cacoshf(complexf z) { return cacosh(z); }
+complexf catanhf(complexf z) { return catanh(z); }

@@ -1,0 +1,211 @@
+//! C to IR.
+
+mod builtins;
+mod call;
+mod capture;
+mod declare;
+mod expr;
+mod file;
+mod frontend;
+mod initializer;
+mod literal;
+mod loops;
+mod operators;
+mod statics;
+mod stmt;
+mod types;
+
+pub use file::{lower, supply_library};
+
+use std::collections::{HashMap, VecDeque};
+use std::rc::Rc;
+
+use ompc_ir::{ExprId, Label};
+use ompc_parse::Name;
+use ompc_parse::c::ast;
+use ompc_source::{Fault, Span};
+
+use crate::build::{Builder, Complex};
+use crate::omp::Context;
+use crate::{COptions, Result};
+use types::{BitField, Record, Ty};
+
+struct Lowering<'u, 'a> {
+    cx: Context<'u, 'a>,
+    options: COptions,
+    tree: &'a ast::Unit,
+    /// The file's scope first.
+    scopes: Vec<Scope>,
+    mode: Mode,
+    /// Only the type is wanted, so nothing is captured or compiled for it.
+    dry: bool,
+    functions: HashMap<Name, Function<'a>>,
+    globals: HashMap<Name, Global<'a>>,
+    /// Reached functions that are still to be lowered.
+    pending: VecDeque<Name>,
+    /// Host variables that the current kernel has captured.
+    captured: HashMap<Name, Place>,
+    jumps: Jumps,
+    /// While an atomic statement is lowered: its location's spelling, and what stands in for it.
+    stand_in: Option<(String, ExprId)>,
+    /// Declarations that could not be parsed at all.
+    unparsed: Vec<&'a ast::Unparsed>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    /// Reading host code, for its declarations.
+    Host,
+    Device,
+    /// Evaluating the initializer of static data.
+    Static,
+}
+
+#[derive(Default)]
+struct Scope {
+    symbols: HashMap<Name, Symbol>,
+    tags: HashMap<Name, Tag>,
+}
+
+#[derive(Clone)]
+enum Tag {
+    Record(Rc<Record>),
+    Enum(Ty),
+}
+
+#[derive(Clone)]
+enum Symbol {
+    Typedef(Ty),
+    Enumerator(i64, Ty),
+    Function,
+    Global,
+    /// A variable of host code.
+    Host {
+        ty: Ty,
+        is_register: bool,
+        constant: Option<u64>,
+    },
+    /// `parallel_depth` is that of its declaration.
+    Local {
+        place: Place,
+        parallel_depth: usize,
+        constant: Option<u64>,
+    },
+    /// Static data of a device function.
+    Static(ompc_ir::GlobalId, Ty),
+    /// Its declaration could not be understood.
+    Broken(Fault),
+}
+
+struct Function<'a> {
+    ty: Ty,
+    is_static: bool,
+    is_declare_target: bool,
+    definition: Option<&'a ast::Function>,
+    /// The function that first called it, and where.
+    reached_from: Option<(Name, Span)>,
+}
+
+#[derive(Clone)]
+struct Global<'a> {
+    ty: Ty,
+    is_static: bool,
+    is_defined: bool,
+    is_thread_local: bool,
+    initializer: Option<&'a ast::Initializer>,
+    /// The bits of a `const` scalar.
+    constant: Option<u64>,
+    residence: Residence,
+    span: Span,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Residence {
+    Host,
+    DeclareTarget,
+    Link,
+}
+
+/// Where the current function's control flow can go.
+#[derive(Default)]
+struct Jumps {
+    named: HashMap<Name, Label>,
+    breaks: Vec<Label>,
+    continues: Vec<Label>,
+    switches: Vec<stmt::Switch>,
+    /// The result type, and for an aggregate the address to put it at. Kernels have none.
+    result: Option<(Ty, Option<ExprId>)>,
+}
+
+#[derive(Clone)]
+struct Place {
+    address: ExprId,
+    ty: Ty,
+    bits: Option<BitField>,
+}
+
+impl Place {
+    fn new(address: ExprId, ty: Ty) -> Place {
+        Place { address, ty, bits: None }
+    }
+}
+
+#[derive(Clone)]
+struct Value {
+    ty: Ty,
+    repr: Repr,
+}
+
+#[derive(Clone, Copy)]
+enum Repr {
+    Void,
+    Scalar(ExprId),
+    Complex(Complex),
+    /// The address of a struct or union.
+    Object(ExprId),
+}
+
+impl Value {
+    fn scalar(ty: Ty, value: ExprId) -> Value {
+        Value { ty, repr: Repr::Scalar(value) }
+    }
+
+    fn void() -> Value {
+        Value { ty: Ty::void(), repr: Repr::Void }
+    }
+}
+
+impl Lowering<'_, '_> {
+    fn b(&self) -> Builder {
+        self.cx.b.clone()
+    }
+
+    fn text(&self, span: Span) -> &str {
+        self.cx.unit.source.slice(span)
+    }
+
+    fn lookup(&self, name: &str) -> Option<&Symbol> {
+        self.scopes.iter().rev().find_map(|scope| scope.symbols.get(name))
+    }
+
+    fn define(&mut self, name: &Name, symbol: Symbol) {
+        if let Some(scope) = self.scopes.last_mut() {
+            scope.symbols.insert(name.clone(), symbol);
+        }
+    }
+
+    fn scoped<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
+        self.scopes.push(Scope::default());
+        let result = lower(self);
+        self.scopes.pop();
+        result
+    }
+
+    /// Lowers something only to look at the result, and drops the code.
+    fn dry_run<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let was_dry = std::mem::replace(&mut self.dry, true);
+        let result = self.b().collect(|| lower(self));
+        self.dry = was_dry;
+        Ok(result?.1)
+    }
+}

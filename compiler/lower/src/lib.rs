@@ -1,0 +1,35 @@
+//! From syntax trees to IR, and to the plan for rewriting the host source. Knows no target.
+//!
+//! Only what a device region reaches is analysed. [`omp`] holds everything that is the same for both
+//! languages; each language supplies names, types and statements to it.
+
+mod build;
+mod c;
+mod omp;
+pub mod plan;
+mod unit;
+
+use ompc_source::{Diagnostic, Fault, SourceText};
+
+type Result<T> = std::result::Result<T, Fault>;
+
+pub struct Lowered {
+    pub module: ompc_ir::Module,
+    pub plan: plan::HostPlan,
+    /// If any is an error, the rest is incomplete.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct COptions {
+    pub char_is_signed: bool,
+    /// `-fwrapv`
+    pub signed_overflow_wraps: bool,
+}
+
+pub fn lower_c(source: &SourceText, options: COptions) -> Lowered {
+    let tree = ompc_parse::c::parse(source);
+    let mut unit = unit::Unit::new(source);
+    c::lower(&mut unit, &tree, options);
+    unit.finish()
+}

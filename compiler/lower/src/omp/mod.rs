@@ -1,0 +1,156 @@
+//! OpenMP's meaning, written once for both languages over the [`Frontend`] trait.
+
+mod atomic;
+mod construct;
+mod declarative;
+mod routines;
+mod sharing;
+mod site;
+mod target;
+
+pub use atomic::AtomicTarget;
+pub use construct::lower_construct;
+pub use routines::lower_routine;
+pub use site::{Capture, Category, MapItem, Site};
+pub use target::lower_device_directive;
+
+use ompc_ir::{Block, ExprId, Location, LoopLevel, Type};
+use ompc_parse::Name;
+use ompc_parse::directive::{Directive, Leaf};
+use ompc_source::{Fault, Span};
+
+use crate::Result;
+use crate::build::Builder;
+use crate::plan::HostValue;
+use crate::unit::Unit;
+
+/// What a language's lowering shares with this module.
+pub struct Context<'u, 'a> {
+    pub unit: &'u mut Unit<'a>,
+    pub b: Builder,
+    /// The device directive being lowered.
+    pub site: Option<Site>,
+    /// The constructs around this point of the function, outermost first.
+    pub nesting: Vec<Leaf>,
+    /// The function or procedure being read.
+    pub owner: Name,
+    /// Whether `requires` made atomics ordered by default.
+    pub atomics_are_ordered: bool,
+}
+
+impl<'u, 'a> Context<'u, 'a> {
+    pub fn new(unit: &'u mut Unit<'a>) -> Context<'u, 'a> {
+        let (b, owner) = (Builder::scratch(), Name::default());
+        Context { unit, b, site: None, nesting: Vec::new(), owner, atomics_are_ordered: false }
+    }
+
+    pub fn locate(&self, span: Span) -> Location {
+        self.unit.source.locate(span)
+    }
+
+    pub fn site(&mut self, span: Span) -> Result<&mut Site> {
+        self.site.as_mut().ok_or_else(|| Fault::invalid(span, "this is not a constant"))
+    }
+}
+
+/// What a reduction needs to know of a type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Element {
+    Integer {
+        ty: Type,
+        signed: bool,
+    },
+    /// Holds only zero or one.
+    Logical(Type),
+    Float(Type),
+    Complex(Type),
+    /// The stride of a pointer, in bytes.
+    Pointer(ExprId),
+    Other,
+}
+
+/// How a private copy relates to its original.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Link {
+    /// Not at all, so the original is not even captured.
+    None,
+    /// Its value is copied in or out.
+    Value,
+    /// It is combined into the original, which must be contiguous.
+    Reduction,
+}
+
+pub struct Private {
+    pub address: ExprId,
+    /// Null without a link.
+    pub original: ExprId,
+    /// An `I64` count of elements.
+    pub count: ExprId,
+    pub element: Element,
+    pub copy_in: Block,
+    pub copy_out: Block,
+}
+
+/// The loops of a nest that can be collapsed: those that are perfectly nested and rectangular.
+pub struct Nest<V> {
+    pub levels: Vec<(V, LoopLevel)>,
+    /// Variables of the associated loops left inside the body.
+    pub inner_variables: Vec<V>,
+}
+
+/// A language, as OpenMP sees it. `'a` is the life of the syntax tree.
+pub trait Frontend<'u, 'a: 'u> {
+    type Expr: 'a;
+    /// A structured block, or a loop nest.
+    type Body: Copy;
+    type LoopVariable;
+
+    fn cx(&mut self) -> &mut Context<'u, 'a>;
+    fn span(expr: &'a Self::Expr) -> Span;
+    /// The variable that a list item is, or is part of.
+    fn root_name(item: &'a Self::Expr) -> Option<Name>;
+    /// Runs `lower` in a scope for private copies.
+    fn in_scope<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<T>;
+
+    /// As an `I64`.
+    fn integer(&mut self, expr: &'a Self::Expr) -> Result<ExprId>;
+    fn condition(&mut self, expr: &'a Self::Expr) -> Result<ExprId>;
+    fn constant(&mut self, expr: &'a Self::Expr) -> Result<i64>;
+    fn statements(&mut self, body: Self::Body) -> Result<()>;
+
+    /// The construct that is all of `body`.
+    fn only_construct(body: Self::Body) -> Option<(&'a Directive<Self::Expr>, Self::Body)>;
+    fn contains_construct(body: Self::Body, leaf: Leaf) -> bool;
+    fn sections(body: Self::Body) -> Vec<Self::Body>;
+
+    /// Evaluates the bounds of up to `depth` loops.
+    fn loop_nest(&mut self, body: Self::Body, depth: usize) -> Result<Nest<Self::LoopVariable>>;
+    /// The variable as a list item, unless the loop declares it.
+    fn loop_variable_item(variable: &Self::LoopVariable) -> Option<&'a Self::Expr>;
+    /// Gives the variable (already private, if it is an item) the value of its level's counter.
+    fn set_loop_variable(&mut self, variable: &Self::LoopVariable, counter: ExprId) -> Result<()>;
+    /// Lowers what is inside the first `depth` loops.
+    fn loop_body(&mut self, body: Self::Body, depth: usize) -> Result<()>;
+
+    /// Makes a new copy of `item`, which its name means for the rest of the scope.
+    fn privatize(&mut self, item: &'a Self::Expr, link: Link) -> Result<Private>;
+    /// Variables that the language makes private in a parallel, teams or task construct.
+    fn predetermined_private(&mut self, body: Self::Body) -> Vec<&'a Self::Expr>;
+    /// The variables from outside that `body` names.
+    fn variables_in(&mut self, body: Self::Body) -> Vec<&'a Self::Expr>;
+    /// Whether no other thread can see the variable.
+    fn is_thread_private(&mut self, item: &'a Self::Expr) -> bool;
+
+    /// Finds the location that an atomic statement is about.
+    fn atomic_target(&mut self, directive: &'a Directive<Self::Expr>, body: Self::Body) -> Result<AtomicTarget>;
+    /// Lowers the statement as if that location were at `address`.
+    fn atomic_statement(&mut self, body: Self::Body, target: &AtomicTarget, address: ExprId) -> Result<()>;
+
+    /// A host expression, as an integer.
+    fn host_integer(&mut self, expr: &'a Self::Expr) -> Result<HostValue>;
+    fn host_text(&mut self, expr: &'a Self::Expr) -> String;
+    /// The host storage that a list item names: several pieces for a common block.
+    fn map_items(&mut self, item: &'a Self::Expr) -> Result<Vec<MapItem>>;
+    /// Makes `item` stand for device memory within a data region.
+    fn device_view(&mut self, item: &'a Self::Expr, as_pointer: bool) -> Result<()>;
+}

@@ -1,0 +1,256 @@
+//! Data-sharing clauses: private copies, their first and last values, and reductions.
+
+use ompc_ir::{self as ir, BinaryOp, Block, Combiner, Construct, ExprId, LocalId, Stmt, Type};
+use ompc_parse::Name;
+use ompc_parse::directive::{Clause, ClauseKind, Directive, Leaf};
+use ompc_source::Fault;
+
+use super::construct::Spread;
+use super::{Element, Frontend, Link, Private};
+use crate::Result;
+use crate::build::Builder;
+use crate::unit::Unit;
+
+/// What is left to do once the private copies exist.
+#[derive(Default)]
+pub(super) struct Sharing {
+    pub reductions: Vec<ir::Reduction>,
+    pub accumulators: Vec<LocalId>,
+    pub copy_out: Block,
+    /// Whether `copy_out` covers more than loop variables.
+    pub needs_last_iteration: bool,
+    pub linear: Vec<Linear>,
+}
+
+pub(super) struct Linear {
+    address: ExprId,
+    first: ExprId,
+    /// An `I64`; in bytes for a pointer.
+    step: ExprId,
+}
+
+impl Linear {
+    pub fn set(&self, b: &Builder, iteration: ExprId) {
+        let distance = b.binary(BinaryOp::Mul, iteration, self.step);
+        let value = match b.type_of(self.first) {
+            Type::Ptr => b.offset(self.first, distance),
+            ty => b.binary(BinaryOp::Add, self.first, b.signed(ty, distance)),
+        };
+        b.store(self.address, value);
+    }
+}
+
+pub(super) fn apply<'u, 'a: 'u, F: Frontend<'u, 'a>>(
+    f: &mut F,
+    directive: &'a Directive<F::Expr>,
+    body: F::Body,
+    spread: Spread,
+    loop_items: &[&'a F::Expr],
+) -> Result<Sharing> {
+    use ClauseKind::{
+        Copyin, Default, Detach, Firstprivate, InReduction, Lastprivate, Linear, Private, Reduction, Shared,
+    };
+    let b = f.cx().b.clone();
+    let is_task = directive.has(Leaf::Task) || directive.has(Leaf::Taskloop);
+    let is_team = directive.has(Leaf::Teams) || spread.parallel;
+    // One thread alone can accumulate straight into the original.
+    let reduces = is_team || spread.workshare || directive.has(Leaf::Sections) || directive.has(Leaf::Scope);
+    let named_in = |kind, name: &Name| directive.items(kind).any(|item| F::root_name(item).as_ref() == Some(name));
+    let is_loop_variable = |name: &Name| loop_items.iter().any(|item| F::root_name(item).as_ref() == Some(name));
+    let mut sharing = Sharing::default();
+    let mut settled: Vec<Name> = Vec::new();
+    let mut reads_and_writes = false;
+    for clause in &directive.clauses {
+        if clause.kind == Copyin || clause.kind == Detach || clause.says("conditional") || clause.says("inscan") {
+            return Err(Fault::unsupported(clause.span, format!("`{}` in device code", clause.text)));
+        }
+        if !matches!(clause.kind, Private | Firstprivate | Lastprivate | Linear | Reduction | InReduction | Shared) {
+            continue;
+        }
+        let step = clause.value.as_ref().map(|step| f.integer(step)).transpose()?;
+        for item in &clause.items {
+            let name = F::root_name(item).ok_or_else(|| Fault::invalid(F::span(item), "expected a variable"))?;
+            let both = named_in(Firstprivate, &name) && named_in(Lastprivate, &name) && !spread.distribute;
+            if settled.contains(&name) {
+                if both {
+                    continue;
+                }
+                return Err(Fault::invalid(F::span(item), format!("`{name}` is in more than one data-sharing clause")));
+            }
+            settled.push(name.clone());
+            match clause.kind {
+                Private => drop(f.privatize(item, Link::None)?),
+                Reduction if reduces => {
+                    let private = f.privatize(item, Link::Reduction)?;
+                    reduction(f.cx().unit, &b, clause, &private, &mut sharing)?;
+                }
+                Firstprivate | Lastprivate | Linear => {
+                    let private = f.privatize(item, Link::Value)?;
+                    let steps = clause.kind == Linear && !is_loop_variable(&name);
+                    if steps {
+                        sharing.linear.push(linear(&b, clause, &private, step.unwrap_or_else(|| b.i64(1)))?);
+                    }
+                    if clause.kind == Firstprivate || both {
+                        b.extend(private.copy_in);
+                    }
+                    if clause.kind != Firstprivate || both {
+                        sharing.copy_out.extend(private.copy_out);
+                        sharing.needs_last_iteration |= !is_loop_variable(&name);
+                    }
+                    reads_and_writes |= both || steps;
+                }
+                _ => {}
+            }
+        }
+    }
+    let mut is_new = |item: &'a F::Expr| match F::root_name(item) {
+        Some(name) if !settled.contains(&name) => {
+            settled.push(name);
+            true
+        }
+        _ => false,
+    };
+    // The variable of a `simd` or `loop` loop keeps its last value.
+    let keeps_value = (directive.has(Leaf::Simd) || directive.has(Leaf::Loop)) && !is_team && !spread.distribute;
+    for item in loop_items.iter().filter(|item| is_new(item)) {
+        let keeps_value = keeps_value && !directive.has(Leaf::Target);
+        sharing.copy_out.extend(f.privatize(item, if keeps_value { Link::Value } else { Link::None })?.copy_out);
+    }
+    if is_team || is_task {
+        for item in f.predetermined_private(body).iter().filter(|item| is_new(item)) {
+            f.privatize(item, Link::None)?;
+        }
+    }
+    let default = directive.find(Default).map(|clause| clause.words[0]);
+    if matches!(default, Some("private" | "firstprivate")) || is_task && !is_team && default.is_none() {
+        for item in f.variables_in(body).iter().filter(|item| is_new(item)) {
+            if default.is_some() || f.is_thread_private(item) {
+                b.extend(f.privatize(item, if default == Some("private") { Link::None } else { Link::Value })?.copy_in);
+            }
+        }
+    }
+    if reads_and_writes && (spread.workshare || directive.has(Leaf::Sections)) {
+        if spread.distribute {
+            return Err(Fault::invalid(directive.span, "only the loop variable may be `linear` on `distribute`"));
+        }
+        // Everyone reads the original before the last iteration writes it.
+        b.emit(Stmt::Construct(Box::new(Construct::Barrier), f.cx().locate(directive.span)));
+    }
+    Ok(sharing)
+}
+
+/// `copyprivate`: thread `sender` hands its values to the others through shared storage.
+pub(super) fn broadcast<'u, 'a: 'u, F: Frontend<'u, 'a>>(
+    f: &mut F,
+    directive: &'a Directive<F::Expr>,
+    sender: ExprId,
+) -> Result<()> {
+    let (b, location) = (f.cx().b.clone(), f.cx().locate(directive.span));
+    let emit = |construct| b.emit(Stmt::Construct(Box::new(construct), location.clone()));
+    for item in directive.items(ClauseKind::Copyprivate) {
+        let Private { address, copy_in, copy_out, .. } = f.in_scope(|f| f.privatize(item, Link::Value))?;
+        let (ir::Expr::Address(staging), 1) = (b.expr(address), b.parallel_depth()) else {
+            return Err(Fault::unsupported(
+                F::span(item),
+                "`copyprivate` of a run-time size, or in a nested or orphaned region,",
+            ));
+        };
+        b.share(staging);
+        emit(Construct::Masked { thread: sender, body: copy_in });
+        emit(Construct::Barrier);
+        b.extend(copy_out);
+    }
+    Ok(())
+}
+
+fn linear<E>(b: &Builder, clause: &Clause<E>, private: &Private, step: ExprId) -> Result<Linear> {
+    let (ty, step) = match private.element {
+        Element::Integer { ty, .. } if b.as_int(private.count) == Some(1) => (ty, step),
+        Element::Pointer(stride) => (Type::Ptr, b.mul(step, stride)),
+        _ => return Err(Fault::invalid(clause.span, "a `linear` variable must be an integer or a pointer")),
+    };
+    Ok(Linear { address: private.address, first: b.keep(b.load(ty, private.original)), step: b.keep(step) })
+}
+
+fn reduction<E>(
+    unit: &mut Unit,
+    b: &Builder,
+    clause: &Clause<E>,
+    private: &Private,
+    sharing: &mut Sharing,
+) -> Result<()> {
+    use BinaryOp::*;
+    use Element::*;
+    let operator = clause.identifier.as_deref().unwrap_or("");
+    let mut count = private.count;
+    let mut function = |name: &str, ty: Type, parts: u64, combine: &dyn Fn(&Builder, ExprId, ExprId)| {
+        combiner_function(unit, &format!("combine.{name}.{ty:?}"), ty, parts, combine)
+    };
+    let truth = |op: BinaryOp, invert: bool, ty: Type| {
+        move |b: &Builder, into: ExprId, from: ExprId| {
+            let value = b.binary(op, b.nonzero(b.load(ty, into)), b.nonzero(b.load(ty, from)));
+            b.store(into, b.signed(ty, b.unsigned(Type::I32, if invert { b.not(value) } else { value })));
+        }
+    };
+    let number = |ty: Type, value: i64| if ty.is_float() { b.float(ty, value as f64) } else { b.int(ty, value) };
+    let (combiner, identity) = match (operator, private.element) {
+        ("+" | "-", Integer { ty, .. } | Float(ty)) => (Combiner::Operator(Add, ty), vec![number(ty, 0)]),
+        ("*", Integer { ty, .. } | Float(ty)) => (Combiner::Operator(Mul, ty), vec![number(ty, 1)]),
+        ("+" | "-", Complex(ty)) => {
+            count = b.mul(count, b.i64(2));
+            (Combiner::Operator(Add, ty), vec![number(ty, 0)])
+        }
+        ("*", Complex(ty)) => {
+            let multiply = |b: &Builder, into, from| {
+                b.store_complex(into, b.complex_mul(b.load_complex(ty, into), b.load_complex(ty, from)));
+            };
+            (function("product", ty, 2, &multiply), vec![number(ty, 1), number(ty, 0)])
+        }
+        ("&" | "iand", Integer { ty, .. }) => (Combiner::Operator(And, ty), vec![number(ty, -1)]),
+        ("|" | "ior", Integer { ty, .. }) => (Combiner::Operator(Or, ty), vec![number(ty, 0)]),
+        ("^" | "ieor", Integer { ty, .. }) | ("^" | ".neqv.", Logical(ty)) => {
+            (Combiner::Operator(Xor, ty), vec![number(ty, 0)])
+        }
+        ("&&" | ".and." | "&" | "*" | "min", Logical(ty)) => (Combiner::Operator(And, ty), vec![number(ty, 1)]),
+        ("||" | ".or." | "|" | "+" | "max", Logical(ty)) => (Combiner::Operator(Or, ty), vec![number(ty, 0)]),
+        ("&&", Integer { ty, .. } | Float(ty)) => (function("all", ty, 1, &truth(And, false, ty)), vec![number(ty, 1)]),
+        ("||", Integer { ty, .. } | Float(ty)) => (function("any", ty, 1, &truth(Or, false, ty)), vec![number(ty, 0)]),
+        (".eqv.", Logical(ty)) => (function("same", ty, 1, &truth(Xor, true, ty)), vec![number(ty, 1)]),
+        ("max", Float(ty)) => (Combiner::Operator(Max, ty), vec![b.float(ty, f64::NEG_INFINITY)]),
+        ("min", Float(ty)) => (Combiner::Operator(Min, ty), vec![b.float(ty, f64::INFINITY)]),
+        ("max", Integer { ty, signed: false }) => (Combiner::Operator(MaxUnsigned, ty), vec![number(ty, 0)]),
+        ("min", Integer { ty, signed: false }) => (Combiner::Operator(MinUnsigned, ty), vec![number(ty, -1)]),
+        ("max", Integer { ty, .. }) => {
+            (Combiner::Operator(Max, ty), vec![number(ty, i64::MIN >> (64 - 8 * ty.size()))])
+        }
+        ("min", Integer { ty, .. }) => {
+            (Combiner::Operator(Min, ty), vec![number(ty, i64::MAX >> (64 - 8 * ty.size()))])
+        }
+        _ => return Err(Fault::unsupported(clause.span, format!("a `{operator}` reduction on this type"))),
+    };
+    let part = u64::from(b.type_of(identity[0]).size());
+    b.repeat(count, |index| {
+        let element = b.offset(private.address, b.mul(index, b.size(part * identity.len() as u64)));
+        (0..).zip(&identity).for_each(|(number, &value)| b.store(b.field(element, number * part), value));
+        Ok(())
+    })?;
+    if let ir::Expr::Address(local) = b.expr(private.address) {
+        sharing.accumulators.push(local);
+    }
+    sharing.reductions.push(ir::Reduction { private: private.address, original: private.original, count, combiner });
+    Ok(())
+}
+
+fn combiner_function(
+    unit: &mut Unit,
+    name: &str,
+    ty: Type,
+    parts: u64,
+    combine: &dyn Fn(&Builder, ExprId, ExprId),
+) -> Combiner {
+    let b = Builder::new(ir::Function::new(name.into(), name.into(), ir::Location::default()));
+    let (into, from) = (b.param("into", Type::Ptr), b.param("from", Type::Ptr));
+    combine(&b, b.get(into), b.get(from));
+    let function = unit.add_function(b.finish_generated());
+    Combiner::Function { function, size: u64::from(ty.size()) * parts, align: ty.size() }
+}

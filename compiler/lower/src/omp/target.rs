@@ -1,0 +1,177 @@
+//! The device directives of host code: `target` and the data directives.
+
+use ompc_ir::{self as ir, DirectiveKind, MapKind, Operand};
+use ompc_parse::directive::{Clause, ClauseKind, Directive, Leaf};
+use ompc_source::{Fault, Span};
+
+use super::construct::lower_region;
+use super::{Capture, Frontend, MapItem, Site};
+use crate::Result;
+use crate::build::Builder;
+use crate::plan::HostValue;
+
+/// Adds the directive, and its kernel if it has one, to the unit. `span` covers the whole construct.
+pub fn lower_device_directive<'u, 'a: 'u, F: Frontend<'u, 'a>>(
+    f: &mut F,
+    directive: &'a Directive<F::Expr>,
+    body: Option<F::Body>,
+    span: Span,
+) -> Result<()> {
+    directive.check()?;
+    let cx = f.cx();
+    let (name, location) = (cx.unit.unique_symbol(&cx.owner, directive.span), cx.locate(directive.span));
+    let kind = match directive.first() {
+        Leaf::EnterData => DirectiveKind::EnterData,
+        Leaf::ExitData => DirectiveKind::ExitData,
+        Leaf::Update => DirectiveKind::Update,
+        _ => DirectiveKind::Data,
+    };
+    cx.site = Some(Site::new(format!("{name}_host"), kind, directive.span, span, location));
+    let result = clauses(f, directive).and_then(|()| match body {
+        Some(body) if directive.has(Leaf::Target) => kernel(f, directive, body, name),
+        _ => Ok(()),
+    });
+    let cx = f.cx();
+    cx.b = Builder::scratch();
+    cx.nesting.clear();
+    if let Some(Site { mut host, directive, .. }) = cx.site.take().filter(|_| result.is_ok()) {
+        host.directive = cx.unit.module.directives.len();
+        cx.unit.module.directives.push(directive);
+        cx.unit.plan.sites.push(host);
+    }
+    result
+}
+
+fn kernel<'u, 'a: 'u, F: Frontend<'u, 'a>>(
+    f: &mut F,
+    directive: &'a Directive<F::Expr>,
+    body: F::Body,
+    name: String,
+) -> Result<()> {
+    let cx = f.cx();
+    let function = ir::Function::new(name, cx.owner.to_string(), cx.locate(directive.span));
+    let b = Builder::new(ir::Function { is_kernel: true, ..function });
+    cx.b = b.clone();
+    cx.site(directive.span)?.kernel = b.clone();
+    b.extend(b.body(|| lower_region(f, directive, body))?);
+    let kernel = f.cx().unit.add_function(b.finish()?);
+    f.cx().site(directive.span)?.directive.kind = DirectiveKind::Target(kernel);
+    Ok(())
+}
+
+fn clauses<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, directive: &'a Directive<F::Expr>) -> Result<()> {
+    use ClauseKind::{Defaultmap, Depend, Device, Firstprivate, From, HasDeviceAddr, InReduction, IsDevicePtr};
+    use ClauseKind::{Lastprivate, Linear, Map, Private, Reduction, To, UseDeviceAddr, UseDevicePtr};
+    let (span, is_region) = (directive.span, directive.has(Leaf::Target));
+    if !is_region && ![Map, To, From, UseDevicePtr, UseDeviceAddr].iter().any(|&kind| directive.find(kind).is_some()) {
+        let wanted = if directive.has(Leaf::Update) { "a `to` or `from` clause" } else { "a `map` clause" };
+        return Err(Fault::invalid(span, format!("`{}` needs {wanted}", directive.spelling())));
+    }
+    if let Some(condition) = directive.condition(directive.first()) {
+        let value = HostValue::Truth(f.host_text(condition));
+        let site = f.cx().site(span)?;
+        let index = site.slot("condition", value);
+        site.directive.condition = Some(Operand::Input(index));
+        // `if(p) map(p->x)` must not follow a null `p`. A region needs its addresses on the host too.
+        site.guard = Some(index).filter(|_| !is_region && !directive.has(Leaf::TargetData));
+    }
+    for clause in &directive.clauses {
+        match clause.kind {
+            Device if clause.says("ancestor") => return Err(Fault::unsupported(clause.span, "reverse offload")),
+            Device => {
+                let Some(number) = &clause.value else { continue };
+                let value = f.host_integer(number)?;
+                let site = f.cx().site(span)?;
+                site.directive.device = Some(site.operand("device", value));
+            }
+            Depend => f.cx().site(span)?.host.dependences.push(clause.text.clone()),
+            InReduction => return Err(Fault::unsupported(clause.span, "`in_reduction` on `target`")),
+            Defaultmap => f.cx().site(span)?.default_maps.push(clause.words.clone()),
+            Map | To | From => map_clause(f, clause, is_region)?,
+            _ => {}
+        }
+    }
+    for clause in &directive.clauses {
+        for item in &clause.items {
+            let name = F::root_name(item).ok_or_else(|| Fault::invalid(F::span(item), "expected a variable"))?;
+            let known = f.cx().site(span)?.captures.get(&name).copied();
+            let is_mapped = matches!(known, Some(Capture::Mapped(_) | Capture::PointsTo(_)));
+            let capture = match clause.kind {
+                UseDevicePtr | UseDeviceAddr => {
+                    f.device_view(item, clause.kind == UseDevicePtr)?;
+                    continue;
+                }
+                // On a combined construct, these imply `map(tofrom:)`.
+                Reduction | Lastprivate | Linear if !is_mapped => {
+                    for piece in f.map_items(item)? {
+                        add_map(f, piece, MapKind::ToFrom, true)?;
+                    }
+                    continue;
+                }
+                Firstprivate | Private if is_mapped && directive.leaves.len() == 1 => {
+                    let message = format!("`{name}` cannot be both mapped and `{}`", clause.kind.spelling());
+                    return Err(Fault::invalid(F::span(item), message));
+                }
+                Firstprivate if !is_mapped => Capture::FirstPrivate,
+                IsDevicePtr | HasDeviceAddr => Capture::OnDevice,
+                _ => continue,
+            };
+            f.cx().site(span)?.captures.insert(name, capture);
+        }
+    }
+    Ok(())
+}
+
+fn map_clause<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, clause: &'a Clause<F::Expr>, is_region: bool) -> Result<()> {
+    if clause.identifier.as_deref().is_some_and(|mapper| mapper != "default") {
+        return Err(Fault::unsupported(clause.span, "a named mapper"));
+    }
+    let named = [
+        ("alloc", MapKind::Alloc),
+        ("to", MapKind::To),
+        ("from", MapKind::From),
+        ("tofrom", MapKind::ToFrom),
+        ("release", MapKind::Release),
+        ("delete", MapKind::Delete),
+    ];
+    let mut named = named.into_iter().filter(|(word, _)| clause.says(word)).map(|(_, kind)| kind);
+    let kind = match (clause.kind, named.next(), f.cx().site(clause.span)?.directive.kind) {
+        _ if named.next().is_some() => return Err(Fault::invalid(clause.span, "a `map` clause has only one map type")),
+        (_, Some(kind), _) => kind,
+        (ClauseKind::To, ..) | (.., DirectiveKind::EnterData) => MapKind::To,
+        (ClauseKind::From, ..) | (.., DirectiveKind::ExitData) => MapKind::From,
+        _ => MapKind::ToFrom,
+    };
+    for item in &clause.items {
+        for piece in f.map_items(item)? {
+            let index = add_map(f, piece, kind, is_region)?;
+            let map = &mut f.cx().site(clause.span)?.directive.maps[index as usize];
+            (map.always, map.present) = (clause.says("always"), clause.says("present"));
+        }
+    }
+    Ok(())
+}
+
+/// Adds a map, and notes what it means for the variable that it starts from.
+fn add_map<'u, 'a: 'u, F: Frontend<'u, 'a>>(
+    f: &mut F,
+    mut item: MapItem,
+    kind: MapKind,
+    is_region: bool,
+) -> Result<u32> {
+    let location = f.cx().locate(item.span);
+    let site = f.cx().site(item.span)?;
+    let (root, depth, through_member) = (item.root.clone(), item.pointer_depth, item.holder.is_some());
+    let mut holder = item.holder.take().filter(|_| is_region);
+    while let Some(mut member) = holder {
+        holder = member.holder.take();
+        site.map_implicitly(*member, MapKind::To, false);
+    }
+    let index = site.add_map(item, kind, location);
+    match (depth, site.captures.get(&root)) {
+        (0, None | Some(Capture::PointsTo(_))) => site.captures.insert(root, Capture::Mapped(index)),
+        (1, None) if !through_member => site.captures.insert(root, Capture::PointsTo(Some(index))),
+        _ => None,
+    };
+    Ok(index)
+}

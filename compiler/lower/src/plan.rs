@@ -1,0 +1,146 @@
+//! What the host source must do in place of its device directives.
+//!
+//! Strings here are fragments of the user's own source, which the host compiler will evaluate.
+
+use ompc_ir::Type;
+use ompc_source::Span;
+
+#[derive(Debug, Default)]
+pub struct HostPlan {
+    /// Starts every name that ompc adds to the source, and none of the user's.
+    pub prefix: String,
+    pub sites: Vec<HostSite>,
+    /// Directives that the host compiler must not see, and what it sees instead.
+    pub replaced: Vec<(Span, String)>,
+    /// File-local variables that glue must reach, and the symbol to export each as.
+    pub exports: Vec<(String, String)>,
+    pub printers: Vec<Printer>,
+    pub requires_unified_memory: bool,
+}
+
+impl HostPlan {
+    /// The array that holds a site's inputs.
+    pub fn inputs_name(&self) -> String {
+        format!("{}in", self.prefix)
+    }
+}
+
+/// One device directive.
+#[derive(Debug, Default)]
+pub struct HostSite {
+    /// Index into the module's directives.
+    pub directive: usize,
+    pub directive_span: Span,
+    /// From the directive to the end of the construct.
+    pub span: Span,
+    pub inputs: Vec<HostInput>,
+    /// `depend` clauses to wait for first.
+    pub dependences: Vec<String>,
+    /// Sizes and offsets that ompc assumed, for the host compiler to confirm.
+    pub layout_checks: Vec<LayoutCheck>,
+    pub device_views: Vec<DeviceView>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct HostInput {
+    pub value: HostValue,
+    /// The input is zero, and `value` is not evaluated, unless this earlier input is non-zero.
+    pub guard: Option<u32>,
+}
+
+/// A 64-bit word.
+#[derive(Clone, Debug, PartialEq)]
+pub enum HostValue {
+    Const(i64),
+    Input(u32),
+    /// An integer or pointer expression.
+    Integer(String),
+    /// One or zero.
+    Truth(String),
+    /// A scalar's representation, in the word's low bytes.
+    Bits(String, Type),
+    Address(String),
+    /// The address of an array's element.
+    ElementAddress(String, Vec<HostValue>),
+    /// In bytes; in Fortran, of one element.
+    SizeOf(String),
+    /// A Fortran inquiry function of a variable, perhaps along a dimension.
+    Inquiry(&'static str, String, Option<usize>),
+    /// One of `+ - * /`, or `>` for one or zero.
+    Binary(char, Box<HostValue>, Box<HostValue>),
+}
+
+impl HostValue {
+    pub fn with(self, operator: char, right: HostValue) -> HostValue {
+        use HostValue::Const;
+        match (self, operator, right) {
+            (Const(a), '+', Const(b)) => Const(a.wrapping_add(b)),
+            (Const(a), '-', Const(b)) => Const(a.wrapping_sub(b)),
+            (Const(a), '*', Const(b)) => Const(a.wrapping_mul(b)),
+            (Const(a), '/', Const(b)) if b != 0 => Const(a.wrapping_div(b)),
+            (Const(a), '>', Const(b)) => Const(i64::from(a > b)),
+            (Const(0), '*', _) | (_, '*', Const(0)) => Const(0),
+            (value, '+' | '-', Const(0)) | (value, '*' | '/', Const(1)) => value,
+            (Const(0), '+', value) | (Const(1), '*', value) => value,
+            (left, _, right) => HostValue::Binary(operator, Box::new(left), Box::new(right)),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct LayoutCheck {
+    pub object: String,
+    /// With a member, `bytes` is its offset; without, the object's size.
+    pub member: Option<String>,
+    pub bytes: u64,
+}
+
+/// Within a data region, `variable` stands for device memory at the address left in an input.
+#[derive(Clone, Debug)]
+pub struct DeviceView {
+    pub variable: String,
+    pub address: u32,
+    pub kind: ViewKind,
+}
+
+#[derive(Clone, Debug)]
+pub enum ViewKind {
+    /// The variable is a C pointer or `c_ptr` with this value.
+    Pointer,
+    /// A C variable lives there.
+    Object,
+    /// A Fortran variable of this declared type lives there, with these lower bounds and extents.
+    Array { type_spec: String, bounds: Vec<(HostValue, HostValue)> },
+}
+
+/// A host procedure that carries out a Fortran output statement for a kernel.
+#[derive(Clone, Debug)]
+pub struct Printer {
+    pub symbol: String,
+    pub action: PrinterAction,
+    pub items: Vec<PrintedItem>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum PrinterAction {
+    /// With `formatted`, the first item is the format.
+    Write {
+        unit: Option<i64>,
+        formatted: bool,
+        advance: bool,
+    },
+    Stop {
+        is_error: bool,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub enum PrintedItem {
+    Text,
+    /// Any number of values of this declared type and size.
+    Values {
+        type_spec: String,
+        size: u64,
+    },
+}
