@@ -1,6 +1,7 @@
 //! What compiling gives.
 
 use ompc_ir::Message;
+use ompc_passes::Hidden;
 use ompc_source::Diagnostic;
 
 #[derive(Clone, Debug, Default)]
@@ -22,7 +23,7 @@ pub struct Image {
     pub bytes: Vec<u8>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct KernelInfo {
     pub name: String,
     pub flags: u32,
@@ -36,17 +37,25 @@ pub struct KernelInfo {
     pub missing: [Option<String>; 3],
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Hidden {
-    /// `HIDDEN_*`
-    pub kind: u32,
-    pub name: Option<String>,
-}
-
 #[derive(Clone, Debug)]
 pub enum Error {
     /// The program is at fault.
     Program(Vec<Diagnostic>),
     /// The toolchain is missing something, or ompc is at fault.
     Tool(String),
+}
+
+impl From<String> for Error {
+    fn from(text: String) -> Error {
+        Error::Tool(text)
+    }
+}
+
+impl From<ompc_passes::Error> for Error {
+    fn from(error: ompc_passes::Error) -> Error {
+        match error {
+            ompc_passes::Error::Program(diagnostics) => Error::Program(diagnostics),
+            ompc_passes::Error::Internal(text) => Error::Tool(text),
+        }
+    }
 }

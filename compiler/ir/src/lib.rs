@@ -7,6 +7,7 @@
 mod construct;
 mod directive;
 mod expr;
+mod flat;
 mod function;
 mod math;
 mod module;
@@ -18,6 +19,7 @@ mod visit;
 pub use construct::*;
 pub use directive::*;
 pub use expr::*;
+pub use flat::*;
 pub use function::*;
 pub use math::*;
 pub use module::*;

@@ -1,0 +1,132 @@
+//! Flat IR as LLVM's text. Locals are allocas, which LLVM turns into registers.
+
+mod expr;
+mod function;
+
+use std::collections::{BTreeSet, HashMap};
+use std::fmt::Write;
+
+use ompc_ir::*;
+
+/// What is special to a target.
+pub trait Dialect {
+    /// What follows `define` for an entry point.
+    fn entry_convention(&self) -> &'static str;
+    /// The address spaces of allocas, constants and shared memory.
+    fn address_spaces(&self) -> [u32; 3];
+    /// Such as `syncscope("agent")`.
+    fn device_scope(&self) -> &'static str;
+    /// Metadata for an atomic float addition.
+    fn float_atomic_metadata(&self) -> &'static str {
+        ""
+    }
+    /// The body of a function that does this, with parameters `%a` and `%b`. Intrinsics need no declaration.
+    fn primitive(&self, primitive: Primitive) -> String;
+    fn math_symbol(&self, function: MathFn, ty: Type) -> String;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FloatMode {
+    Strict,
+    Contract,
+    Fast,
+}
+
+pub struct Emitter<'a> {
+    flat: &'a Flat,
+    dialect: &'a dyn Dialect,
+    floats: FloatMode,
+    text: String,
+    /// The symbols of the functions being written.
+    symbols: HashMap<FuncId, String>,
+    globals: BTreeSet<GlobalId>,
+    primitives: BTreeSet<FuncId>,
+    math_declarations: BTreeSet<String>,
+    rolled_loops: u32,
+}
+
+fn type_name(ty: Type) -> &'static str {
+    match ty {
+        Type::Bool => "i1",
+        Type::I8 => "i8",
+        Type::I16 => "i16",
+        Type::I32 => "i32",
+        Type::I64 => "i64",
+        Type::F32 => "float",
+        Type::F64 => "double",
+        Type::Ptr => "ptr",
+    }
+}
+
+fn identifier(name: &str) -> String {
+    name.chars().take(40).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect()
+}
+
+impl<'a> Emitter<'a> {
+    pub fn new(flat: &'a Flat, dialect: &'a dyn Dialect, floats: FloatMode) -> Emitter<'a> {
+        let (text, symbols, globals, primitives, math_declarations) = Default::default();
+        Emitter { flat, dialect, floats, text, symbols, globals, primitives, math_declarations, rolled_loops: 0 }
+    }
+
+    /// Writes these entry points under these symbols, with a copy of all that they reach.
+    pub fn add(&mut self, entries: &[(FuncId, String)], attributes: &str) {
+        let reached = self.flat.reached(&entries.iter().map(|entry| entry.0).collect::<Vec<_>>());
+        let copy = self.text.len();
+        let internal = |id: FuncId| format!("{id}_{copy}_{}", identifier(&self.flat.module.functions[id].source_name));
+        self.symbols = reached.iter().map(|&id| (id, internal(id))).chain(entries.iter().cloned()).collect();
+        for (index, &id) in reached.iter().enumerate() {
+            let convention = if index < entries.len() { self.dialect.entry_convention() } else { "internal" };
+            function::write(self, id, convention, attributes);
+        }
+    }
+
+    /// The kernels under their own names.
+    pub fn add_kernels(&mut self, kernels: &[FuncId], attributes: &str) {
+        let named = |&id: &FuncId| (id, self.flat.module.functions[id].name.clone());
+        self.add(&kernels.iter().map(named).collect::<Vec<_>>(), attributes);
+    }
+
+    pub fn uses_math_library(&self) -> bool {
+        !self.math_declarations.is_empty()
+    }
+
+    fn global_space(&self, global: GlobalId) -> u32 {
+        self.dialect.address_spaces()[if self.flat.shared.contains(&global) { 2 } else { 1 }]
+    }
+
+    pub fn finish(mut self) -> String {
+        let mut text = std::mem::take(&mut self.text);
+        for &id in &self.globals {
+            let (global, space) = (&self.flat.module.globals[id], self.global_space(id));
+            let (size, align) = (global.size.max(1), global.align);
+            let contents = if let Storage::Constant(bytes) = &global.storage {
+                let padded = bytes.iter().chain(std::iter::repeat(&0)).take(size as usize);
+                format!(
+                    "constant [{size} x i8] c\"{}\"",
+                    padded.map(|byte| format!("\\{byte:02x}")).collect::<String>()
+                )
+            } else {
+                format!("global [{size} x i8] undef")
+            };
+            let _ = writeln!(text, "@{id} = internal addrspace({space}) {contents}, align {align}");
+        }
+        for id in &self.primitives {
+            let primitive = self.flat.primitives[id];
+            let (params, result) = primitive.signature();
+            let params: Vec<_> =
+                params.iter().zip(["%a", "%b"]).map(|(&ty, name)| format!("{} {name}", type_name(ty))).collect();
+            let (result, params, body) =
+                (result.map_or("void", type_name), params.join(", "), self.dialect.primitive(primitive));
+            let _ = writeln!(
+                text,
+                "define internal {result} @{primitive:?}({params}) alwaysinline convergent nounwind {{\n{body}\n}}"
+            );
+        }
+        self.math_declarations.iter().for_each(|declaration| text.push_str(declaration));
+        text.push_str("!0 = !{!\"llvm.loop.unroll.disable\"}\n");
+        for number in 1..=self.rolled_loops {
+            let _ = writeln!(text, "!{number} = distinct !{{!{number}, !0}}");
+        }
+        text
+    }
+}

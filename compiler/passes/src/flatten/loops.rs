@@ -1,0 +1,202 @@
+//! Who runs which iterations of a shared loop.
+
+use ompc_ir::*;
+
+use super::ambient::Ambient;
+use super::body::{Lowerer, Place};
+use crate::code::{Value, Var};
+
+/// One way of sharing a range among `count` workers. All are `I64`.
+#[derive(Clone, Copy)]
+struct Split<'a> {
+    id: Value<'a>,
+    count: Value<'a>,
+    chunks: Chunks<'a>,
+}
+
+#[derive(Clone, Copy)]
+enum Chunks<'a> {
+    /// One run of iterations each, which suits caches and vector units.
+    Blocks,
+    /// Neighbours take neighbouring iterations, which suits a GPU's memory.
+    Interleaved,
+    Sized(Value<'a>),
+    /// Chunks of this size or else blocks, and one worker at a time.
+    InOrder(Option<Value<'a>>),
+}
+
+struct Level<'a> {
+    variable: Var<'a>,
+    start: Value<'a>,
+    step: Value<'a>,
+    trips: Value<'a>,
+}
+
+impl<'a> Level<'a> {
+    fn at(&self, index: Value<'a>) -> Value<'a> {
+        self.start + index.to(self.variable.ty()) * self.step
+    }
+}
+
+struct Nest<'a, 'l> {
+    source: &'l SharedLoop,
+    levels: Vec<Level<'a>>,
+    total: Value<'a>,
+}
+
+/// Sets the variables of `levels` for their iteration of that number.
+fn set_variables<'a>(levels: &[Level<'a>], mut number: Value<'a>) {
+    for (depth, level) in levels.iter().enumerate().rev() {
+        if depth == 0 {
+            level.variable.set(level.at(number));
+        } else {
+            let outer = (number / level.trips).fixed();
+            level.variable.set(level.at(number - outer * level.trips));
+            number = outer;
+        }
+    }
+}
+
+impl<'a> Lowerer<'a, '_> {
+    pub fn shared_loop(&mut self, source: &SharedLoop) {
+        self.program.flat.accumulators.extend(source.accumulators.iter().map(|&local| (self.id, local)));
+        let level = |level: &LoopLevel| {
+            let [start, step, trips] = [level.start, level.step, level.trip_count].map(|expr| self.value(expr).fixed());
+            Level { variable: self.code.local(level.variable), start, step, trips }
+        };
+        let levels: Vec<_> = source.nest.iter().map(level).collect();
+        let zero = self.code.int(Type::I64, 0);
+        let total = levels.iter().map(|level| level.trips).reduce(|a, b| a * b).unwrap_or(zero).fixed();
+        let splits = self.splits(source, total);
+        self.share(&Nest { source, levels, total }, &splits, zero, total);
+    }
+
+    fn splits(&mut self, source: &SharedLoop, total: Value<'a>) -> Vec<Split<'a>> {
+        let usual = if self.gpu().is_some() { Chunks::Interleaved } else { Chunks::Blocks };
+        let mut chunk = |clause: Option<ExprId>| clause.map(|size| self.value(size));
+        let team_chunk = chunk(source.distribute.as_ref().and_then(|clause| clause.chunk));
+        let thread_chunk = chunk(source.workshare.as_ref().and_then(|clause| clause.chunk));
+        let bounded = |size: Value<'a>| size.min(total).max(1).fixed();
+        let sized = |size: Value<'a>| {
+            if size.constant() == Some(1) { Chunks::Interleaved } else { Chunks::Sized(bounded(size)) }
+        };
+        let teams = source.distribute.as_ref().map(|_| {
+            let (id, count) = (self.ambient(Ambient::TeamNum).wide(), self.ambient(Ambient::NumTeams).wide());
+            Split { id, count, chunks: team_chunk.map_or(usual, sized) }
+        });
+        let (Some(workshare), Place::Region(crew)) = (&source.workshare, self.context.place) else {
+            return teams.into_iter().collect();
+        };
+        let chunks = match (workshare.schedule, thread_chunk) {
+            (_, size) if workshare.ordered => Chunks::InOrder(size.map(bounded)),
+            (_, Some(size)) => sized(size),
+            (Schedule::Static, None) if teams.is_none() || team_chunk.is_some() => Chunks::Blocks,
+            (Schedule::Dynamic, None) => Chunks::Interleaved,
+            _ => usual,
+        };
+        let threads = Split { id: crew.id.wide(), count: crew.size.wide(), chunks };
+        let same_width = self.kernel.is_some_and(|kernel| kernel.plan.same_width);
+        match teams {
+            None => vec![threads],
+            Some(teams) if team_chunk.is_some() => vec![teams, threads],
+            Some(teams) if same_width && !workshare.ordered => {
+                let (team, teams) = (teams.id.to(Type::I32), teams.count.to(Type::I32));
+                // A GPU's grid has fewer than 2^31 threads; the CPU's may not.
+                let ty = if self.gpu().is_some() { Type::I32 } else { Type::I64 };
+                let (id, count) = (team.to(ty) * crew.size.to(ty) + crew.id.to(ty), teams.to(ty) * crew.size.to(ty));
+                vec![Split { id: id.wide(), count: count.wide().fixed(), chunks }]
+            }
+            Some(teams) => vec![Split { chunks: Chunks::Blocks, ..teams }, threads],
+        }
+    }
+
+    fn share(&mut self, nest: &Nest<'a, '_>, splits: &[Split<'a>], low: Value<'a>, high: Value<'a>) {
+        let code = self.code;
+        let Some((&Split { id, count, chunks }, rest)) = splits.split_first() else {
+            return self.run_range(nest, low, high);
+        };
+        match chunks {
+            Chunks::Interleaved if rest.is_empty() => self.run_strided(nest, low + id, high, count),
+            Chunks::Interleaved => code.count(low + id, high, count, |first| self.share(nest, rest, first, first + 1)),
+            Chunks::Sized(size) => code.count(low + id * size, high, count * size, |first| {
+                self.share(nest, rest, first, (first + size).min(high).fixed());
+            }),
+            Chunks::Blocks => {
+                let each = ((high - low) / count).fixed();
+                let spare = (high - low - each * count).fixed();
+                let first = (low + id * each + id.min(spare)).fixed();
+                self.share(nest, rest, first, (first + each + id.lt(spare).wide()).fixed());
+            }
+            Chunks::InOrder(size) => {
+                let (first, chunk) = (low.var(), code.int(Type::I64, 0).var());
+                let block = (high - low) / count + chunk.lt((high - low) % count).wide();
+                code.repeat(|exit| {
+                    code.goto_if(!first.lt(high), exit);
+                    let end = (*first + size.unwrap_or(block)).min(high).fixed();
+                    code.when((*chunk % count).eq(id), || self.share(nest, rest, *first, end));
+                    self.barrier();
+                    first.set(end);
+                    chunk.set(*chunk + 1);
+                });
+            }
+        }
+    }
+
+    fn iteration(&mut self, nest: &Nest<'a, '_>, number: Value<'a>) {
+        if let Some(local) = nest.source.iteration {
+            self.code.local(local).set(number);
+        }
+        if nest.source.workshare.is_some() { self.exclusive(&nest.source.body) } else { self.scope(&nest.source.body) }
+    }
+
+    fn after_last(&mut self, nest: &Nest<'a, '_>, ran_last: Value<'a>) {
+        if !nest.source.after_last.is_empty() {
+            self.code.when(ran_last, || self.exclusive(&nest.source.after_last));
+        }
+    }
+
+    fn run_strided(&mut self, nest: &Nest<'a, '_>, first: Value<'a>, high: Value<'a>, stride: Value<'a>) {
+        let (code, number) = (self.code, first.var());
+        code.repeat(|exit| {
+            self.primitive(Primitive::KeepRolled, &[], None);
+            code.goto_if(!number.lt(high), exit);
+            set_variables(&nest.levels, *number);
+            self.iteration(nest, *number);
+            number.set(number.binary(BinaryOp::AddExact, stride));
+        });
+        self.after_last(nest, first.lt(high) & (*number - stride).eq(nest.total - 1));
+    }
+
+    /// Runs the range a row at a time, so that the innermost loop is a plain one that can be vectorised.
+    fn run_range(&mut self, nest: &Nest<'a, '_>, low: Value<'a>, high: Value<'a>) {
+        let code = self.code;
+        match &nest.levels[..] {
+            [] | [_] => self.run_row(nest, low, low, high),
+            [outer @ .., inner] => {
+                let (number, row) = (low.var(), (low / inner.trips.max(1)).var());
+                code.repeat(|exit| {
+                    code.goto_if(!number.lt(high), exit);
+                    let row_start = (*row * inner.trips).fixed();
+                    let end = (row_start + inner.trips).min(high).fixed();
+                    set_variables(outer, *row);
+                    self.run_row(nest, *number - row_start, *number, end);
+                    number.set(end);
+                    row.set(*row + 1);
+                });
+            }
+        }
+        self.after_last(nest, low.lt(high) & high.eq(nest.total));
+    }
+
+    fn run_row(&mut self, nest: &Nest<'a, '_>, column: Value<'a>, low: Value<'a>, high: Value<'a>) {
+        let Some((level, source)) = nest.levels.last().zip(nest.source.nest.last()) else { return };
+        // Knowing that the variable cannot wrap lets LLVM widen it.
+        let add = if source.signed && level.step.constant().is_some() { BinaryOp::AddExact } else { BinaryOp::Add };
+        let next = level.at(column).var();
+        self.code.count(low, high, 1, |number| {
+            level.variable.set(*next);
+            self.iteration(nest, number);
+            next.set(next.binary(add, level.step));
+        });
+    }
+}
