@@ -116,7 +116,7 @@ impl<'a> Lowerer<'a, '_> {
             return self.run_range(nest, low, high);
         };
         match chunks {
-            Chunks::Interleaved if rest.is_empty() => self.run_strided(nest, low + id, high, count),
+            Chunks::Interleaved if rest.is_empty() => self.run_strided(nest, low, high, id, count),
             Chunks::Interleaved => code.count(low + id, high, count, |first| self.share(nest, rest, first, first + 1)),
             Chunks::Sized(size) => code.count(low + id * size, high, count * size, |first| {
                 self.share(nest, rest, first, (first + size).min(high).fixed());
@@ -155,16 +155,26 @@ impl<'a> Lowerer<'a, '_> {
         }
     }
 
-    fn run_strided(&mut self, nest: &Nest<'a, '_>, first: Value<'a>, high: Value<'a>, stride: Value<'a>) {
-        let (code, number) = (self.code, first.var());
-        code.repeat(|exit| {
-            self.primitive(Primitive::KeepRolled, &[], None);
-            code.goto_if(!number.lt(high), exit);
-            set_variables(&nest.levels, *number);
-            self.iteration(nest, *number);
-            number.set(number.binary(BinaryOp::AddExact, stride));
+    /// Counts down what is left, which cannot overflow. So a lone 32-bit loop needs no 64-bit arithmetic.
+    fn run_strided(&mut self, nest: &Nest<'a, '_>, low: Value<'a>, high: Value<'a>, id: Value<'a>, stride: Value<'a>) {
+        let code = self.code;
+        let is_narrow = self.gpu().is_some() && matches!(&nest.levels[..], [only] if only.variable.ty() == Type::I32);
+        let ty = if is_narrow { Type::I32 } else { Type::I64 };
+        let [length, id, stride] = [high - low, id, stride].map(|value| value.to(ty));
+        code.when(id.ult(length), || {
+            let (number, left) = ((low.to(ty) + id).var(), (length - id).var());
+            code.repeat(|exit| {
+                self.primitive(Primitive::KeepRolled, &[], None);
+                set_variables(&nest.levels, *number);
+                self.iteration(nest, number.wide());
+                // With the test last, LLVM has no reason to copy the body.
+                let was_last = left.ule(stride).fixed();
+                number.set(*number + stride);
+                left.set(*left - stride);
+                code.goto_if(was_last, exit);
+            });
+            self.after_last(nest, (*number - stride).wide().eq(nest.total - 1));
         });
-        self.after_last(nest, first.lt(high) & (*number - stride).eq(nest.total - 1));
     }
 
     /// Runs the range a row at a time, so that the innermost loop is a plain one that can be vectorised.
