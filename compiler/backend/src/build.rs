@@ -1,7 +1,7 @@
 //! Flattens the kernels for each target, and runs the back ends side by side.
 
 use ompc_abi::launch::max_direct_words;
-use ompc_abi::{IMAGE_AMDGCN, IMAGE_PTX, IMAGE_SPIRV};
+use ompc_abi::{IMAGE_AMDGCN, IMAGE_PTX, IMAGE_SPIRV, device_kind};
 use ompc_codegen_amdgcn as amdgcn;
 use ompc_codegen_cpu as cpu;
 use ompc_codegen_ptx as ptx;
@@ -68,8 +68,18 @@ impl<'a> Build<'a> {
 
     fn flatten_for(&mut self, format: u32, lanes: Option<u32>) -> Result<Flat, Error> {
         let by_llvm = format != IMAGE_SPIRV;
-        let gpu =
-            Gpu { lanes, float_atomic_add: by_llvm, block_moves: by_llvm, max_direct_words: max_direct_words(format) };
+        let kind = match format {
+            IMAGE_PTX => device_kind::NVIDIA,
+            IMAGE_AMDGCN => device_kind::AMD,
+            _ => device_kind::OPENCL,
+        };
+        let gpu = Gpu {
+            kind,
+            lanes,
+            float_atomic_add: by_llvm,
+            block_moves: by_llvm,
+            max_direct_words: max_direct_words(format),
+        };
         let lowered = flatten(self.prepared, Machine::Gpu(gpu))?;
         for (info, entry) in self.kernels.iter_mut().zip(lowered.entries) {
             if self.flattened_for_gpu && info.hidden != entry.hidden {

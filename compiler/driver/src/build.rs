@@ -36,6 +36,8 @@ impl Session<'_> {
         }
         command.args(["-fopenmp", "-foffload=disable"]);
         if language != Language::Fortran {
+            // With no offload of its own, gcc 16 would fold these to constants.
+            command.args(["-fno-builtin-omp_get_num_devices", "-fno-builtin-omp_get_initial_device"]);
             command.arg("-isystem").arg(self.support.headers()?);
         }
         Ok((compiler, command))

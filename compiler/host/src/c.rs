@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use ompc_ir::{DirectiveKind, Type};
 use ompc_lower::Lowered;
-use ompc_lower::plan::{HostPlan, HostSite, HostValue, ViewKind};
+use ompc_lower::plan::{HostInput, HostMapper, HostPlan, HostSite, HostValue, ViewKind};
 use ompc_source::{SourceText, Span, line_marker};
 
 use crate::edits::Edits;
@@ -15,11 +15,16 @@ use crate::edits::Edits;
 pub fn rewrite_c(source: &SourceText, lowered: &Lowered) -> String {
     let plan = &lowered.plan;
     let mut edits = Edits::new(source);
+    let mut mappers = Vec::new();
     // Inner sites come later, and must close first.
     for site in plan.sites.iter().rev() {
         let directive = &lowered.module.directives[site.directive];
         // Marked as a system header, so that no warning option objects to it.
         let marker = line_marker(&source.locate(site.directive_span)) + " 3";
+        if let Some(mapper) = &site.mapper {
+            mappers.push((mapper.offset, mapper_function(plan, site, mapper, &directive.name, &marker)));
+            continue;
+        }
         let mut text = format!("{marker}\n{{\n");
         for line in site_lines(plan, site, &directive.name) {
             let _ = writeln!(text, "{marker}\n{}{line}", if line.starts_with('#') { "" } else { "  " });
@@ -37,6 +42,7 @@ pub fn rewrite_c(source: &SourceText, lowered: &Lowered) -> String {
         }
         edits.replace(site.directive_span, text);
     }
+    mappers.into_iter().rev().for_each(|(offset, text)| edits.insert(offset, text));
     for (span, text) in &plan.replaced {
         edits.replace(*span, text.clone());
     }
@@ -45,7 +51,29 @@ pub fn rewrite_c(source: &SourceText, lowered: &Lowered) -> String {
         let attributes = format!("__attribute__((alias(\"{variable}\"), visibility(\"hidden\")))");
         let _ = writeln!(output, "# 1 \"<ompc>\" 3\nextern __typeof__({variable}) {symbol} {attributes};");
     }
+    plan.appendix.iter().for_each(|definition| _ = writeln!(output, "# 1 \"<ompc>\" 3\n{definition}"));
     output
+}
+
+fn mapper_function(plan: &HostPlan, site: &HostSite, mapper: &HostMapper, glue: &str, marker: &str) -> String {
+    let (prefix, inputs) = (&plan.prefix, plan.inputs_name());
+    let (HostMapper { function, type_name, variable, .. }, count) = (mapper, site.inputs.len().max(1));
+    let body = replace_word(&assignments(site, &inputs).join(" "), variable, &format!("(*{prefix}element)"));
+    format!(
+        "\n{marker}\n__attribute__((unused)) static void {function}(void *{prefix}context, {type_name} *{prefix}element) {{ \
+         extern void {glue}(long long *, void *); long long {inputs}[{count}]; {body} {glue}({inputs}, {prefix}context); }}"
+    )
+}
+
+fn assignments(site: &HostSite, inputs: &str) -> Vec<String> {
+    let assignment = |(index, input): (usize, &HostInput)| {
+        let value = render(&input.value, inputs);
+        match input.guard {
+            Some(guard) => format!("{inputs}[{index}] = {inputs}[{guard}] ? {value} : 0;"),
+            None => format!("{inputs}[{index}] = {value};"),
+        }
+    };
+    site.inputs.iter().enumerate().map(assignment).collect()
 }
 
 fn site_lines(plan: &HostPlan, site: &HostSite, function: &str) -> Vec<String> {
@@ -65,14 +93,14 @@ fn site_lines(plan: &HostPlan, site: &HostSite, function: &str) -> Vec<String> {
     if !site.dependences.is_empty() {
         lines.extend([format!("#pragma omp task if(0) {}", site.dependences.join(" ")), "{}".into()]);
     }
-    for (index, input) in site.inputs.iter().enumerate() {
-        let value = render(&input.value, &inputs);
-        lines.push(match input.guard {
-            Some(guard) => format!("{inputs}[{index}] = {inputs}[{guard}] ? {value} : 0;"),
-            None => format!("{inputs}[{index}] = {value};"),
-        });
+    let mut call = assignments(site, &inputs);
+    call.push(format!("{function}({inputs});"));
+    if site.task_reductions.is_empty() {
+        lines.extend(call);
+    } else {
+        lines.push(format!("#pragma omp task if(0) default(shared) {}", site.task_reductions.join(" ")));
+        lines.push(format!("{{ {} }}", call.join(" ")));
     }
-    lines.push(format!("{function}({inputs});"));
     lines
 }
 

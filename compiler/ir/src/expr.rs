@@ -148,4 +148,6 @@ pub enum Query {
     IsInitialDevice,
     DeviceNum,
     NumDevices,
+    /// No routine: this device's bit of `ompc_abi::device_kind`.
+    DeviceKind,
 }

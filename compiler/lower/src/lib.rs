@@ -11,6 +11,8 @@ mod unit;
 
 use ompc_source::{Diagnostic, Fault, SourceText};
 
+pub use c::expand_metadirectives;
+
 type Result<T> = std::result::Result<T, Fault>;
 
 pub struct Lowered {

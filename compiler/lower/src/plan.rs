@@ -14,6 +14,8 @@ pub struct HostPlan {
     pub replaced: Vec<(Span, String)>,
     /// File-local variables that glue must reach, and the symbol to export each as.
     pub exports: Vec<(String, String)>,
+    /// Definitions to add at the end of a C file.
+    pub appendix: Vec<String>,
     pub printers: Vec<Printer>,
     pub requires_unified_memory: bool,
 }
@@ -39,6 +41,19 @@ pub struct HostSite {
     /// Sizes and offsets that ompc assumed, for the host compiler to confirm.
     pub layout_checks: Vec<LayoutCheck>,
     pub device_views: Vec<DeviceView>,
+    /// `in_reduction` clauses, for a task around the directive.
+    pub task_reductions: Vec<String>,
+    pub mapper: Option<HostMapper>,
+}
+
+/// The host function that a `declare mapper` becomes.
+#[derive(Debug)]
+pub struct HostMapper {
+    pub function: String,
+    pub type_name: String,
+    pub variable: String,
+    /// Where in the source the function goes.
+    pub offset: usize,
 }
 
 #[derive(Clone, Debug, PartialEq)]

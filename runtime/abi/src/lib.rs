@@ -5,6 +5,7 @@
 
 pub mod console;
 pub mod descriptor;
+pub mod device_kind;
 mod glue;
 pub mod launch;
 pub mod routines;

@@ -104,7 +104,7 @@ words! {
     Query {
         ThreadNum "thread_num" NumThreads "num_threads" MaxThreads "max_threads" ThreadLimit "thread_limit"
         TeamNum "team_num" NumTeams "num_teams" NumProcs "num_procs" Level "level" ActiveLevel "active_level"
-        IsInitialDevice "is_initial_device" DeviceNum "device_num" NumDevices "num_devices"
+        IsInitialDevice "is_initial_device" DeviceNum "device_num" NumDevices "num_devices" DeviceKind "device_kind"
     }
     Service {
         Malloc "malloc" Free "free" Lock "lock" TryLock "try_lock" Unlock "unlock" WallTime "wall_time"

@@ -117,8 +117,11 @@ impl Builder {
             return self.address(self.local(name, Shape::Bytes { size: size.max(1) as u64, align }));
         }
         let result = self.local(name, Shape::Scalar(Type::Ptr));
-        self.emit(Stmt::Allocate { result, size, location });
-        self.get(result)
+        // An allocation is aligned to 16.
+        let slack = self.size(align.saturating_sub(16).into());
+        self.emit(Stmt::Allocate { result, size: self.add(size, slack), location });
+        let skipped = self.and(self.neg(self.bits(self.get(result))), self.size(u64::from(align) - 1));
+        if align <= 16 { self.get(result) } else { self.offset(self.get(result), skipped) }
     }
 
     pub fn emit(&self, stmt: Stmt) {

@@ -18,6 +18,12 @@ impl<'a> Lowering<'_, 'a> {
         if name.starts_with("omp_") {
             return self.openmp_routine(name, args, span);
         }
+        if name == super::metadirective::OWN_KIND {
+            return Ok(Some(Value::scalar(
+                Ty::int(),
+                self.cx.b.push(ompc_ir::Expr::Query(ompc_ir::Query::DeviceKind)),
+            )));
+        }
         let name = name.strip_prefix("__builtin_").unwrap_or(name);
         let single = name.strip_suffix('f').map(|stem| (stem, Type::F32));
         for (stem, ty) in [(name, Type::F64)].into_iter().chain(single) {
@@ -274,6 +280,9 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     fn openmp_routine(&mut self, name: &str, args: &'a [Expr], span: Span) -> Result<Option<Value>> {
+        if super::file::library_defines(name) {
+            return Ok(None);
+        }
         let b = self.b();
         let (code, result) = b.collect(|| {
             let mut values: Vec<ExprId> = Vec::new();
@@ -284,8 +293,7 @@ impl<'a> Lowering<'_, 'a> {
             Ok(lower_routine(&self.cx, name, &values, span))
         })?;
         let Some(result) = result else {
-            let is_ours = self.dry || super::file::library_defines(name);
-            return if is_ours { Ok(None) } else { Err(Fault::unsupported(span, format!("`{name}` in device code"))) };
+            return if self.dry { Ok(None) } else { Err(Fault::unsupported(span, format!("`{name}` in device code"))) };
         };
         b.extend(code);
         let typed =

@@ -6,6 +6,7 @@ use ompc_parse::c::ast::{self, Derived, Expr};
 use ompc_source::{Fault, Span};
 
 use super::types::{Kind, Signature, Ty};
+use super::variants::Arguments;
 use super::{Jumps, Lowering, Mode, Place, Repr, Symbol, Value};
 use crate::Result;
 use crate::build::Builder;
@@ -30,7 +31,8 @@ impl<'a> Lowering<'_, 'a> {
             callee.name().filter(|name| matches!(self.lookup(name), None | Some(Symbol::Function | Symbol::Broken(_))));
         if let Some(name) = name {
             let definition = self.functions.get(name).and_then(|function| function.definition);
-            if definition.is_none_or(|definition| self.cx.unit.source.in_system_header(definition.body.span))
+            if !self.variants.contains_key(name)
+                && definition.is_none_or(|definition| self.cx.unit.source.in_system_header(definition.body.span))
                 && let Some(value) = self.builtin(name, args, span)?
             {
                 return Ok(value);
@@ -74,11 +76,14 @@ impl<'a> Lowering<'_, 'a> {
             });
             params.push(ty);
         }
-        let target = match name {
-            Some(name) => Callee::Direct(self.reach(name, &params, span)?),
-            None => Callee::Indirect(address),
+        let returned = returned_as(&signature.result, span)?;
+        let returned = match name {
+            Some(name) => self.call_by_name(name, &Arguments { values, types: params, result: returned, span })?,
+            None => {
+                b.call(Callee::Indirect(self.device_function(address, span)?), values, returned, self.cx.locate(span))
+            }
         };
-        match (b.call(target, values, returned_as(&signature.result, span)?, self.cx.locate(span)), result) {
+        match (returned, result) {
             (Some(value), _) => Ok(Value::scalar(signature.result.unqualified(), value)),
             (None, Some(place)) => self.load(&place, span),
             (None, None) => Ok(Value::void()),

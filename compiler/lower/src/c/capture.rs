@@ -123,10 +123,16 @@ impl<'a> Lowering<'_, 'a> {
                 let map = match capture {
                     Capture::Mapped(map) => map,
                     Capture::FirstPrivate => site.map_implicitly(whole()?, MapKind::FirstPrivate, false),
-                    Capture::Implicit { kind, present } => site.map_implicitly(whole()?, kind, present),
+                    Capture::Implicit { kind, present } => {
+                        let parts = self.with_mappers(whole()?, name, ty, None)?;
+                        let site = self.cx.site(span)?;
+                        let first = site.directive.maps.len() as u32;
+                        parts.into_iter().for_each(|part| _ = site.map_implicitly(part, kind, present));
+                        first
+                    }
                     Capture::PointsTo(_) | Capture::OnDevice => site.map_implicitly(whole()?, MapKind::ToFrom, false),
                 };
-                b.get(site.address_param(name, address.clone(), Some(map)))
+                b.get(self.cx.site(span)?.address_param(name, address.clone(), Some(map)))
             }
         };
         let place = Place::new(address, local_type);
@@ -153,7 +159,7 @@ impl<'a> Lowering<'_, 'a> {
         Ok(self.cx.site(expr.span)?.input("index", value))
     }
 
-    pub fn list_item(&mut self, expr: &'a Expr) -> Result<MapItem> {
+    pub fn list_item(&mut self, expr: &'a Expr, mapper: Option<&Name>) -> Result<Vec<MapItem>> {
         let path = self.path(expr)?;
         if matches!(path.ty.kind(), Kind::Array(_, Length::Unknown) | Kind::Function(_)) {
             return Err(Fault::invalid(
@@ -161,7 +167,8 @@ impl<'a> Lowering<'_, 'a> {
                 "the size of this list item is not known; give a section with a length",
             ));
         }
-        Ok(self.finish_path(path, expr.span))
+        let (first, ty) = (path.first.clone(), path.ty.clone());
+        self.with_mappers(self.finish_path(path, expr.span), &first, &ty, mapper)
     }
 
     fn finish_path(&self, path: Path, span: Span) -> MapItem {
@@ -213,7 +220,10 @@ impl<'a> Lowering<'_, 'a> {
                         rest.with('+', stride.clone().with('-', HostValue::Const(1))).with('/', stride.clone())
                     }
                     (None, None) => {
-                        return Err(Fault::invalid(span, "this section needs a length, since the array's is not known"));
+                        return Err(Fault::invalid(
+                            span,
+                            "this section needs a length, since the array's is not known",
+                        ));
                     }
                 };
                 path.dimensions.push((count, size.with('*', stride)));

@@ -228,10 +228,20 @@ impl<'a> Lowering<'_, 'a> {
             };
         };
         let (mut next, mut values) = (Ok(0), Vec::new());
+        let mut fixed = syntax.underlying.as_ref().map(|specifiers| self.base_type(specifiers)).transpose()?;
         for (name, value) in enumerators {
+            // Values are kept as `i64`, in which one past its range looks negative.
+            if let Some(value) = value.as_ref().filter(|_| fixed.is_none())
+                && self.constant_integer(value).is_ok_and(|value| value < 0)
+                && self.type_of(value).is_ok_and(|ty| !ty.is_signed())
+            {
+                fixed = Some(Ty::size_t());
+            }
             next = value.as_ref().map_or(next, |value| self.constant_integer(value));
             let symbol = next.clone().map_or_else(Symbol::Broken, |value| {
-                let ty = if i32::try_from(value).is_ok() {
+                let ty = if let Some(fixed) = &fixed {
+                    fixed.clone()
+                } else if i32::try_from(value).is_ok() {
                     Ty::int()
                 } else {
                     Ty::integer(if value >> 32 == 0 { Rank::Int } else { Rank::Long }, value < 0)
@@ -247,7 +257,7 @@ impl<'a> Lowering<'_, 'a> {
         let fits = |&value: &i64| if signed { i32::try_from(value).is_ok() } else { u32::try_from(value).is_ok() };
         let ty = match syntax.attributes.unsupported {
             Some(what) => Ty::new(Kind::HostOnly { what: what.to_string(), size: None }),
-            None => Ty::integer(if values.iter().all(fits) { Rank::Int } else { Rank::Long }, signed),
+            None => fixed.unwrap_or(Ty::integer(if values.iter().all(fits) { Rank::Int } else { Rank::Long }, signed)),
         };
         self.define_tag(&syntax.tag, Tag::Enum(ty.clone()));
         Ok(ty)
@@ -356,6 +366,8 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     pub fn new_variable(&mut self, name: &Name, ty: Ty, constant: Option<u64>, span: Span) -> Result<Place> {
+        let mut ty = ty;
+        ty.min_align = ty.min_align.max(self.alignments.remove(name).unwrap_or(0));
         let place = self.new_object(name, &ty, span)?;
         self.bind(name, place.clone(), constant);
         Ok(place)

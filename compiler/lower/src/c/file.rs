@@ -3,12 +3,13 @@
 use std::collections::{HashMap, VecDeque};
 
 use ompc_parse::Name;
-use ompc_parse::c::ast::{self, Derived, Directive, Item, Stmt, StmtKind};
+use ompc_parse::c::ast::{self, Derived, Detail, Directive, Item, Stmt, StmtKind};
 use ompc_parse::directive::{ClauseKind, Leaf};
 use ompc_source::{Fault, Severity, SourceText, Span};
 
 use super::capture::root_of;
-use super::types::Kind;
+use super::types::{Kind, Rank, Ty};
+use super::variants::Variant;
 use super::{Jumps, Lowering, Mode, Residence, Scope, Symbol};
 use crate::build::Builder;
 use crate::omp::{Context, lower_device_directive};
@@ -17,6 +18,16 @@ use crate::unit::Unit;
 use crate::{COptions, Result};
 
 const LIBRARY: &str = include_str!("library.c");
+
+/// The declarative directives that apply to the declarations which follow.
+#[derive(Default)]
+struct Open<'a> {
+    /// For each `declare target` that is for devices at all, whether it says `indirect`.
+    targets: Vec<Option<bool>>,
+    variant_blocks: Vec<&'a [ast::Trait]>,
+    /// Those of the next function.
+    variants: Vec<Variant<'a>>,
+}
 
 pub fn lower<'a>(unit: &mut Unit<'a>, tree: &'a ast::Unit, options: COptions) {
     let mut lowering = Lowering::new(unit, tree, options);
@@ -64,11 +75,15 @@ pub fn supply_library(unit: &mut Unit) {
 
 impl<'u, 'a> Lowering<'u, 'a> {
     fn new(unit: &'u mut Unit<'a>, tree: &'a ast::Unit, options: COptions) -> Lowering<'u, 'a> {
+        // C23's keywords, which an older program may declare for itself.
+        let truth = Ty::integer(Rank::Bool, false);
+        let keywords = [("true", 1, truth.clone()), ("false", 0, truth), ("nullptr", 0, Ty::void().pointer())];
+        let symbols = keywords.map(|(name, value, ty)| (name.into(), Symbol::Enumerator(value, ty))).into();
         Lowering {
             cx: Context::new(unit),
             options,
             tree,
-            scopes: vec![Scope::default()],
+            scopes: vec![Scope { symbols, ..Scope::default() }],
             mode: Mode::Host,
             dry: false,
             functions: HashMap::new(),
@@ -78,12 +93,14 @@ impl<'u, 'a> Lowering<'u, 'a> {
             jumps: Jumps::default(),
             stand_in: None,
             unparsed: Vec::new(),
+            variants: HashMap::new(),
+            indirect: Vec::new(),
+            alignments: HashMap::new(),
         }
     }
 
     fn declare_file(&mut self) {
-        // For each open `declare target`, whether it is for devices at all.
-        let mut open = Vec::new();
+        let mut open = Open::default();
         for item in &self.tree.items {
             let declaration = match item {
                 Item::Declaration(declaration) | Item::Function(ast::Function { declaration, .. }) => declaration,
@@ -96,16 +113,40 @@ impl<'u, 'a> Lowering<'u, 'a> {
                     continue;
                 }
             };
+            if let (Item::Function(definition), Some(&selector)) = (item, open.variant_blocks.last()) {
+                self.define_variant(definition, selector);
+                continue;
+            }
             self.host_declaration(declaration);
             for name in declaration.declarators.iter().filter_map(|declarator| declarator.name.as_ref()) {
                 if let (Item::Function(definition), Some(function)) = (item, self.functions.get_mut(name)) {
                     function.definition = Some(definition);
                 }
-                if open.last() == Some(&true) && !self.cx.unit.source.in_system_header(declaration.specifiers.span) {
-                    self.mark(name, Residence::DeclareTarget);
+                if !open.variants.is_empty() {
+                    self.variants.entry(name.clone()).or_default().append(&mut open.variants);
+                }
+                if let Some(&Some(is_indirect)) = open.targets.last()
+                    && !self.cx.unit.source.in_system_header(declaration.specifiers.span)
+                {
+                    self.mark(name, Residence::DeclareTarget, is_indirect);
                 }
             }
         }
+    }
+
+    /// A definition within `begin declare variant` has its base function's name, so it gets another.
+    fn define_variant(&mut self, definition: &'a ast::Function, selector: &'a [ast::Trait]) {
+        let (specifiers, declarator) = (&definition.declaration.specifiers, &definition.declaration.declarators[0]);
+        let base = declarator.name.clone().unwrap_or_default();
+        if !self.functions.contains_key(&base) {
+            self.host_declaration(&definition.declaration);
+        }
+        let Ok(ty) = self.dry_run(|this| this.type_of_declarator(specifiers, declarator)) else { return };
+        let function: Name = format!("{base} (variant {})", self.variants.get(&base).map_or(0, Vec::len) + 1).into();
+        let (definition, reached_from) = (Some(definition), None);
+        let variant = super::Function { ty, is_static: true, is_declare_target: false, definition, reached_from };
+        self.functions.insert(function.clone(), variant);
+        self.variants.entry(base).or_default().push(Variant { function, selector });
     }
 
     /// Its faults wait in its symbols.
@@ -113,28 +154,41 @@ impl<'u, 'a> Lowering<'u, 'a> {
         self.dry_run(|this| this.declaration(declaration)).unwrap_or_default();
     }
 
-    fn mark(&mut self, name: &Name, residence: Residence) {
+    fn mark(&mut self, name: &Name, residence: Residence, is_indirect: bool) {
         if let Some(function) = self.functions.get_mut(name) {
             function.is_declare_target = true;
+            self.indirect.extend((is_indirect && !self.indirect.contains(name)).then(|| name.clone()));
         } else if let Some(global) = self.globals.get_mut(name) {
             global.residence = residence;
         }
     }
 
-    fn declarative(&mut self, directive: &'a Directive, open: &mut Vec<bool>) -> Result<()> {
+    fn declarative(&mut self, directive: &'a Directive, open: &mut Open<'a>) -> Result<()> {
         use ClauseKind::*;
         match directive.first() {
+            Leaf::DeclareVariant if directive.is_end => drop(open.variant_blocks.pop()),
+            Leaf::DeclareMapper | Leaf::DeclareReduction | Leaf::DeclareVariant | Leaf::BeginDeclareVariant => {
+                match self.tree.details.get(&directive.span.start) {
+                    Some(Detail::Mapper { name, variable }) => self.declare_mapper(directive, name, variable)?,
+                    Some(Detail::Reduction(declared)) => self.declare_reduction(declared),
+                    Some(Detail::Variant { function: None, selector }) => open.variant_blocks.push(selector),
+                    Some(Detail::Variant { function: Some(function), selector }) if self.scopes.len() == 1 => {
+                        open.variants.push(Variant { function: function.clone(), selector });
+                    }
+                    Some(_) => return Err(Fault::unsupported(directive.span, "`declare variant` within a function")),
+                    None => directive.check()?,
+                }
+            }
             Leaf::DeclareTarget | Leaf::BeginDeclareTarget => {
                 directive.check()?;
                 self.cx.unit.plan.replaced.push((directive.span, String::new()));
                 let for_devices = !directive.all(DeviceType).any(|clause| clause.says("host"));
-                if let Some(clause) = directive.find(Indirect) {
-                    return Err(Fault::unsupported(clause.span, "`indirect`"));
-                }
+                let wanted = directive.value(Indirect).map(|wanted| self.constant_integer(wanted)).transpose()?;
+                let is_indirect = directive.find(Indirect).is_some() && wanted != Some(0);
                 if directive.is_end {
-                    open.pop();
+                    open.targets.pop();
                 } else if directive.clauses.iter().all(|clause| clause.items.is_empty()) {
-                    open.push(for_devices);
+                    open.targets.push(for_devices.then_some(is_indirect));
                 }
                 for clause in directive.clauses.iter().filter(|_| for_devices) {
                     for item in &clause.items {
@@ -147,7 +201,8 @@ impl<'u, 'a> Lowering<'u, 'a> {
                             }
                             None => return Err(self.undeclared(name, item.span)),
                         }
-                        self.mark(name, if clause.kind == Link { Residence::Link } else { Residence::DeclareTarget });
+                        let residence = if clause.kind == Link { Residence::Link } else { Residence::DeclareTarget };
+                        self.mark(name, residence, is_indirect);
                     }
                 }
             }
@@ -206,7 +261,7 @@ impl<'u, 'a> Lowering<'u, 'a> {
             StmtKind::Directive(directive, body) if directive.is_device_directive() => {
                 self.device_directive(directive, body.as_deref(), stmt.span)
             }
-            StmtKind::Directive(directive, _) => self.declarative(directive, &mut Vec::new()),
+            StmtKind::Directive(directive, _) => self.declarative(directive, &mut Open::default()),
             _ if stmt.children().is_empty() && self.has_device_directive(stmt.span) => {
                 Err(Fault::unsupported(stmt.span, "a device directive within an expression"))
             }
@@ -225,6 +280,7 @@ impl<'u, 'a> Lowering<'u, 'a> {
     fn device_directive(&mut self, directive: &'a Directive, body: Option<&'a Stmt>, span: Span) -> Result<()> {
         (self.mode, self.jumps) = (Mode::Device, Jumps::default());
         self.captured.clear();
+        self.note_alignments(directive)?;
         let result = lower_device_directive(self, directive, body.map(std::slice::from_ref), span);
         self.mode = Mode::Host;
         result?;

@@ -1,6 +1,6 @@
 //! C, as OpenMP sees it.
 
-use ompc_ir::{Block, ExprId, Shape, Type};
+use ompc_ir::{Block, Combiner, ExprId, Shape, Type};
 use ompc_parse::Name;
 use ompc_parse::c::ast::{Directive, Expr, ExprKind, Stmt, StmtKind};
 use ompc_parse::directive::{ClauseKind, Leaf};
@@ -19,6 +19,7 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
     /// One statement, except for a `section`.
     type Body = &'a [Stmt];
     type LoopVariable = LoopVariable<'a>;
+    const JOINS_TASK_REDUCTIONS: bool = true;
 
     fn cx(&mut self) -> &mut Context<'u, 'a> {
         &mut self.cx
@@ -210,7 +211,15 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
     }
 
     fn map_items(&mut self, item: &'a Expr) -> Result<Vec<MapItem>> {
-        Ok(vec![self.list_item(item)?])
+        self.list_item(item, None)
+    }
+
+    fn map_items_with(&mut self, item: &'a Expr, mapper: &Name) -> Result<Vec<MapItem>> {
+        self.list_item(item, Some(mapper))
+    }
+
+    fn declared_reduction(&mut self, name: &str, item: &'a Expr, private: &Private) -> Result<Option<Combiner>> {
+        self.start_declared_reduction(name, item, private)
     }
 
     fn device_view(&mut self, item: &'a Expr, as_pointer: bool) -> Result<()> {

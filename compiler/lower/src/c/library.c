@@ -97,3 +97,51 @@ complexf catanf(complexf z) { return catan(z); }
 complexf casinhf(complexf z) { return casinh(z); }
 complexf cacoshf(complexf z) { return cacosh(z); }
 complexf catanhf(complexf z) { return catanh(z); }
+
+# All allocators use the heap. One made on the device is its alignment, above the predefined handles.
+# One made elsewhere is unknown here, so it gets a page's alignment.
+struct trait { int key; size_t value; };
+size_t omp_init_allocator(size_t space, int count, const struct trait *traits) {
+  size_t alignment = 16;
+  for (int i = 0; i < count; i++) if (traits[i].key == 2 && traits[i].value + 1 > alignment) alignment = traits[i].value;
+  return alignment << 8 | 255;
+}
+void omp_destroy_allocator(size_t allocator) {}
+void *omp_aligned_alloc(size_t alignment, size_t size, size_t allocator) {
+  size_t least = allocator < 255 ? 16 : (allocator & 255) == 255 ? allocator >> 8 : 4096;
+  if (alignment < least) alignment = least;
+  char *block = size && size + alignment > size ? malloc(size + alignment) : 0;
+  if (!block) return 0;
+  char *start = block + alignment - ((size_t)block & alignment - 1);
+  ((char **)start)[-1] = block;
+  ((size_t *)start)[-2] = size;
+  return start;
+}
+void omp_free(void *start, size_t allocator) { if (start) free(((char **)start)[-1]); }
+void *omp_alloc(size_t size, size_t allocator) { return omp_aligned_alloc(1, size, allocator); }
+void *omp_aligned_calloc(size_t alignment, size_t count, size_t size, size_t allocator) {
+  void *start = size && count > (size_t)-1 / size ? 0 : omp_aligned_alloc(alignment, count * size, allocator);
+  return start ? memset(start, 0, count * size) : 0;
+}
+void *omp_calloc(size_t count, size_t size, size_t allocator) { return omp_aligned_calloc(1, count, size, allocator); }
+void *omp_realloc(void *old, size_t size, size_t allocator, size_t old_allocator) {
+  void *start = omp_alloc(size, allocator);
+  if (old && start) memcpy(start, old, size < ((size_t *)old)[-2] ? size : ((size_t *)old)[-2]);
+  if (start || !size) omp_free(old, old_allocator);
+  return start;
+}
+
+struct nest { int lock, depth; size_t owner; };
+static size_t this_thread(void) { return ((size_t)omp_get_team_num() << 32) + omp_get_thread_num() + 1; }
+void omp_init_nest_lock(struct nest *nest) { *nest = (struct nest){ 0 }; }
+void omp_destroy_nest_lock(struct nest *nest) {}
+void omp_set_nest_lock(struct nest *nest) {
+  if (nest->owner != this_thread()) omp_set_lock(&nest->lock), nest->owner = this_thread();
+  nest->depth++;
+}
+int omp_test_nest_lock(struct nest *nest) {
+  if (nest->owner != this_thread() && !omp_test_lock(&nest->lock)) return 0;
+  nest->owner = this_thread();
+  return ++nest->depth;
+}
+void omp_unset_nest_lock(struct nest *nest) { if (!--nest->depth) nest->owner = 0, omp_unset_lock(&nest->lock); }

@@ -10,12 +10,18 @@ mod frontend;
 mod initializer;
 mod literal;
 mod loops;
+mod mappers;
+mod metadirective;
 mod operators;
+mod reductions;
+mod selector;
 mod statics;
 mod stmt;
 mod types;
+mod variants;
 
 pub use file::{lower, supply_library};
+pub use metadirective::expand_metadirectives;
 
 use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
@@ -35,7 +41,7 @@ struct Lowering<'u, 'a> {
     options: COptions,
     tree: &'a ast::Unit,
     /// The file's scope first.
-    scopes: Vec<Scope>,
+    scopes: Vec<Scope<'a>>,
     mode: Mode,
     /// Only the type is wanted, so nothing is captured or compiled for it.
     dry: bool,
@@ -50,6 +56,12 @@ struct Lowering<'u, 'a> {
     stand_in: Option<(String, ExprId)>,
     /// Declarations that could not be parsed at all.
     unparsed: Vec<&'a ast::Unparsed>,
+    /// By the name of their base function.
+    variants: HashMap<Name, Vec<variants::Variant<'a>>>,
+    /// The functions that device code may call through the host's pointers.
+    indirect: Vec<Name>,
+    /// What `allocate` asks for the next variable of each name.
+    alignments: HashMap<Name, u32>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,9 +74,11 @@ enum Mode {
 }
 
 #[derive(Default)]
-struct Scope {
+struct Scope<'a> {
     symbols: HashMap<Name, Symbol>,
     tags: HashMap<Name, Tag>,
+    mappers: Vec<mappers::Mapper>,
+    reductions: Vec<&'a ast::DeclaredReduction>,
 }
 
 #[derive(Clone)]

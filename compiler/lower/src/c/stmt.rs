@@ -2,7 +2,8 @@
 
 use ompc_ir::{self as ir, CompareOp, Label};
 use ompc_parse::Name;
-use ompc_parse::c::ast::{Expr, Stmt, StmtKind};
+use ompc_parse::c::ast::{Detail, Directive, Expr, ExprKind, Stmt, StmtKind};
+use ompc_parse::directive::{ClauseKind, Leaf};
 use ompc_source::{Fault, Span};
 
 use super::types::Ty;
@@ -62,7 +63,14 @@ impl<'a> Lowering<'_, 'a> {
                 );
             }
             StmtKind::Return(value) => self.return_statement(value.as_ref(), span)?,
+            StmtKind::Directive(directive, _) if directive.has(Leaf::DeclareReduction) => {
+                match self.tree.details.get(&directive.span.start) {
+                    Some(Detail::Reduction(declared)) => self.declare_reduction(declared),
+                    _ => directive.check()?,
+                }
+            }
             StmtKind::Directive(directive, body) => {
+                self.note_alignments(directive)?;
                 lower_construct(self, directive, body.as_deref().map(std::slice::from_ref))?
             }
             StmtKind::Unsupported(what) => return Err(Fault::unsupported(span, format!("{what} in device code"))),
@@ -72,7 +80,44 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     pub fn block(&mut self, body: &'a [Stmt]) -> Result<()> {
-        self.b().scope(|| self.scoped(|this| body.iter().try_for_each(|stmt| this.statement(stmt))))
+        self.b().scope(|| self.scoped(|this| (0..body.len()).try_for_each(|index| this.first_of(&body[index..]))))
+    }
+
+    /// An `allocate` directive follows the declarations that it is about.
+    fn first_of(&mut self, body: &'a [Stmt]) -> Result<()> {
+        if let StmtKind::Declaration(declaration) = &body[0].kind {
+            let declares = |item: &Expr| declaration.declarators.iter().any(|it| it.name.as_ref() == item.name());
+            for stmt in body {
+                if let StmtKind::Directive(directive, None) = &stmt.kind
+                    && directive.has(Leaf::Allocate)
+                    && let Some(align) = directive.value(ClauseKind::Align)
+                {
+                    self.ask_alignment(directive.items(ClauseKind::Enter).filter(|item| declares(item)), align)?;
+                }
+            }
+        }
+        self.statement(&body[0])
+    }
+
+    /// Those that the construct's `allocate` clauses ask for its private copies.
+    pub fn note_alignments(&mut self, directive: &'a Directive) -> Result<()> {
+        for clause in directive.all(ClauseKind::Allocate) {
+            if let Some(ExprKind::Call(modifier, args)) = clause.value.as_ref().map(|value| &value.kind)
+                && let ([align], Some("align")) = (&args[..], modifier.name().map(|name| &**name))
+            {
+                self.ask_alignment(clause.items.iter(), align)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn ask_alignment(&mut self, items: impl Iterator<Item = &'a Expr>, align: &'a Expr) -> Result<()> {
+        for name in items.filter_map(Expr::name) {
+            let bytes = u32::try_from(self.constant_integer(align)?).ok().filter(|bytes| bytes.is_power_of_two());
+            let bytes = bytes.ok_or_else(|| Fault::invalid(align.span, "an alignment must be a power of two"))?;
+            self.alignments.insert(name.clone(), bytes);
+        }
+        Ok(())
     }
 
     fn named_label(&mut self, name: &Name) -> Label {

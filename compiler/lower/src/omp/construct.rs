@@ -76,6 +76,9 @@ pub fn lower_construct<'u, 'a: 'u, F: Frontend<'u, 'a>>(
         _ if directive.is_end => return Err(Fault::syntax(span, "this `end` directive matches nothing")),
         (Teams, _) => return Err(Fault::invalid(span, "`teams` must be the only statement of its `target` region")),
         (Barrier, _) => emit(f, Construct::Barrier, span),
+        (Scan, _) => f.cx().scan_directive(directive)?,
+        // An ordered loop runs one iteration at a time, which meets every dependence.
+        (Ordered, None) => {}
         (Flush, _) => b.emit(Stmt::Fence),
         // Tasks run at once, so there is never one to wait for; and all allocators give the usual storage.
         (Taskwait | Taskyield | Nothing | DeclareTarget | DeclareSimd | Allocate, _) => {}
@@ -240,9 +243,6 @@ fn loop_shape<'u, 'a: 'u, F: Frontend<'u, 'a>>(
         _ => ir::Schedule::Auto,
     };
     let ordered = directive.find(ClauseKind::Ordered);
-    if let Some(clause) = ordered.filter(|clause| clause.value.is_some()) {
-        return Err(Fault::unsupported(clause.span, "`ordered` with a depth"));
-    }
     let safelen = directive.value(ClauseKind::Safelen).map(|length| f.constant(length)).transpose()?;
     let simd = ir::Simd { safelen: safelen.map(|length| length.clamp(1, 1 << 20) as u32) };
     Ok(ir::SharedLoop {
@@ -279,9 +279,10 @@ fn shared_loop<'u, 'a: 'u, F: Frontend<'u, 'a>>(
         let what = "`lastprivate` or `linear` with `collapse` over loops that are not rectangular and perfectly nested";
         return Err(Fault::unsupported(directive.span, what));
     }
-    if F::contains_construct(body, Leaf::Ordered) {
+    if F::contains_construct(body, Leaf::Ordered) || sharing.in_order {
         shape.simd = None;
     }
+    shape.workshare.iter_mut().for_each(|workshare| workshare.ordered |= sharing.in_order);
     shape.iteration = (!sharing.linear.is_empty()).then(|| b.temporary(Type::I64));
     shape.body = b.body(|| {
         f.in_scope(|f| {
@@ -291,7 +292,12 @@ fn shared_loop<'u, 'a: 'u, F: Frontend<'u, 'a>>(
             if let Some(iteration) = shape.iteration {
                 sharing.linear.iter().for_each(|linear| linear.set(&b, b.get(iteration)));
             }
-            f.loop_body(body, nest.levels.len())
+            if sharing.scan.is_none() {
+                return f.loop_body(body, nest.levels.len());
+            }
+            f.cx().scan = sharing.scan.take();
+            let body = b.block(|| f.loop_body(body, nest.levels.len()))?;
+            f.cx().scan_iteration(body, directive.span)
         })
     })?;
     if !sharing.copy_out.is_empty() {
@@ -332,7 +338,8 @@ fn sections<'u, 'a: 'u, F: Frontend<'u, 'a>>(
             .zip(parts)
             .try_for_each(|(number, part)| b.when(b.eq(b.get(variable), b.i32(number)), || f.statements(part)))
     })?;
-    let workshare = Some(ir::Workshare { schedule: ir::Schedule::Static, chunk: Some(b.i64(1)), ordered: false });
+    let workshare =
+        Some(ir::Workshare { schedule: ir::Schedule::Static, chunk: Some(b.i64(1)), ordered: sharing.in_order });
     let after_last = std::mem::take(&mut sharing.copy_out);
     emit(
         f,

@@ -4,6 +4,7 @@ mod atomic;
 mod construct;
 mod declarative;
 mod routines;
+mod scan;
 mod sharing;
 mod site;
 mod target;
@@ -12,7 +13,7 @@ pub use atomic::AtomicTarget;
 pub use construct::lower_construct;
 pub use routines::lower_routine;
 pub use site::{Capture, Category, MapItem, Site};
-pub use target::lower_device_directive;
+pub use target::{lower_device_directive, lower_mapper};
 
 use ompc_ir::{Block, ExprId, Location, LoopLevel, Type};
 use ompc_parse::Name;
@@ -36,12 +37,14 @@ pub struct Context<'u, 'a> {
     pub owner: Name,
     /// Whether `requires` made atomics ordered by default.
     pub atomics_are_ordered: bool,
+    /// The `inscan` reductions of the loop being lowered.
+    scan: Option<scan::Scan>,
 }
 
 impl<'u, 'a> Context<'u, 'a> {
     pub fn new(unit: &'u mut Unit<'a>) -> Context<'u, 'a> {
         let (b, owner) = (Builder::scratch(), Name::default());
-        Context { unit, b, site: None, nesting: Vec::new(), owner, atomics_are_ordered: false }
+        Context { unit, b, site: None, nesting: Vec::new(), owner, atomics_are_ordered: false, scan: None }
     }
 
     pub fn locate(&self, span: Span) -> Location {
@@ -104,6 +107,8 @@ pub trait Frontend<'u, 'a: 'u> {
     /// A structured block, or a loop nest.
     type Body: Copy;
     type LoopVariable;
+    /// Whether the rewritten source honours `HostSite::task_reductions`.
+    const JOINS_TASK_REDUCTIONS: bool = false;
 
     fn cx(&mut self) -> &mut Context<'u, 'a>;
     fn span(expr: &'a Self::Expr) -> Span;
@@ -151,6 +156,13 @@ pub trait Frontend<'u, 'a: 'u> {
     fn host_text(&mut self, expr: &'a Self::Expr) -> String;
     /// The host storage that a list item names: several pieces for a common block.
     fn map_items(&mut self, item: &'a Self::Expr) -> Result<Vec<MapItem>>;
+    fn map_items_with(&mut self, item: &'a Self::Expr, mapper: &Name) -> Result<Vec<MapItem>> {
+        Err(Fault::unsupported(Self::span(item), format!("the mapper `{mapper}`")))
+    }
+    /// If the user declared this reduction for the item's type, starts the private copy and gives the combiner.
+    fn declared_reduction(&mut self, _: &str, _: &'a Self::Expr, _: &Private) -> Result<Option<ompc_ir::Combiner>> {
+        Ok(None)
+    }
     /// Makes `item` stand for device memory within a data region.
     fn device_view(&mut self, item: &'a Self::Expr, as_pointer: bool) -> Result<()>;
 }

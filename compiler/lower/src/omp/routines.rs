@@ -17,9 +17,9 @@ pub fn lower_routine(cx: &Context, name: &str, args: &[ExprId], span: Span) -> O
         ("get_thread_num", []) => query(Query::ThreadNum),
         ("get_num_threads", []) => query(Query::NumThreads),
         ("get_max_threads", []) => query(Query::MaxThreads),
-        ("get_thread_limit" | "get_teams_thread_limit", []) => query(Query::ThreadLimit),
+        ("get_thread_limit", []) => query(Query::ThreadLimit),
         ("get_team_num", []) => query(Query::TeamNum),
-        ("get_num_teams" | "get_max_teams", []) => query(Query::NumTeams),
+        ("get_num_teams", []) => query(Query::NumTeams),
         ("get_num_procs", []) => query(Query::NumProcs),
         ("get_level", []) => query(Query::Level),
         ("get_active_level", []) => query(Query::ActiveLevel),
@@ -30,6 +30,10 @@ pub fn lower_routine(cx: &Context, name: &str, args: &[ExprId], span: Span) -> O
         // One level of parallelism is active, and none of these can be switched on.
         ("get_max_active_levels" | "get_supported_active_levels", []) => b.i32(1),
         ("get_nested" | "get_cancellation" | "get_max_task_priority" | "get_num_places", []) => b.i32(0),
+        ("get_dynamic" | "get_proc_bind", []) => b.i32(0),
+        ("set_dynamic" | "set_nested" | "set_max_active_levels", [_]) => return Some(None),
+        // Nothing on a device sets these limits for regions to come.
+        ("get_max_teams" | "get_teams_thread_limit", []) => b.i32(0),
         ("get_wtime", []) => return Some(service(Service::WallTime, Some(Type::F64))),
         ("set_num_threads", [Type::I32]) => return Some(service(Service::SetNumThreads, None)),
         ("init_lock", [Type::Ptr]) | ("init_lock_with_hint", [Type::Ptr, _]) => {

@@ -20,6 +20,9 @@ pub(super) struct Sharing {
     /// Whether `copy_out` covers more than loop variables.
     pub needs_last_iteration: bool,
     pub linear: Vec<Linear>,
+    pub scan: Option<super::scan::Scan>,
+    /// Whether the iterations must run one after another.
+    pub in_order: bool,
 }
 
 pub(super) struct Linear {
@@ -61,8 +64,17 @@ pub(super) fn apply<'u, 'a: 'u, F: Frontend<'u, 'a>>(
     let mut settled: Vec<Name> = Vec::new();
     let mut reads_and_writes = false;
     for clause in &directive.clauses {
-        if clause.kind == Copyin || clause.kind == Detach || clause.says("conditional") || clause.says("inscan") {
+        let in_order = clause.says("conditional") || clause.says("inscan");
+        sharing.in_order |= in_order;
+        if clause.kind == Copyin || clause.kind == Detach || in_order && spread.distribute {
             return Err(Fault::unsupported(clause.span, format!("`{}` in device code", clause.text)));
+        }
+        if in_order
+            && directive
+                .items(Firstprivate)
+                .any(|it| clause.items.iter().any(|own| F::root_name(own) == F::root_name(it)))
+        {
+            return Err(Fault::unsupported(clause.span, format!("`{}` together with `firstprivate`", clause.text)));
         }
         if !matches!(clause.kind, Private | Firstprivate | Lastprivate | Linear | Reduction | InReduction | Shared) {
             continue;
@@ -80,10 +92,19 @@ pub(super) fn apply<'u, 'a: 'u, F: Frontend<'u, 'a>>(
             settled.push(name.clone());
             match clause.kind {
                 Private => drop(f.privatize(item, Link::None)?),
+                Reduction if in_order => {
+                    let (private, mut own) = (f.privatize(item, Link::Reduction)?, Sharing::default());
+                    let reset = b.block(|| start_reduction(f, clause, item, &private, &mut own))?;
+                    let scan = sharing.scan.get_or_insert_default();
+                    scan.reset.extend(reset);
+                    scan.items.extend(own.reductions);
+                }
                 Reduction if reduces => {
                     let private = f.privatize(item, Link::Reduction)?;
-                    reduction(f.cx().unit, &b, clause, &private, &mut sharing)?;
+                    start_reduction(f, clause, item, &private, &mut sharing)?;
                 }
+                // With the iterations in order, the original itself is left with the last value assigned.
+                Lastprivate if in_order => {}
                 Firstprivate | Lastprivate | Linear => {
                     let private = f.privatize(item, Link::Value)?;
                     let steps = clause.kind == Linear && !is_loop_variable(&name);
@@ -170,6 +191,22 @@ fn linear<E>(b: &Builder, clause: &Clause<E>, private: &Private, step: ExprId) -
         _ => return Err(Fault::invalid(clause.span, "a `linear` variable must be an integer or a pointer")),
     };
     Ok(Linear { address: private.address, first: b.keep(b.load(ty, private.original)), step: b.keep(step) })
+}
+
+fn start_reduction<'u, 'a: 'u, F: Frontend<'u, 'a>>(
+    f: &mut F,
+    clause: &Clause<F::Expr>,
+    item: &'a F::Expr,
+    private: &Private,
+    sharing: &mut Sharing,
+) -> Result<()> {
+    let Some(combiner) = f.declared_reduction(clause.identifier.as_deref().unwrap_or(""), item, private)? else {
+        let b = f.cx().b.clone();
+        return reduction(f.cx().unit, &b, clause, private, sharing);
+    };
+    let Private { address, original, count, .. } = *private;
+    sharing.reductions.push(ir::Reduction { private: address, original, count, combiner });
+    Ok(())
 }
 
 fn reduction<E>(

@@ -5,10 +5,10 @@ use ompc_parse::directive::{Clause, ClauseKind, Directive, Leaf};
 use ompc_source::{Fault, Span};
 
 use super::construct::lower_region;
-use super::{Capture, Frontend, MapItem, Site};
+use super::{Capture, Context, Frontend, MapItem, Site};
 use crate::Result;
 use crate::build::Builder;
-use crate::plan::HostValue;
+use crate::plan::{HostMapper, HostValue};
 
 /// Adds the directive, and its kernel if it has one, to the unit. `span` covers the whole construct.
 pub fn lower_device_directive<'u, 'a: 'u, F: Frontend<'u, 'a>>(
@@ -31,7 +31,24 @@ pub fn lower_device_directive<'u, 'a: 'u, F: Frontend<'u, 'a>>(
         Some(body) if directive.has(Leaf::Target) => kernel(f, directive, body, name),
         _ => Ok(()),
     });
-    let cx = f.cx();
+    finish(f.cx(), result)
+}
+
+/// Adds a `declare mapper`, whose variable is in scope.
+pub fn lower_mapper<'u, 'a: 'u, F: Frontend<'u, 'a>>(
+    f: &mut F,
+    directive: &'a Directive<F::Expr>,
+    mapper: HostMapper,
+) -> Result<()> {
+    let (cx, span) = (f.cx(), directive.span);
+    let mut site = Site::new(cx.unit.unique_symbol("mapper", span), DirectiveKind::Mapper, span, span, cx.locate(span));
+    site.host.mapper = Some(mapper);
+    cx.site = Some(site);
+    let result = directive.clauses.iter().try_for_each(|clause| map_clause(f, clause, true));
+    finish(f.cx(), result)
+}
+
+fn finish(cx: &mut Context, result: Result<()>) -> Result<()> {
     cx.b = Builder::scratch();
     cx.nesting.clear();
     if let Some(Site { mut host, directive, .. }) = cx.site.take().filter(|_| result.is_ok()) {
@@ -85,6 +102,9 @@ fn clauses<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, directive: &'a Directive<
                 site.directive.device = Some(site.operand("device", value));
             }
             Depend => f.cx().site(span)?.host.dependences.push(clause.text.clone()),
+            InReduction if F::JOINS_TASK_REDUCTIONS => {
+                f.cx().site(span)?.host.task_reductions.push(clause.text.clone())
+            }
             InReduction => return Err(Fault::unsupported(clause.span, "`in_reduction` on `target`")),
             Defaultmap => f.cx().site(span)?.default_maps.push(clause.words.clone()),
             Map | To | From => map_clause(f, clause, is_region)?,
@@ -102,9 +122,10 @@ fn clauses<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, directive: &'a Directive<
                     continue;
                 }
                 // On a combined construct, these imply `map(tofrom:)`.
-                Reduction | Lastprivate | Linear if !is_mapped => {
+                Reduction | InReduction | Lastprivate | Linear if !is_mapped => {
                     for piece in f.map_items(item)? {
-                        add_map(f, piece, MapKind::ToFrom, true)?;
+                        let index = add_map(f, piece, MapKind::ToFrom, true)?;
+                        f.cx().site(span)?.directive.maps[index as usize].always = clause.kind == InReduction;
                     }
                     continue;
                 }
@@ -123,9 +144,7 @@ fn clauses<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, directive: &'a Directive<
 }
 
 fn map_clause<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, clause: &'a Clause<F::Expr>, is_region: bool) -> Result<()> {
-    if clause.identifier.as_deref().is_some_and(|mapper| mapper != "default") {
-        return Err(Fault::unsupported(clause.span, "a named mapper"));
-    }
+    let mapper = clause.identifier.as_ref().filter(|mapper| &***mapper != "default");
     let named = [
         ("alloc", MapKind::Alloc),
         ("to", MapKind::To),
@@ -143,7 +162,7 @@ fn map_clause<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, clause: &'a Clause<F::
         _ => MapKind::ToFrom,
     };
     for item in &clause.items {
-        for piece in f.map_items(item)? {
+        for piece in if let Some(mapper) = mapper { f.map_items_with(item, mapper)? } else { f.map_items(item)? } {
             let index = add_map(f, piece, kind, is_region)?;
             let map = &mut f.cx().site(clause.span)?.directive.maps[index as usize];
             (map.always, map.present) = (clause.says("always"), clause.says("present"));

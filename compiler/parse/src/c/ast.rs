@@ -1,9 +1,11 @@
 //! The syntax tree of a C file. Names are not resolved, and literals are still text.
 
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use ompc_source::{Fault, Span};
 
+pub use super::detail::*;
 use crate::Name;
 
 pub type Directive = crate::directive::Directive<Expr>;
@@ -15,6 +17,8 @@ pub struct Unit {
     pub directive_spans: Vec<Span>,
     /// Those of device constructs and data directives.
     pub device_directive_spans: Vec<Span>,
+    /// By where their directives start.
+    pub details: HashMap<usize, Detail>,
 }
 
 #[derive(Debug)]
@@ -126,6 +130,8 @@ pub struct Record {
 #[derive(Debug)]
 pub struct Enum {
     pub tag: Option<Name>,
+    /// The type after `:`.
+    pub underlying: Option<Specifiers>,
     pub enumerators: Option<Vec<(Name, Option<Expr>)>>,
     pub attributes: Attributes,
 }

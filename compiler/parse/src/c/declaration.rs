@@ -15,8 +15,9 @@ const TYPE_WORDS: &[&str] = &[
     "void", "_Bool", "char", "short", "int", "long", "float", "double", "signed", "__signed", "__signed__", "unsigned",
     "_Complex", "__complex__", "__complex", "__int128", "__int128_t", "__uint128_t", "_Float16", "_Float32", "_Float64",
     "_Float32x", "_Float64x", "_Float128", "__float128", "__float80", "__bf16", "__builtin_va_list", "__auto_type",
+    "bool",
 ];
-const CONST_WORDS: &[&str] = &["const", "__const", "__const__"];
+const CONST_WORDS: &[&str] = &["const", "__const", "__const__", "constexpr"];
 const IGNORED_WORDS: &[&str] =
     &["volatile", "__volatile", "__volatile__", "restrict", "__restrict", "__restrict__", "auto", "_Noreturn"];
 #[rustfmt::skip]
@@ -143,9 +144,9 @@ impl Parser<'_> {
         Ok(Specifiers { base, storage, is_const, is_inline, is_thread_local, attributes, span: self.span_from(start) })
     }
 
-    /// Where the compiler lacks `_Float32` and its kin, glibc declares them as typedefs.
+    /// Where the compiler lacks `bool`, or `_Float32` and its kin, programs declare them as typedefs.
     fn redefines(&self, word: &str, storage: StorageClass) -> bool {
-        word.starts_with("_Float") && storage == StorageClass::Typedef && self.at(";")
+        (word.starts_with("_Float") || word == "bool") && storage == StorageClass::Typedef && self.at(";")
     }
 
     fn parenthesized_operand(&mut self) -> Result<Operand> {
@@ -163,7 +164,30 @@ impl Parser<'_> {
         })
     }
 
+    /// Skips those of C23's attributes that change nothing.
+    pub fn standard_attributes(&mut self) -> Result<()> {
+        const HARMLESS: &[&str] =
+            &["fallthrough", "maybe_unused", "nodiscard", "noreturn", "deprecated", "unsequenced", "reproducible"];
+        while self.at("[") && self.peek_at(1).text == "[" {
+            let start = self.position();
+            self.rewind(start + 2);
+            while !self.eat("]") {
+                let token = self.take();
+                if !HARMLESS.contains(&token.text.trim_matches('_')) {
+                    return Err(Fault::unsupported(token.span, format!("the attribute `{}`", token.text)));
+                }
+                if self.eat("(") {
+                    self.skip_to_close()?;
+                }
+                self.eat(",");
+            }
+            self.expect("]")?;
+        }
+        Ok(())
+    }
+
     pub fn attributes(&mut self, attributes: &mut Attributes) -> Result<()> {
+        self.standard_attributes()?;
         while self.eat("__attribute__") || self.eat("__attribute") {
             self.expect("(")?;
             self.expect("(")?;
@@ -233,6 +257,7 @@ impl Parser<'_> {
         let mut attributes = Attributes::default();
         self.attributes(&mut attributes)?;
         let tag = self.eat_name();
+        let underlying = if self.type_starts_at(1) && self.eat(":") { Some(self.specifiers()?) } else { None };
         let mut enumerators = None;
         if self.eat("{") {
             let enumerators = enumerators.insert(Vec::new());
@@ -249,7 +274,7 @@ impl Parser<'_> {
             self.expect("}")?;
             self.attributes(&mut attributes)?;
         }
-        Ok(BaseType::Enum(Rc::new(Enum { tag, enumerators, attributes })))
+        Ok(BaseType::Enum(Rc::new(Enum { tag, underlying, enumerators, attributes })))
     }
 
     /// Reads a declarator, named or abstract.
@@ -387,7 +412,7 @@ fn arithmetic_type(words: &[&str]) -> BaseType {
     let host_only = |name, size: u64| BaseType::HostOnly { name, size: size << u32::from(complex) };
     match () {
         () if has(&["void"]) => BaseType::Void,
-        () if has(&["_Bool"]) => BaseType::Bool,
+        () if has(&["_Bool", "bool"]) => BaseType::Bool,
         () if has(&["__auto_type"]) => BaseType::Auto,
         () if has(&["__builtin_va_list"]) => host_only("va_list", 24),
         () if has(&["__int128", "__int128_t", "__uint128_t"]) => host_only("__int128", 16),

@@ -2,6 +2,7 @@
 
 pub mod ast;
 mod declaration;
+mod detail;
 mod expr;
 mod lexer;
 mod parser;

@@ -18,6 +18,7 @@ pub(super) struct Parser<'s> {
     depth: u32,
     /// Whether `[lower:length]` may appear.
     pub in_list_item: bool,
+    pub details: HashMap<usize, Detail>,
 }
 
 impl<'s> Parser<'s> {
@@ -29,6 +30,7 @@ impl<'s> Parser<'s> {
             scopes: vec![HashMap::new()],
             depth: 0,
             in_list_item: false,
+            details: HashMap::new(),
         }
     }
 
@@ -89,7 +91,11 @@ impl<'s> Parser<'s> {
 
     pub fn directive(&mut self) -> Directive {
         let span = self.take().span;
-        let directive = directive::parse(self, span);
+        let mut directive = directive::parse(self, span);
+        match self.detail(&mut directive) {
+            Ok(detail) => self.details.extend(detail.map(|detail| (span.start, detail))),
+            Err(fault) => directive.fault = Some(fault),
+        }
         while !self.at_end() {
             self.take();
         }
@@ -142,7 +148,7 @@ impl<'s> Parser<'s> {
                 unit.device_directive_spans.push(pair[0].span);
             }
         }
-        unit
+        Unit { details: self.details, ..unit }
     }
 
     fn item(&mut self) -> Result<Option<Item>> {

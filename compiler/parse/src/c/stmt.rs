@@ -62,10 +62,15 @@ impl Parser<'_> {
     }
 
     fn statement_kind(&mut self) -> Result<StmtKind> {
+        self.standard_attributes()?;
         let token = self.peek();
         if token.kind == Kind::Directive {
             let directive = self.directive();
-            let body = if directive.stands_alone() { None } else { Some(self.boxed_statement()?) };
+            let stands_alone = match self.details.get(&directive.span.start) {
+                Some(Detail::Choices(choices)) => choices.iter().all(|choice| choice.stands_alone),
+                _ => directive.stands_alone(),
+            };
+            let body = if stands_alone { None } else { Some(self.boxed_statement()?) };
             return Ok(StmtKind::Directive(Box::new(directive), body));
         }
         if self.at("{") {

@@ -135,8 +135,12 @@ fn argument<S: Scanner>(scanner: &mut S, clause: &mut Clause<S::Expr>) -> Result
         (_, ClauseKind::Allocate) => {
             if has_colon(scanner) {
                 clause.value = Some(scanner.expr()?);
+                // Of several modifiers, only `align` matters.
                 while scanner.eat(",") {
-                    clause.value = Some(scanner.expr()?);
+                    let (start, modifier) = (scanner.position(), scanner.expr()?);
+                    if scanner.text_from(start).starts_with("align") {
+                        clause.value = Some(modifier);
+                    }
                 }
                 scanner.expect(":")?;
             }

@@ -166,6 +166,10 @@ fn parse_rest<S: Scanner>(scanner: &mut S, directive: &mut Directive<S::Expr>) -
         leaf if leaf.has_own_syntax() => return Ok(()),
         _ => {}
     }
+    parse_clauses(scanner, directive)
+}
+
+pub(crate) fn parse_clauses<S: Scanner>(scanner: &mut S, directive: &mut Directive<S::Expr>) -> Result<()> {
     while !scanner.at_end() {
         let clause = clause::parse(scanner, directive)?;
         directive.clauses.push(clause);

@@ -54,7 +54,7 @@ const DEFAULTMAP_WORDS: &[&str] = &[
 ];
 
 clauses! {
-    Map "map" List(MAP_WORDS) => [Target TargetData EnterData ExitData];
+    Map "map" List(MAP_WORDS) => [Target TargetData EnterData ExitData DeclareMapper];
     To "to" List(MOTION_WORDS) => [Update DeclareTarget];
     From "from" List(MOTION_WORDS) => [Update];
     Defaultmap "defaultmap" Words(DEFAULTMAP_WORDS) => [Target];

@@ -4,6 +4,7 @@
 
 use std::mem::offset_of;
 
+use ompc_abi::device_kind;
 use ompc_abi::launch::*;
 use ompc_abi::team::Thread;
 use ompc_ir::*;
@@ -150,6 +151,11 @@ impl<'a> Lowerer<'a, '_> {
                 return self.query(Query::DeviceNum).eq(self.query(Query::NumDevices)).to(Type::I32);
             }
             Query::IsInitialDevice => return self.code.int(Type::I32, 0),
+            Query::DeviceKind if let Some(gpu) = self.gpu() => return self.code.int(Type::I32, gpu.kind.into()),
+            Query::DeviceKind => {
+                let host = self.code.int(Type::I32, device_kind::HOST.into());
+                return self.query(Query::IsInitialDevice).ne(0).select(host, i64::from(device_kind::CPU));
+            }
         };
         self.ambient(ambient)
     }

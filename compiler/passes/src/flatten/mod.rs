@@ -33,6 +33,8 @@ pub enum Machine {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Gpu {
+    /// Its bit of `device_kind`.
+    pub kind: u32,
     /// How many threads can shuffle values among them, where that is known.
     pub lanes: Option<u32>,
     pub float_atomic_add: bool,

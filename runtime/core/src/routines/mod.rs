@@ -5,6 +5,9 @@ mod memory;
 
 use std::ffi::{CStr, c_int};
 
+use ompc_abi::device_kind;
+
+use crate::device::Kind;
 use crate::entry::or_fail;
 use crate::error::{Result, error, say};
 use crate::gomp;
@@ -78,4 +81,17 @@ extern "C" fn ompc_set_default_device_(device: &c_int) {
 #[unsafe(no_mangle)]
 extern "C" fn ompc_set_default_device_8_(device: &i64) {
     ompc_set_default_device((*device).clamp(c_int::MIN.into(), c_int::MAX.into()) as c_int);
+}
+
+/// For `metadirective`: the device's bit of `device_kind`, or zero if there is no such device.
+#[unsafe(no_mangle)]
+extern "C" fn ompc_device_kind(device: c_int) -> u32 {
+    let node = or_fail(Node::get());
+    node.target(device.into()).map_or(0, |target| match target.device.description().kind {
+        _ if target.number == node.host.number => device_kind::HOST,
+        Kind::Cpu => device_kind::CPU,
+        Kind::Cuda => device_kind::NVIDIA,
+        Kind::Hip => device_kind::AMD,
+        Kind::OpenCl => device_kind::OPENCL,
+    })
 }

@@ -59,7 +59,11 @@ impl PtxWarp<'_> {
                 self.wake(State::Gathering);
             }
             Control::Trap => {
-                return Err(fault!(Failed, "thread {} traps", self.first_thread + path.lanes.trailing_zeros() as usize));
+                return Err(fault!(
+                    Failed,
+                    "thread {} traps",
+                    self.first_thread + path.lanes.trailing_zeros() as usize
+                ));
             }
             Control::Barrier { vote, .. } => {
                 if let Some((_, _, predicate)) = vote {

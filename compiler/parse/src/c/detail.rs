@@ -1,0 +1,185 @@
+//! The directives that have a syntax of their own.
+
+use ompc_source::Fault;
+
+use super::ast::{Directive, Expr, Initializer, TypeName};
+use super::parser::Parser;
+use crate::directive::{self, Leaf, Scanner};
+use crate::{Name, Result};
+
+#[derive(Debug)]
+pub enum Detail {
+    /// The declarator names the variable. The maps are the directive's clauses.
+    Mapper {
+        name: Option<Name>,
+        variable: TypeName,
+    },
+    Reduction(DeclaredReduction),
+    /// `begin declare variant` names no function.
+    Variant {
+        function: Option<Name>,
+        selector: Vec<Trait>,
+    },
+    /// A metadirective. Its default has no traits, and comes last.
+    Choices(Vec<Choice>),
+}
+
+#[derive(Debug)]
+pub struct DeclaredReduction {
+    pub name: Name,
+    pub types: Vec<TypeName>,
+    pub combiner: Expr,
+    pub initializer: Option<ReductionStart>,
+}
+
+#[derive(Debug)]
+pub enum ReductionStart {
+    Value(Initializer),
+    Call(Expr),
+}
+
+/// One trait of a context selector: `device={kind(gpu)}`.
+#[derive(Debug)]
+pub struct Trait {
+    pub set: Name,
+    pub name: Name,
+    pub score: Option<Expr>,
+    pub properties: Vec<Expr>,
+}
+
+#[derive(Debug)]
+pub struct Choice {
+    pub selector: Vec<Trait>,
+    /// What would follow `#pragma omp`; empty for `nothing`.
+    pub text: String,
+    pub is_teams: bool,
+    pub stands_alone: bool,
+}
+
+impl Parser<'_> {
+    /// Reads what the shared parser left of `directive`.
+    pub fn detail(&mut self, directive: &mut Directive) -> Result<Option<Detail>> {
+        Ok(Some(match directive.first() {
+            _ if directive.is_end => return Ok(None),
+            Leaf::DeclareMapper => self.scoped(|parser| parser.mapper(directive))?,
+            Leaf::DeclareReduction => Detail::Reduction(self.declared_reduction()?),
+            Leaf::DeclareVariant | Leaf::BeginDeclareVariant => self.variant()?,
+            Leaf::Metadirective => Detail::Choices(self.choices()?),
+            _ => return Ok(None),
+        }))
+    }
+
+    fn mapper(&mut self, directive: &mut Directive) -> Result<Detail> {
+        self.expect("(")?;
+        let name = if self.peek_at(1).text == ":" { Some(self.expect_name()?) } else { None };
+        self.eat(":");
+        let variable = self.type_name()?;
+        let Some(own) = &variable.declarator.name else { return self.unexpected("a variable's name") };
+        self.declare(own, false);
+        self.expect(")")?;
+        directive::parse_clauses(self, directive)?;
+        Ok(Detail::Mapper { name: name.filter(|name| &**name != "default"), variable })
+    }
+
+    fn declared_reduction(&mut self) -> Result<DeclaredReduction> {
+        self.expect("(")?;
+        let name = self.take().text.into();
+        self.expect(":")?;
+        let mut types = vec![self.type_name()?];
+        while self.eat(",") {
+            types.push(self.type_name()?);
+        }
+        self.expect(":")?;
+        let combiner = self.expression()?;
+        self.expect(")")?;
+        let mut initializer = None;
+        if self.eat("initializer") {
+            self.expect("(")?;
+            let assigns = self.peek_at(1).text == "=" && self.eat("omp_priv") && self.eat("=");
+            initializer = Some(if assigns {
+                ReductionStart::Value(self.initializer()?)
+            } else {
+                ReductionStart::Call(self.expression()?)
+            });
+            self.expect(")")?;
+        }
+        Ok(DeclaredReduction { name, types, combiner, initializer })
+    }
+
+    /// Its other clauses matter only to `dispatch`, which is the host compiler's.
+    fn variant(&mut self) -> Result<Detail> {
+        let mut function = None;
+        if self.eat("(") {
+            function = Some(self.expect_name()?);
+            self.expect(")")?;
+        }
+        while &*self.expect_name()? != "match" {
+            self.expect("(")?;
+            self.skip_to_close()?;
+            self.eat(",");
+        }
+        self.expect("(")?;
+        Ok(Detail::Variant { function, selector: self.selector()? })
+    }
+
+    fn selector(&mut self) -> Result<Vec<Trait>> {
+        let mut traits = Vec::new();
+        loop {
+            let set = self.expect_name()?;
+            self.expect("=")?;
+            self.expect("{")?;
+            while !self.eat("}") {
+                let (name, mut score, mut properties) = (self.expect_name()?, None, Vec::new());
+                if self.eat("(") {
+                    if self.peek_at(1).text == "(" && self.eat("score") {
+                        score = Some(self.conditional()?);
+                        self.expect(":")?;
+                    }
+                    while !self.eat(")") {
+                        properties.push(self.assignment()?);
+                        self.eat(",");
+                    }
+                }
+                traits.push(Trait { set: set.clone(), name, score, properties });
+                self.eat(",");
+            }
+            if !self.eat(",") {
+                return Ok(traits);
+            }
+        }
+    }
+
+    fn choices(&mut self) -> Result<Vec<Choice>> {
+        let mut choices = Vec::new();
+        while !self.at_end() {
+            let (span, clause) = (self.next_span(), self.expect_name()?);
+            self.expect("(")?;
+            let selector = match &*clause {
+                "when" => self.selector().and_then(|selector| self.expect(":").map(|()| selector))?,
+                "default" | "otherwise" => Vec::new(),
+                _ => {
+                    return Err(Fault::new(
+                        "unknown-clause",
+                        span,
+                        format!("unknown clause `{clause}` on `metadirective`"),
+                    ));
+                }
+            };
+            let start = self.position();
+            let chosen: Directive = directive::parse(self, span);
+            self.rewind(start);
+            self.skip_to_close()?;
+            let is_nothing = self.position() == start + 1 || chosen.has(Leaf::Nothing);
+            let text = self.text_from(start).strip_suffix(')').filter(|_| !is_nothing).unwrap_or_default().to_string();
+            choices.push(Choice {
+                selector,
+                text,
+                is_teams: chosen.first() == Leaf::Teams,
+                stands_alone: chosen.stands_alone(),
+            });
+            self.eat(",");
+        }
+        choices.sort_by_key(|choice| choice.selector.is_empty());
+        Ok(choices)
+    }
+}
