@@ -15,16 +15,18 @@ enum Kind {
     OpenCl,
     CudaSim,
     HipSim,
+    Gfx90aSim,
     Cuda,
     Hip,
 }
 
 /// Each kind's name here, and in `OMPC_DEVICES`.
-const KINDS: [(Kind, &str, &str); 6] = [
+const KINDS: [(Kind, &str, &str); 7] = [
     (Kind::Cpu, "cpu", "cpu"),
     (Kind::OpenCl, "opencl", "opencl"),
     (Kind::CudaSim, "cuda-sim", "cuda"),
     (Kind::HipSim, "hip-sim", "hip"),
+    (Kind::Gfx90aSim, "gfx90a-sim", "hip"),
     (Kind::Cuda, "cuda", "cuda"),
     (Kind::Hip, "hip", "hip"),
 ];
@@ -40,8 +42,9 @@ impl FromStr for TestDevice {
         let part = |part: &str| {
             let (name, count) = part.split_once(':').map_or((part, None), |(name, count)| (name, Some(count)));
             let kind = KINDS.iter().position(|kind| kind.1 == name);
-            let kind =
-                kind.context("the devices are cpu, opencl, cuda-sim and hip-sim, and with real GPUs, cuda and hip")?;
+            let kind = kind.context(
+                "the devices are cpu, opencl, cuda-sim, hip-sim and gfx90a-sim, and with real GPUs, cuda and hip",
+            )?;
             Ok((kind, count.map(str::parse).transpose().context("a count must follow the colon")?))
         };
         text.split('+').map(part).collect::<Result<_>>().map(TestDevice)
@@ -85,8 +88,11 @@ impl TestDevice {
                     continue;
                 }
                 Kind::CudaSim => ("ompc-sim-cuda", "libcuda.so", "OMPC_SIM_CUDA_DEVICES"),
-                Kind::HipSim => ("ompc-sim-hip", "libamdhip64.so.7", "OMPC_SIM_HIP_DEVICES"),
+                Kind::HipSim | Kind::Gfx90aSim => ("ompc-sim-hip", "libamdhip64.so.7", "OMPC_SIM_HIP_DEVICES"),
             };
+            if KINDS[kind].0 == Kind::Gfx90aSim {
+                environment.push(("OMPC_SIM_HIP_ARCH", "gfx90a".into()));
+            }
             libraries.push(stand_in(package, library)?);
             environment.push((variable, count.unwrap_or(1).to_string().into()));
             // The pool would round sizes up and reuse memory, and so hide faults from the simulator.

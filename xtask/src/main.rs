@@ -25,7 +25,7 @@ enum Task {
     Test(test::Options),
     /// Run a command on a test device
     With {
-        /// cpu, opencl, cuda-sim or hip-sim; mix them as in cuda-sim:2+cpu
+        /// cpu, opencl, cuda-sim, hip-sim or gfx90a-sim; mix them as in cuda-sim:2+cpu
         device: TestDevice,
         /// How many devices of each kind
         #[arg(long, value_parser = clap::value_parser!(u16).range(1..=64))]

@@ -9,7 +9,7 @@ use regex_lite::Regex;
 use crate::conform::{self, Tally};
 use crate::{tools, workspace};
 
-const DEVICES: &[&str] = &["cpu", "cpu:4", "cuda-sim", "opencl"];
+const DEVICES: &[&str] = &["cpu", "cpu:4", "cuda-sim", "hip-sim", "gfx90a-sim", "opencl"];
 
 #[derive(clap::Args)]
 pub struct Options {

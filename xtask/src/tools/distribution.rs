@@ -67,3 +67,18 @@ pub fn install(packages: &[Package]) -> Result<()> {
     let install = ["DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", "-qq", "--no-install-recommends"];
     process::run(as_root("env").args(install).args(&names)).with_context(advice)
 }
+
+/// Gives the name of a Clang that can compile for gfx942, which came with version 17.
+pub fn clang() -> Result<&'static str> {
+    const CLANG: Package = Package { probe: &["false"], apt: "clang-19", dnf: "clang" };
+    let knows_gfx942 = |name: &&str| {
+        let arguments =
+            ["--target=amdgcn-amd-amdhsa", "-mcpu=gfx942", "-nogpulib", "-fsyntax-only", "-xc", "/dev/null"];
+        process::succeeds(Command::new(name).args(arguments))
+    };
+    let find = || [CLANG.apt, CLANG.dnf].into_iter().find(knows_gfx942);
+    if find().is_none() {
+        install(&[CLANG])?;
+    }
+    find().context("install Clang 17 or later, which compiles the AMD simulator's calibration kernels")
+}

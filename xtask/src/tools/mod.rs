@@ -62,6 +62,7 @@ pub fn for_unit_tests() -> Result<Environment> {
         ("OMPC_TEST_PTXAS", cuda.join("ptxas").into()),
         ("OMPC_TEST_NVDISASM", cuda.join("nvdisasm").into()),
         ("OMPC_TEST_NVCC", cuda.join("nvcc").into()),
+        ("OMPC_TEST_CLANG", distribution::clang()?.into()),
         ("PATH", search_path("PATH", vec![cuda])?),
     ])
 }

@@ -80,7 +80,8 @@ impl<'a> Block<'a> {
             index: [0; 3],
             serial: 0,
             counters: Counters::default(),
-            stacks: vec![Vec::new(); threads],
+            // A wave saves registers in all its lanes, even those that hold no thread.
+            stacks: vec![Vec::new(); threads.next_multiple_of(lock_step)],
             votes: (0, 0),
             last_votes: (0, 0),
             shared: Vec::new(),

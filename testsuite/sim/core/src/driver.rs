@@ -437,3 +437,9 @@ impl Model {
         }
     }
 }
+
+/// The C APIs' outputs are `Option<&mut T>`, which is a pointer that may be null.
+pub fn give<T>(output: Option<&mut T>, value: T) -> Result<()> {
+    *output.ok_or_else(|| fault!(InvalidValue, "an output pointer is null"))? = value;
+    Ok(())
+}

@@ -1,8 +1,8 @@
 //! IEEE arithmetic on bit patterns, in every rounding mode. Round-to-nearest uses the host's instructions.
 
 pub use rustc_apfloat::Round;
-use rustc_apfloat::ieee::{Double, Half, Single};
-use rustc_apfloat::{Float as _, FloatConvert};
+use rustc_apfloat::ieee::{Double, Half, Quad, Single};
+use rustc_apfloat::{Float as _, FloatConvert, Status};
 
 pub const NEAREST: Round = Round::NearestTiesToEven;
 
@@ -138,6 +138,21 @@ impl Format {
             Round::TowardPositive if excess < 0.0 => bits + 1,
             _ => bits,
         }
+    }
+
+    /// Times two to the power.
+    pub fn scaled(self, a: u64, power: i32) -> u64 {
+        if power == 0 { a } else { self.scaled_fma(a, self.nearest(1.0), self.sign_bit(), power) }
+    }
+
+    /// `(a * b + c)` times two to the power, rounded once to nearest.
+    pub fn scaled_fma(self, a: u64, b: u64, c: u64, power: i32) -> u64 {
+        let [a, b, c]: [Quad; 3] =
+            [a, b, c].map(|bits| Double::from_bits(self.value(bits).to_bits().into()).convert(&mut false).value);
+        let sum = a.mul_add_r(b, c, Round::TowardZero);
+        // Rounding to odd first makes the second rounding exact.
+        let odd = Quad::from_bits(sum.value.to_bits() | u128::from(sum.status.contains(Status::INEXACT)));
+        in_software!(self, Soft => FloatConvert::<Soft>::convert(odd.scalbn(power.clamp(-5000, 5000)), &mut false))
     }
 
     /// IEEE's minimumNumber or maximumNumber: a NaN loses, and -0 is below +0.

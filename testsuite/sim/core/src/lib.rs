@@ -15,7 +15,7 @@ mod stream;
 
 pub use block::{Block, Counters, Order, Place};
 pub use config::{Config, Injection};
-pub use driver::{Driver, Handle, Model, Module};
+pub use driver::{Driver, Handle, Model, Module, give};
 pub use fault::{Fault, FaultKind, Result};
 pub use grid::{Kernel, Launch, Pause, Warp, lanes, run_grid};
 pub use memory::{Garbage, Memory};

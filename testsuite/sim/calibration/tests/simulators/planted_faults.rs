@@ -1,6 +1,7 @@
 //! Each check catches its fault, and lets the nearest correct kernel pass.
 
 use ompc_sim::{Config, FaultKind, Injection, Result};
+use ompc_sim_hip::Arch;
 
 use crate::rig::{GPUS, Gpu, Rig};
 
@@ -203,4 +204,17 @@ fn unknown_ptx_instructions_fail_the_load() {
             Rig::with_image(Gpu::Nvidia, ptx.replace("trap;", unknown).as_bytes(), Config::default()).err().unwrap();
         assert!(fault.text.contains("unknown instruction") && fault.text.contains(unknown), "{fault:?}");
     }
+}
+
+#[test]
+fn unknown_amd_instructions_and_foreign_code_objects_fail_the_load() {
+    const S_TRAP_2: [u8; 4] = 0xbf92_0002u32.to_le_bytes();
+    const S_SETHALT_2: [u8; 4] = 0xbf8d_0002u32.to_le_bytes();
+    let gpu = Gpu::Amd(Arch::Gfx942);
+    let mut image = gpu.image("faults", true);
+    let foreign = Rig::with_image(Gpu::Amd(Arch::Gfx90a), &image, Config::default()).err().unwrap();
+    assert!(foreign.text.contains("not for gfx90a"), "{foreign:?}");
+    *image.as_chunks_mut().0.iter_mut().find(|word| **word == S_TRAP_2).unwrap() = S_SETHALT_2;
+    let fault = Rig::with_image(gpu, &image, Config::default()).err().unwrap();
+    assert!(fault.text.contains("unknown instructions: s_sethalt"), "{fault:?}");
 }

@@ -6,13 +6,15 @@ use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use ompc_sim::{Config, Driver, Handle, Result, Side, Transfer};
+use ompc_sim_hip::Arch;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Gpu {
     Nvidia,
+    Amd(Arch),
 }
 
-pub const GPUS: [Gpu; 1] = [Gpu::Nvidia];
+pub const GPUS: [Gpu; 3] = [Gpu::Nvidia, Gpu::Amd(Arch::Gfx90a), Gpu::Amd(Arch::Gfx942)];
 
 pub fn kernels() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels")
@@ -30,21 +32,33 @@ pub fn succeed(command: &mut Command) -> Vec<u8> {
 
 impl Gpu {
     pub fn lanes(self) -> u64 {
-        32
+        if self == Gpu::Nvidia { 32 } else { 64 }
     }
 
     fn compile(self, name: &str, optimise: bool) -> Vec<u8> {
         let (source, folder) = (kernels().join(format!("{name}.cu")), tempfile::tempdir().unwrap());
         let image = folder.path().join("image");
-        let mut nvcc = tool("OMPC_TEST_NVCC");
-        nvcc.args([
-            "-ptx",
-            "-arch=sm_90",
-            "-fmad=false",
-            "-allow-unsupported-compiler",
-            if optimise { "-O3" } else { "-G" },
-        ]);
-        succeed(nvcc.arg(source).arg("-o").arg(&image));
+        if let Gpu::Amd(arch) = self {
+            let (mut clang, object) = (tool("OMPC_TEST_CLANG"), folder.path().join("object"));
+            clang.args([
+                "-cc1",
+                "-x",
+                "hip",
+                "-fcuda-is-device",
+                "-triple",
+                "amdgcn-amd-amdhsa",
+                "-target-cpu",
+                arch.name(),
+            ]);
+            clang.args(["-emit-obj", "-fvisibility=hidden", "-ffp-contract=off", "-munsafe-fp-atomics"]);
+            succeed(clang.arg(if optimise { "-O2" } else { "-O0" }).arg(source).arg("-o").arg(&object));
+            let mut linker = Command::new(ompc_llvm::Toolchain::get().unwrap().linker().unwrap());
+            succeed(linker.args(["-flavor", "gnu", "-shared", "--no-undefined", "-o"]).args([&image, &object]));
+        } else {
+            let mut nvcc = tool("OMPC_TEST_NVCC");
+            nvcc.args(["-ptx", "-arch=sm_90", "-fmad=false", "-allow-unsupported-compiler"]);
+            succeed(nvcc.arg(if optimise { "-O3" } else { "-G" }).arg(source).arg("-o").arg(&image));
+        }
         std::fs::read(image).unwrap()
     }
 
@@ -66,8 +80,12 @@ pub struct Rig {
 
 impl Rig {
     pub fn with_image(gpu: Gpu, image: &[u8], config: Config) -> Result<Rig> {
-        let mut driver = Driver::new(&ompc_sim_cuda::MODEL, config);
-        let module = ompc_sim_cuda::load(&String::from_utf8_lossy(image), &mut driver.memory, 0)?;
+        let mut driver =
+            Driver::new(if gpu == Gpu::Nvidia { &ompc_sim_cuda::MODEL } else { &ompc_sim_hip::MODEL }, config);
+        let module = match gpu {
+            Gpu::Nvidia => ompc_sim_cuda::load(&String::from_utf8_lossy(image), &mut driver.memory, 0)?,
+            Gpu::Amd(arch) => ompc_sim_hip::load(image, arch, &mut driver.memory, 0)?,
+        };
         Ok(Rig { gpu, module: driver.add_module(0, module), driver })
     }
 

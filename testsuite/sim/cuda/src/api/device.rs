@@ -3,9 +3,9 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use ompc_sim::{Handle, Result, fault, require};
+use ompc_sim::{Handle, Result, fault, give, require};
 
-use super::{CURRENT, Status, give, in_context, with_driver};
+use super::{CURRENT, Status, in_context, with_driver};
 use crate::{CAPABILITY, MODEL};
 
 /// A primary context's handle is this plus its device.

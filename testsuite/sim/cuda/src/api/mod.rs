@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int};
 use std::sync::{Mutex, PoisonError};
 
-use ompc_sim::{Config, Driver, FaultKind, Result, fault, require};
+use ompc_sim::{Config, Driver, FaultKind, Result, fault, give, require};
 
 use crate::MODEL;
 
@@ -58,12 +58,6 @@ fn in_context(call: &str, action: impl FnOnce(&mut Driver, usize) -> Result<()>)
     with_driver(call, |driver| {
         action(driver, CURRENT.get().ok_or_else(|| fault!(NoContext, "this thread has no current context"))?)
     })
-}
-
-/// Outputs are `Option<&mut T>`, which is a pointer that may be null.
-fn give<T>(output: Option<&mut T>, value: T) -> Result<()> {
-    *output.ok_or_else(|| fault!(InvalidValue, "an output pointer is null"))? = value;
-    Ok(())
 }
 
 #[unsafe(no_mangle)]

@@ -1,10 +1,10 @@
 //! Streams, events, copies and launches.
 
 use ompc_sim::Side::{Device, Host};
-use ompc_sim::{Handle, Result, Side, Transfer, fault, require};
+use ompc_sim::{Handle, Result, Side, Transfer, fault, give, require};
 
 use super::device::device_of;
-use super::{Status, give, in_context};
+use super::{Status, in_context};
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuStreamCreate(stream: Option<&mut Handle>, flags: u32) -> Status {
