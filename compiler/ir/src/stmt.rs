@@ -83,6 +83,10 @@ pub enum Service {
     Malloc,
     /// `(Ptr)`
     Free,
+    /// `(Ptr) -> I64`: how many bytes a block from `Malloc` has, at least as many as were asked for.
+    UsableSize,
+    /// `(Ptr, I64, I32)`: all threads of the region meet this, and get the bytes that the thread of that number has.
+    Broadcast,
     /// `(Ptr)`: waits for the 32-bit lock word, which is zero when free. Acquires, like a fence.
     Lock,
     /// `(Ptr) -> I32`

@@ -123,6 +123,8 @@ impl Service {
             Service::Malloc => (&[Type::I64], Some(Type::Ptr)),
             Service::Free | Service::Lock | Service::Unlock => (&[Type::Ptr], None),
             Service::TryLock => (&[Type::Ptr], Some(Type::I32)),
+            Service::UsableSize => (&[Type::Ptr], Some(Type::I64)),
+            Service::Broadcast => (&[Type::Ptr, Type::I64, Type::I32], None),
             Service::WallTime => (&[], Some(Type::F64)),
             Service::SetNumThreads => (&[Type::I32], None),
         }

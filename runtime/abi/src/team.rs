@@ -37,6 +37,7 @@ pub struct Services {
     pub pause: extern "C" fn(),
     pub malloc: unsafe extern "C" fn(usize) -> *mut c_void,
     pub free: unsafe extern "C" fn(*mut c_void),
+    pub usable_size: unsafe extern "C" fn(*mut c_void) -> usize,
     pub wall_time: extern "C" fn() -> f64,
 }
 

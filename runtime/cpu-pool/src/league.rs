@@ -92,8 +92,18 @@ pub unsafe fn run(pool: &Pool, entry: &CpuEntry, words: &[u64], geometry: &Geome
     });
 }
 
-static SERVICES: Services =
-    Services { fork, barrier, take_turn, pass_turn, stop, pause, malloc: libc::malloc, free: libc::free, wall_time };
+static SERVICES: Services = Services {
+    fork,
+    barrier,
+    take_turn,
+    pass_turn,
+    stop,
+    pause,
+    malloc: libc::malloc,
+    free: libc::free,
+    usable_size: libc::malloc_usable_size,
+    wall_time,
+};
 
 /// # Safety
 /// `thread` must be the pointer that this thread's kernel or region was given.

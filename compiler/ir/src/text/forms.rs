@@ -108,7 +108,7 @@ words! {
     }
     Service {
         Malloc "malloc" Free "free" Lock "lock" TryLock "try_lock" Unlock "unlock" WallTime "wall_time"
-        SetNumThreads "set_num_threads"
+        SetNumThreads "set_num_threads" UsableSize "usable_size" Broadcast "broadcast"
     }
     AtomicOp {
         Load "load" Store "store" Swap "swap" CompareSwap "compare_swap" Add "add" And "and" Or "or" Xor "xor"

@@ -92,11 +92,6 @@ impl Builder {
         self.0.borrow_mut().function.locals.push(Local { name: name.to_string(), shape })
     }
 
-    /// Takes a local out of the open parallel regions, so that their threads share it.
-    pub fn share(&self, local: LocalId) {
-        self.0.borrow_mut().thread_locals.iter_mut().for_each(|locals| locals.retain(|&other| other != local));
-    }
-
     pub fn temporary(&self, ty: Type) -> LocalId {
         self.local("", Shape::Scalar(ty))
     }

@@ -199,6 +199,11 @@ impl<'a> Lowering<'_, 'a> {
                 Some(Type::Ptr),
                 location,
             ),
+            ("malloc_usable_size", [block]) => {
+                let args = vec![self.scalar_value(block, &pointer)?];
+                let size = b.call(Callee::Service(Service::UsableSize), args, Some(Type::I64), location);
+                return Ok(size.map(|size| Value::scalar(Ty::size_t(), size)));
+            }
             ("free", [block]) => {
                 b.call(Callee::Service(Service::Free), vec![self.scalar_value(block, &pointer)?], None, location)
             }

@@ -34,6 +34,11 @@ void *calloc(size_t count, size_t size) {
   void *block = size && count > (size_t)-1 / size ? 0 : malloc(count * size);
   return block ? memset(block, 0, count * size) : 0;
 }
+void *realloc(void *old, size_t size) {
+  void *block = malloc(size);
+  if (block && old) memcpy(block, old, size < malloc_usable_size(old) ? size : malloc_usable_size(old)), free(old);
+  return block;
+}
 
 double frexp(double x, int *exponent) {
   *exponent = x != 0 && __builtin_isfinite(x) ? ilogb(x) + 1 : 0;

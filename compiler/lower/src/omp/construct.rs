@@ -2,11 +2,11 @@
 //! data-sharing clauses applied at the innermost.
 
 use ompc_ir::{self as ir, Block, Construct, ExprId, ReduceScope, Stmt, Type};
-use ompc_parse::directive::{ClauseKind, Directive, Leaf};
+use ompc_parse::directive::{Clause, ClauseKind, Directive, Leaf};
 use ompc_source::{Fault, Span};
 
 use super::sharing::{self, Sharing};
-use super::{Frontend, Link, Nest, atomic};
+use super::{Frontend, Link, Nest, atomic, tile};
 use crate::Result;
 use crate::plan::HostValue;
 
@@ -37,13 +37,21 @@ pub(super) fn lower_region<'u, 'a: 'u, F: Frontend<'u, 'a>>(
     if !directive.has(Leaf::Teams) && limit.is_none() {
         return contents(f);
     }
-    if let Some(clause) = directive.all(ClauseKind::If).find(|clause| clause.identifier.as_deref() == Some("teams")) {
-        return Err(Fault::unsupported(clause.span, "`if` on `teams`"));
-    }
     let b = f.cx().b.clone();
     let num_teams = match directive.value(ClauseKind::NumTeams) {
         Some(count) => Some(on_host(f, "num_teams", count)?),
         None => (!directive.has(Leaf::Teams)).then(|| b.i32(1)),
+    };
+    // Without a modifier, `if` on a combined construct has already sent the region to the host.
+    let is_for_teams =
+        |clause: &&Clause<F::Expr>| clause.identifier.as_deref().map_or(nested.is_some(), |it| it == "teams");
+    let num_teams = match directive.all(ClauseKind::If).find(is_for_teams).and_then(|clause| clause.value.as_ref()) {
+        Some(condition) => {
+            let value = HostValue::Truth(f.host_text(condition));
+            let holds = b.nonzero(f.cx().site(directive.span)?.kernel_value("teams_if", Type::I32, value));
+            Some(b.select(holds, num_teams.unwrap_or(b.i32(0)), b.i32(1)))
+        }
+        None => num_teams,
     };
     let thread_limit = limit.map(|limit| on_host(f, "thread_limit", limit)).transpose()?;
     let body = b.body(|| contents(f))?;
@@ -82,7 +90,7 @@ pub fn lower_construct<'u, 'a: 'u, F: Frontend<'u, 'a>>(
         (Flush, _) => b.emit(Stmt::Fence),
         // Tasks run at once, so there is never one to wait for; and all allocators give the usual storage.
         (Taskwait | Taskyield | Nothing | DeclareTarget | DeclareSimd | Allocate, _) => {}
-        (Taskgroup | Assume | Unroll | Tile, Some(body)) => f.statements(body)?,
+        (Taskgroup | Assume | Unroll, Some(body)) => f.statements(body)?,
         (Atomic, Some(body)) => atomic::lower(f, directive, body)?,
         (Critical, Some(body)) => {
             let name = directive.name.as_deref().unwrap_or("").to_string();
@@ -98,7 +106,7 @@ pub fn lower_construct<'u, 'a: 'u, F: Frontend<'u, 'a>>(
             emit(f, Construct::Ordered(body), span);
         }
         (Distribute | Parallel | For | Simd | Loop | Sections | Single | Masked | Master, Some(body))
-        | (Scope | Workshare | Workdistribute | Task | Taskloop, Some(body)) => below_teams(f, directive, body)?,
+        | (Scope | Workshare | Workdistribute | Task | Taskloop | Tile, Some(body)) => below_teams(f, directive, body)?,
         _ => return Err(Fault::unsupported(span, format!("`{}` in device code", directive.spelling()))),
     }
     Ok(())
@@ -181,14 +189,31 @@ fn innermost<'u, 'a: 'u, F: Frontend<'u, 'a>>(
     use Leaf::*;
     let (b, span) = (f.cx().b.clone(), directive.span);
     // Bounds and chunks read the originals, so they come before any private copy.
-    let mut nest = None;
+    let (mut nest, mut body, mut tiles) = (None, body, (Vec::new(), 1));
     if directive.takes_loop() {
         let depth = match directive.value(ClauseKind::Collapse) {
             Some(depth) => usize::try_from(f.constant(depth)?).ok().filter(|&depth| depth > 0),
             None => Some(1),
         };
         let depth = depth.ok_or_else(|| Fault::invalid(span, "`collapse` must be positive"))?;
-        nest = Some((f.loop_nest(body, depth)?, loop_shape(f, directive, spread)?));
+        tiles = (tile::sizes(f, directive)?, depth);
+        if let Some((inner, loops)) = F::only_construct(body).filter(|(inner, _)| inner.has(Tile) || inner.has(Unroll))
+            && tiles.0.is_empty()
+        {
+            inner.check()?;
+            (tiles.0, body) = (tile::sizes(f, inner)?, loops);
+        }
+        let found = f.loop_nest(body, depth.max(tiles.0.len()))?;
+        let is_linear = directive.find(ClauseKind::Linear).is_some();
+        if !tiles.0.is_empty()
+            && (found.levels.len() != tiles.0.len() || !found.inner_variables.is_empty() || is_linear)
+        {
+            return Err(Fault::unsupported(
+                span,
+                "tiles that are not rectangular, that `collapse` goes into, or with `linear`,",
+            ));
+        }
+        nest = Some((found, loop_shape(f, directive, spread)?));
     }
     let filter = directive.value(ClauseKind::Filter).map(|thread| f.integer(thread)).transpose()?;
     let thread = b.keep(filter.map_or_else(|| b.i32(0), |thread| b.signed(Type::I32, thread)));
@@ -197,7 +222,7 @@ fn innermost<'u, 'a: 'u, F: Frontend<'u, 'a>>(
     let mut sharing = sharing::apply(f, directive, body, spread, &loop_items)?;
 
     let mut work = |f: &mut F| match nest.take() {
-        Some((nest, shape)) => shared_loop(f, directive, body, nest, shape, &mut sharing),
+        Some((nest, shape)) => shared_loop(f, directive, body, nest, shape, &tiles, &mut sharing),
         None if directive.has(Sections) => sections(f, directive, body, &mut sharing),
         None => f.statements(body),
     };
@@ -253,7 +278,7 @@ fn loop_shape<'u, 'a: 'u, F: Frontend<'u, 'a>>(
     })
 }
 
-fn plain_loop() -> ir::SharedLoop {
+pub(super) fn plain_loop() -> ir::SharedLoop {
     ir::SharedLoop {
         nest: Vec::new(),
         distribute: None,
@@ -272,6 +297,7 @@ fn shared_loop<'u, 'a: 'u, F: Frontend<'u, 'a>>(
     body: F::Body,
     nest: Nest<F::LoopVariable>,
     mut shape: ir::SharedLoop,
+    (tile_sizes, depth): &(Vec<i64>, usize),
     sharing: &mut Sharing,
 ) -> Result<()> {
     let b = f.cx().b.clone();
@@ -312,6 +338,9 @@ fn shared_loop<'u, 'a: 'u, F: Frontend<'u, 'a>>(
         })?;
     }
     shape.nest = nest.levels.into_iter().map(|(_, level)| level).collect();
+    if !tile_sizes.is_empty() {
+        tile::apply(&b, &mut shape, tile_sizes, *depth, &f.cx().locate(directive.span));
+    }
     shape.accumulators = sharing.accumulators.clone();
     emit(f, Construct::Loop(shape), directive.span);
     Ok(())

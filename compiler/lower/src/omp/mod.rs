@@ -8,6 +8,7 @@ mod scan;
 mod sharing;
 mod site;
 mod target;
+mod tile;
 
 pub use atomic::AtomicTarget;
 pub use construct::lower_construct;

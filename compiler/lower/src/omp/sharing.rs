@@ -62,7 +62,7 @@ pub(super) fn apply<'u, 'a: 'u, F: Frontend<'u, 'a>>(
     let is_loop_variable = |name: &Name| loop_items.iter().any(|item| F::root_name(item).as_ref() == Some(name));
     let mut sharing = Sharing::default();
     let mut settled: Vec<Name> = Vec::new();
-    let mut reads_and_writes = false;
+    let (mut reads_and_writes, mut calls_initializer) = (false, false);
     for clause in &directive.clauses {
         let in_order = clause.says("conditional") || clause.says("inscan");
         sharing.in_order |= in_order;
@@ -101,7 +101,10 @@ pub(super) fn apply<'u, 'a: 'u, F: Frontend<'u, 'a>>(
                 }
                 Reduction if reduces => {
                     let private = f.privatize(item, Link::Reduction)?;
-                    start_reduction(f, clause, item, &private, &mut sharing)?;
+                    let start = b.block(|| start_reduction(f, clause, item, &private, &mut sharing))?;
+                    // A user's initializer may read the original, so no thread may finish before all have started.
+                    ir::walk(&start, &mut |stmt| calls_initializer |= matches!(stmt, Stmt::Call { .. }));
+                    b.extend(start);
                 }
                 // With the iterations in order, the original itself is left with the last value assigned.
                 Lastprivate if in_order => {}
@@ -132,7 +135,9 @@ pub(super) fn apply<'u, 'a: 'u, F: Frontend<'u, 'a>>(
         _ => false,
     };
     // The variable of a `simd` or `loop` loop keeps its last value.
-    let keeps_value = (directive.has(Leaf::Simd) || directive.has(Leaf::Loop)) && !is_team && !spread.distribute;
+    let keeps_value = [Leaf::Simd, Leaf::Loop, Leaf::Tile].into_iter().any(|leaf| directive.has(leaf))
+        && !is_team
+        && !spread.distribute;
     for item in loop_items.iter().filter(|item| is_new(item)) {
         let keeps_value = keeps_value && !directive.has(Leaf::Target);
         sharing.copy_out.extend(f.privatize(item, if keeps_value { Link::Value } else { Link::None })?.copy_out);
@@ -157,6 +162,9 @@ pub(super) fn apply<'u, 'a: 'u, F: Frontend<'u, 'a>>(
         // Everyone reads the original before the last iteration writes it.
         b.emit(Stmt::Construct(Box::new(Construct::Barrier), f.cx().locate(directive.span)));
     }
+    if calls_initializer {
+        b.emit(Stmt::Construct(Box::new(Construct::Barrier), f.cx().locate(directive.span)));
+    }
     Ok(sharing)
 }
 
@@ -170,15 +178,19 @@ pub(super) fn broadcast<'u, 'a: 'u, F: Frontend<'u, 'a>>(
     let emit = |construct| b.emit(Stmt::Construct(Box::new(construct), location.clone()));
     for item in directive.items(ClauseKind::Copyprivate) {
         let Private { address, copy_in, copy_out, .. } = f.in_scope(|f| f.privatize(item, Link::Value))?;
-        let (ir::Expr::Address(staging), 1) = (b.expr(address), b.parallel_depth()) else {
-            return Err(Fault::unsupported(
-                F::span(item),
-                "`copyprivate` of a run-time size, or in a nested or orphaned region,",
-            ));
+        let size = match (b.expr(address), &copy_in[..]) {
+            (_, [Stmt::Copy { size, .. }]) => *size,
+            (ir::Expr::Address(staging), _) => {
+                let shape = b.function().locals[staging].shape;
+                b.size(match shape {
+                    ir::Shape::Scalar(ty) => ty.size().into(),
+                    ir::Shape::Bytes { size, .. } => size,
+                })
+            }
+            _ => return Err(Fault::unsupported(F::span(item), "`copyprivate` of this variable")),
         };
-        b.share(staging);
         emit(Construct::Masked { thread: sender, body: copy_in });
-        emit(Construct::Barrier);
+        b.call(ir::Callee::Service(ir::Service::Broadcast), vec![address, size, sender], None, location.clone());
         b.extend(copy_out);
     }
     Ok(())

@@ -126,6 +126,11 @@ fn argument<S: Scanner>(scanner: &mut S, clause: &mut Clause<S::Expr>) -> Result
                 clause.value = Some(scanner.expr()?);
             }
         }
+        (_, ClauseKind::Sizes) => {
+            while clause.items.is_empty() || scanner.eat(",") {
+                clause.items.push(scanner.expr()?);
+            }
+        }
         (_, ClauseKind::Linear) => {
             clause.items = list(scanner)?;
             if scanner.eat(":") {

@@ -101,7 +101,7 @@ clauses! {
     Nontemporal "nontemporal" Opaque => [Simd];
     Threads "threads" Flag => [Ordered];
     SimdOrder "simd" Flag => [Ordered];
-    Sizes "sizes" Opaque => [Tile];
+    Sizes "sizes" Special => [Tile];
     Full "full" Flag => [Unroll];
     Partial "partial" OptionalValue => [Unroll];
 

@@ -24,7 +24,7 @@ fn involves_threads(stmt: &Stmt) -> bool {
     match stmt.construct() {
         Some(Construct::Loop(shared)) => shared.workshare.is_some(),
         Some(Construct::Barrier | Construct::Reduce(_)) => true,
-        _ => false,
+        _ => calls_service(stmt, Service::Broadcast),
     }
 }
 

@@ -1,5 +1,6 @@
 //! The passes that are the same for every target. Their result still has OpenMP's constructs.
 
+mod broadcast;
 mod indirect;
 mod inline;
 pub mod plan;
@@ -69,6 +70,7 @@ pub fn prepare(module: &Module, kernels: &[FuncId]) -> Result<Prepared, Error> {
     check(&module, "inlining")?;
     let escapes = Escapes::new(&module, &order);
     for &kernel in kernels {
+        broadcast::run(&mut module.functions[kernel]);
         promote::run(&mut module, kernel, &escapes);
         tidy_regions(&mut module.functions[kernel]);
         privatise::run(&mut module.functions[kernel], &mut diagnostics);
