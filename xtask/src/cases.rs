@@ -7,7 +7,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use regex_lite::Regex;
 
 use crate::process::{self, Finished};
@@ -68,8 +68,11 @@ pub struct Case {
     /// In name order.
     sources: Vec<(PathBuf, Language)>,
     flags: Vec<String>,
-    /// A kind of device on which it must fail, and what it must then print.
+    /// A kind of device on which it must fail, or `any`, and what it must then print.
     pub refusals: Vec<(String, String)>,
+    /// The only kinds of device that it runs on. Empty for all.
+    pub only_on: Vec<String>,
+    pub environment: Vec<(String, String)>,
 }
 
 pub fn find(path: &Path) -> Result<Vec<Case>> {
@@ -121,21 +124,34 @@ impl Case {
             sources: sources.iter().map(|source| (source.path.clone(), source.language)).collect(),
             flags: Vec::new(),
             refusals: Vec::new(),
+            only_on: Vec::new(),
+            environment: Vec::new(),
         };
         let lines = sources.iter().flat_map(|source| source.text.lines().take(HEADER_LINES));
         for (_, comment) in lines.filter_map(|line| line.split_once("ompc-test:")) {
             let comment = comment.trim().trim_end_matches("*/").trim();
-            if let Some(flags) = comment.strip_prefix("flags ") {
-                case.flags.extend(flags.split_whitespace().map(String::from));
-            } else if let Some((devices, text)) =
-                comment.strip_prefix("refused-on ").and_then(|rest| rest.split_once(": "))
-            {
-                case.refusals.extend(devices.split(',').map(|device| (device.trim().to_owned(), text.to_owned())));
-            } else {
-                bail!("{}: `ompc-test: {comment}` is neither `flags ...` nor `refused-on DEVICE: TEXT`", case.name);
-            }
+            case.obey(comment).with_context(|| format!("{}: `ompc-test: {comment}` is malformed", case.name))?;
         }
         Ok(case)
+    }
+
+    fn obey(&mut self, comment: &str) -> Option<()> {
+        let list = |text: &str| text.split(',').map(|device| device.trim().to_owned()).collect::<Vec<_>>();
+        match comment.split_once(' ')? {
+            ("flags", flags) => self.flags.extend(flags.split_whitespace().map(String::from)),
+            ("only-on", devices) => self.only_on = list(devices),
+            ("env", settings) => {
+                for setting in settings.split_whitespace() {
+                    self.environment.push(setting.split_once('=').map(|(name, value)| (name.into(), value.into()))?);
+                }
+            }
+            ("refused-on", rest) => {
+                let (devices, text) = rest.split_once(": ")?;
+                self.refusals.extend(list(devices).into_iter().map(|device| (device, text.to_owned())));
+            }
+            _ => return None,
+        }
+        Some(())
     }
 
     /// Builds `program` in `folder`, with its images in `images` there. Gives the step that failed, if one did.

@@ -119,7 +119,7 @@ pub fn run_cases(options: &Options) -> Result<Tally> {
     };
     let work = |case: &Case| harness.try_case(case).inspect(|outcomes| print!("{}", describe(case, outcomes)));
     let results = process::in_parallel(&cases, options.jobs, work).into_iter().collect::<Result<Vec<_>>>()?;
-    Ok(summarise(&cases, &results))
+    Ok(summarise(&cases, &results, &options.on))
 }
 
 /// Cases are built in their own folders, so a flag's relative path would lead nowhere.
@@ -148,8 +148,11 @@ impl Harness<'_> {
         }
         let mut outcomes = Vec::new();
         for ((device, environment), column) in self.options.on.iter().zip(&self.environments).zip(columns) {
+            if !(case.only_on.is_empty() || case.only_on.iter().any(|kind| device.is_only(kind))) {
+                continue;
+            }
             let mut program = Command::new(folder.join("program"));
-            program.current_dir(&folder).envs(environment.iter().cloned());
+            program.current_dir(&folder).envs(environment.iter().cloned()).envs(case.environment.iter().cloned());
             let finished = process::capture(&mut program, Duration::from_secs(self.options.timeout))?;
             let refusal = case.refusals.iter().find(|(kind, _)| device.includes(kind)).map(|(_, text)| text.as_str());
             let mut output = finished.output();
@@ -202,10 +205,11 @@ fn describe(case: &Case, outcomes: &[Outcome]) -> String {
     if text.is_empty() { format!("ok     {}\n", case.name) } else { text }
 }
 
-fn summarise(cases: &[Case], results: &[Vec<Outcome>]) -> Tally {
+fn summarise(cases: &[Case], results: &[Vec<Outcome>], devices: &[TestDevice]) -> Tally {
     let mut rows: BTreeMap<_, BTreeMap<Verdict, usize>> = BTreeMap::new();
     for (case, outcomes) in cases.iter().zip(results) {
-        for (index, outcome) in outcomes.iter().enumerate() {
+        for outcome in outcomes {
+            let index = devices.iter().position(|device| device.to_string() == outcome.column).unwrap_or(devices.len());
             *rows.entry((index, &outcome.column, case.language)).or_default().entry(outcome.verdict).or_default() += 1;
         }
     }
@@ -215,7 +219,7 @@ fn summarise(cases: &[Case], results: &[Vec<Outcome>]) -> Tally {
         let passed = counts.remove(&Verdict::Passed).unwrap_or(0);
         let failed: usize = counts.values().sum();
         let reasons: String = counts.iter().map(|(verdict, count)| format!("; {}: {count}", verdict.name())).collect();
-        println!("{column:<12} {:<8} {passed} of {}{reasons}", format!("{language:?}"), passed + failed);
+        println!("{column:<24} {:<8} {passed} of {}{reasons}", format!("{language:?}"), passed + failed);
         tally = Tally { passed: tally.passed + passed, failed: tally.failed + failed };
     }
     tally

@@ -71,7 +71,11 @@ impl TestDevice {
 
     /// `hip` names the simulator too.
     pub fn includes(&self, name: &str) -> bool {
-        self.0.iter().any(|&(kind, _)| KINDS[kind].1 == name || KINDS[kind].2 == name)
+        self.0.iter().any(|&(kind, _)| ["any", KINDS[kind].1, KINDS[kind].2].contains(&name))
+    }
+
+    pub fn is_only(&self, name: &str) -> bool {
+        self.0.len() == 1 && self.includes(name)
     }
 
     /// Installs or builds what the device needs.

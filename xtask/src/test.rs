@@ -9,7 +9,7 @@ use regex_lite::Regex;
 use crate::conform::{self, Tally};
 use crate::{tools, workspace};
 
-const DEVICES: &[&str] = &["cpu", "cpu:4", "cuda-sim", "hip-sim", "gfx90a-sim", "opencl"];
+const DEVICES: &[&str] = &["cpu", "cpu:4", "cuda-sim", "hip-sim", "gfx90a-sim", "opencl", "hip-sim:2+cuda-sim:2+cpu"];
 
 #[derive(clap::Args)]
 pub struct Options {
