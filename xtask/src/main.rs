@@ -1,5 +1,6 @@
 //! `cargo xtask`: the project's chores.
 
+mod bench;
 mod cases;
 mod conform;
 mod devices;
@@ -35,11 +36,14 @@ enum Task {
     },
     /// Build and run every self-checking program below a folder
     Conform(conform::Options),
+    /// Time kernels on the CPU device against the same loops under the host compiler
+    Bench,
 }
 
 fn run(task: Task) -> Result<bool> {
     match task {
         Task::Test(options) => test::run(&options),
+        Task::Bench => bench::run(),
         Task::Conform(options) => conform::run(&options),
         Task::With { device, devices, command } => {
             let environment = device.with_count(devices).prepare()?;

@@ -115,6 +115,12 @@ impl Dialect for Amdgcn {
         ", !amdgpu.no.fine.grained.memory !{}"
     }
 
+    /// LLVM takes a uniform load that no store precedes for a constant one, and sinks it past barriers.
+    /// This counts as a store.
+    fn before_synchronising(&self) -> &'static str {
+        "call void asm sideeffect \"\", \"~{memory}\"()"
+    }
+
     fn primitive(&self, primitive: Primitive) -> String {
         const IMPLICIT: &str = "%implicit = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()";
         match primitive {

@@ -23,6 +23,7 @@ impl<'a> Declarations<'a> {
     pub fn new(flat: &'a Flat) -> Declarations<'a> {
         let mut builder = Builder::new();
         builder.set_version(1, 2);
+        builder.extension("SPV_KHR_no_integer_wrap_decoration");
         let opencl = builder.ext_inst_import("OpenCL.std");
         builder.memory_model(AddressingModel::Physical64, MemoryModel::OpenCL);
         let (declared, functions, globals, builtins) = Default::default();

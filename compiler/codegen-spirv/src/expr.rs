@@ -3,7 +3,7 @@
 use ompc_ir::*;
 use rspirv::dr::Operand;
 use rspirv::grammar::OPENCL_STD_100_INSTRUCTION_TABLE;
-use rspirv::spirv::{Op, StorageClass, Word};
+use rspirv::spirv::{Decoration, Op, StorageClass, Word};
 
 use crate::function::{Writer, ids};
 
@@ -50,6 +50,11 @@ impl Writer<'_, '_> {
                 UnaryOp::LeadingZeros => self.library("clz", ty, &args),
                 UnaryOp::TrailingZeros => self.library("ctz", ty, &args),
             },
+            Expr::Binary(op @ (BinaryOp::AddExact | BinaryOp::SubExact | BinaryOp::MulExact), ..) => {
+                let value = self.binary(op, ty, &args);
+                self.module.builder.decorate(value, Decoration::NoSignedWrap, []);
+                value
+            }
             Expr::Binary(op, ..) => self.binary(op, ty, &args),
             Expr::Compare(op, a, _) => self.compare(op, function.type_of(a), args),
             Expr::Cast(op, _, operand) => self.cast(op, function.type_of(operand), ty, args[0]),

@@ -18,6 +18,16 @@ pub struct Writer<'e, 'a> {
     names: u32,
 }
 
+fn synchronises(flat: &Flat, kernel: FuncId) -> bool {
+    let mut found = false;
+    for function in flat.reached(&[kernel]) {
+        walk(flat.module.functions[function].statements(), &mut |stmt| {
+            found |= *stmt == Stmt::Fence || flat.primitive(stmt) == Some(Primitive::Barrier);
+        });
+    }
+    found
+}
+
 pub fn write(emitter: &mut Emitter, id: FuncId, convention: &str, attributes: &str) {
     let function = &emitter.flat.module.functions[id];
     let (values, locals, body) = Default::default();
@@ -26,6 +36,9 @@ pub fn write(emitter: &mut Emitter, id: FuncId, convention: &str, attributes: &s
     for (index, &param) in function.params.iter().enumerate() {
         params.push(format!("{} %p{index}", type_name(function.local_type(param))));
         writer.assign(param, &format!("%p{index}"));
+    }
+    if function.is_kernel && synchronises(writer.emitter.flat, id) {
+        writer.line(writer.emitter.dialect.before_synchronising());
     }
     writer.block(function.statements());
     writer.stmt(&Stmt::Return(None));

@@ -20,6 +20,10 @@ pub trait Dialect {
     fn float_atomic_metadata(&self) -> &'static str {
         ""
     }
+    /// What starts a kernel that reaches a barrier or a fence.
+    fn before_synchronising(&self) -> &'static str {
+        ""
+    }
     /// The body of a function that does this, with parameters `%a` and `%b`. Intrinsics need no declaration.
     fn primitive(&self, primitive: Primitive) -> String;
     fn math_symbol(&self, function: MathFn, ty: Type) -> String;
