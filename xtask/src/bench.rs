@@ -1,5 +1,7 @@
 //! `cargo xtask bench`: the CPU device against the host compiler's own OpenMP, in one process.
 
+use std::ffi::OsString;
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
@@ -7,16 +9,22 @@ use anyhow::{Result, bail, ensure};
 
 use crate::{process, workspace};
 
-pub fn run() -> Result<bool> {
-    let ompc = workspace::build("ompc")?.join("ompc");
+/// `host_flags` are for the host's twins of the kernels, and `flags` for ompc.
+pub fn build(compilers: &Path, host_flags: &[&str], flags: &[OsString], program: &Path) -> Result<()> {
     let host_compiler = std::env::var_os("OMPC_CC").unwrap_or("gcc".into());
     let (sources, folder) = (workspace::root().join("testsuite/benchmarks"), tempfile::tempdir()?);
-    let (twins, program) = (folder.path().join("host.o"), folder.path().join("bench"));
+    let twins = folder.path().join("host.o");
     let mut host = Command::new(host_compiler);
-    host.args(["-O3", "-march=native", "-fopenmp", "-DON_HOST", "-c"]).arg(sources.join("stream.c"));
+    host.args(["-O3", "-fopenmp", "-DON_HOST", "-c"]).args(host_flags).arg(sources.join("stream.c"));
     process::run(host.arg("-o").arg(&twins))?;
     let inputs = [sources.join("main.c"), sources.join("stream.c"), twins];
-    process::run(Command::new(ompc).args(["-O3", "--offload-arch=cpu"]).args(inputs).arg("-o").arg(&program))?;
+    process::run(Command::new(compilers.join("ompc")).arg("-O3").args(inputs).args(flags).arg("-o").arg(program))
+}
+
+pub fn run() -> Result<bool> {
+    let folder = tempfile::tempdir()?;
+    let program = folder.path().join("bench");
+    build(&workspace::build("ompc")?, &["-march=native"], &["--offload-arch=cpu".into()], &program)?;
 
     let finished = process::capture(Command::new(program).env("OMPC_DEVICES", "cpu"), Duration::from_secs(600))?;
     ensure!(finished.succeeded(), "the benchmark failed: {}", finished.output());

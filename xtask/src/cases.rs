@@ -10,6 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use regex_lite::Regex;
 
+use crate::devices::TestDevice;
 use crate::process::{self, Finished};
 
 /// How far into a source `ompc-test:` comments count.
@@ -69,9 +70,9 @@ pub struct Case {
     sources: Vec<(PathBuf, Language)>,
     flags: Vec<String>,
     /// A kind of device on which it must fail, or `any`, and what it must then print.
-    pub refusals: Vec<(String, String)>,
+    refusals: Vec<(String, String)>,
     /// The only kinds of device that it runs on. Empty for all.
-    pub only_on: Vec<String>,
+    only_on: Vec<String>,
     pub environment: Vec<(String, String)>,
 }
 
@@ -154,8 +155,27 @@ impl Case {
         Some(())
     }
 
+    pub fn renamed(self, name: &str) -> Case {
+        Case { name: name.to_owned(), ..self }
+    }
+
+    pub fn runs_on(&self, device: &TestDevice) -> bool {
+        self.only_on.is_empty() || self.only_on.iter().any(|kind| device.is_only(kind))
+    }
+
+    /// What it must print as it fails there, if it must fail.
+    pub fn refusal_on(&self, device: &TestDevice) -> Option<&str> {
+        self.refusals.iter().find(|(kind, _)| device.includes(kind)).map(|(_, text)| text.as_str())
+    }
+
     /// Builds `program` in `folder`, with its images in `images` there. Gives the step that failed, if one did.
-    pub fn build(&self, compilers: &Path, flags: &[OsString], folder: &Path) -> Result<Option<Finished>> {
+    pub fn build(
+        &self,
+        compilers: &Path,
+        flags: &[OsString],
+        link_flags: &[OsString],
+        folder: &Path,
+    ) -> Result<Option<Finished>> {
         fs::create_dir_all(folder.join("images"))?;
         let driver = |language: Language| {
             let mut command = Command::new(compilers.join(language.driver()));
@@ -177,7 +197,7 @@ impl Case {
                 link.arg(object);
             }
         }
-        link.args(["-o", "program"]).args(&self.flags).args(flags).arg("-lm");
+        link.args(["-o", "program"]).args(&self.flags).args(flags).args(link_flags).arg("-lm");
         Ok(Some(process::capture(&mut link, BUILD_LIMIT)?).filter(|linked| !linked.succeeded()))
     }
 }

@@ -138,7 +138,7 @@ impl Harness<'_> {
             None => temporary.path().to_owned(),
         };
         let columns = self.options.on.iter().map(TestDevice::to_string);
-        if let Some(failed) = case.build(&self.compilers, &self.flags, &folder)? {
+        if let Some(failed) = case.build(&self.compilers, &self.flags, &[], &folder)? {
             let verdict = match failed.status.map(|status| status.code()) {
                 None => Verdict::Timeout,
                 Some(Some(1)) if !failed.stderr.contains("internal error") => Verdict::Refused,
@@ -148,13 +148,13 @@ impl Harness<'_> {
         }
         let mut outcomes = Vec::new();
         for ((device, environment), column) in self.options.on.iter().zip(&self.environments).zip(columns) {
-            if !(case.only_on.is_empty() || case.only_on.iter().any(|kind| device.is_only(kind))) {
+            if !case.runs_on(device) {
                 continue;
             }
             let mut program = Command::new(folder.join("program"));
             program.current_dir(&folder).envs(environment.iter().cloned()).envs(case.environment.iter().cloned());
             let finished = process::capture(&mut program, Duration::from_secs(self.options.timeout))?;
-            let refusal = case.refusals.iter().find(|(kind, _)| device.includes(kind)).map(|(_, text)| text.as_str());
+            let refusal = case.refusal_on(device);
             let mut output = finished.output();
             output.extend(finished.status.filter(|status| !status.success()).map(|status| format!("({status})\n")));
             output.extend(refusal.map(|text| format!("(it must fail with `{text}`)\n")));

@@ -88,6 +88,11 @@ impl TestDevice {
                 Kind::OpenCl => {
                     let opencl = tools::opencl()?;
                     environment.push(("OCL_ICD_VENDORS", opencl.vendors.into()));
+                    #[cfg(target_arch = "x86_64")]
+                    if is_x86_feature_detected!("avx512f") {
+                        // For AVX-512 it miscompiles `for (i = 13; i < n; i++) a[i - 13] += a[i]`, from OpenCL C too.
+                        environment.push(("CL_CONFIG_CPU_TARGET_ARCH", "core-avx2".into()));
+                    }
                     libraries.push(opencl.libraries);
                     continue;
                 }

@@ -5,6 +5,7 @@ mod cases;
 mod conform;
 mod devices;
 mod images;
+mod kit;
 mod process;
 mod test;
 mod tools;
@@ -36,6 +37,8 @@ enum Task {
     },
     /// Build and run every self-checking program below a folder
     Conform(conform::Options),
+    /// Write a folder with every test program prebuilt, and a script that runs them on a GPU node
+    GpuKit(kit::Options),
     /// Time kernels on the CPU device against the same loops under the host compiler
     Bench,
 }
@@ -45,6 +48,7 @@ fn run(task: Task) -> Result<bool> {
         Task::Test(options) => test::run(&options),
         Task::Bench => bench::run(),
         Task::Conform(options) => conform::run(&options),
+        Task::GpuKit(options) => kit::run(&options),
         Task::With { device, devices, command } => {
             let environment = device.with_count(devices).prepare()?;
             let failure = Command::new(&command[0]).args(&command[1..]).envs(environment).exec();

@@ -70,6 +70,11 @@ pub fn capture(command: &mut Command, limit: Duration) -> Result<Finished> {
     Ok(Finished { status: (!timed_out).then_some(status), stdout: read(stdout)?, stderr: read(stderr)? })
 }
 
+/// How many jobs to run at once. Each compile and each test program starts threads of its own.
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(2, usize::from).min(8)
+}
+
 /// The results are in the order of the inputs.
 pub fn in_parallel<T: Sync, R: Send>(inputs: &[T], jobs: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     let next = AtomicUsize::new(0);

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use regex_lite::Regex;
 
 use crate::conform::{self, Tally};
-use crate::{tools, workspace};
+use crate::{process, tools, workspace};
 
 const DEVICES: &[&str] = &["cpu", "cpu:4", "cuda-sim", "hip-sim", "gfx90a-sim", "opencl", "hip-sim:2+cuda-sim:2+cpu"];
 
@@ -69,7 +69,7 @@ fn programs(only: Option<Regex>) -> Result<Tally> {
         on: DEVICES.iter().map(|name| name.parse()).collect::<Result<_>>()?,
         only,
         timeout: 300,
-        jobs: std::thread::available_parallelism().map_or(2, usize::from).min(8),
+        jobs: process::cores(),
         strict: true,
         validate: true,
         compilers: None,

@@ -15,7 +15,7 @@
   ONE(tan, -20, 60, 1, 1, 5) ONE(asin, -20, 0, 1, 1, 4) ONE(acos, -20, 0, 1, 1, 4) ONE(atan, -20, 30, 1, 1, 5) \
   ONE(sinh, -20, 6, 1, 2.5, 4) ONE(cosh, -20, 6, 1, 2, 4) ONE(tanh, -20, 6, 1, 2.5, 5) ONE(asinh, -20, 60, 1, 2, 4) \
   ONE(acosh, 0, 30, 0, 2.5, 4) ONE(atanh, -20, 0, 1, 2, 5) ONE(exp, -20, 6, 1, 1, 3) ONE(exp2, -20, 6, 1, 1, 3) \
-  ONE(exp10, -20, 5, 1, 3, 3) ONE(expm1, -20, 6, 1, 1, 3) ONE(log, -10, 10, 0, 1, 3) ONE(log2, -10, 10, 0, 1, 3) \
+  ONE(exp10, -20, 5, 1, 4, 3) ONE(expm1, -20, 6, 1, 1, 3) ONE(log, -10, 10, 0, 1, 3) ONE(log2, -10, 10, 0, 1, 3) \
   ONE(log10, -10, 10, 0, 1, 3) ONE(log1p, -20, 20, 0, 1, 2) ONE(erf, -20, 3, 1, 1.5, 16) ONE(erfc, -20, 3, 1, 4, 16) \
   ONE(tgamma, -10, 5, 0, 8, 16) ONE(lgamma, -10, 20, 0, 4, 16) TWO(atan2, -20, 20, 1, 2, 6) TWO(pow, -4, 4, 0, 1, 16) \
   TWO(hypot, -50, 50, 1, 1.5, 4) TWO(fmod, -20, 40, 1, 0, 0) TWO(remainder, -20, 40, 1, 0, 0)

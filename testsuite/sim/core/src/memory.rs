@@ -73,6 +73,7 @@ impl Memory {
         }
     }
 
+    #[inline]
     pub fn owner(&self, address: u64) -> Option<usize> {
         Some((address.checked_sub(self.base)? / DEVICE_SPAN) as usize).filter(|&device| device < self.devices.len())
     }
