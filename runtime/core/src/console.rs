@@ -3,7 +3,7 @@
 use ompc_abi::console::{BYTES, HEADER_WORDS, OVERFLOWED, STOPPED_BY, USED, WORD_ITEM};
 use ompc_abi::{MESSAGE_CALLBACK, MESSAGE_EXIT, MESSAGE_PRINTF, Message};
 
-use crate::error::{Result, error, exit, fail, say};
+use crate::error::{Result, error, exit, fail, flush_output, say};
 use crate::foreign::{Name, Place};
 use crate::printf;
 use crate::stream::Stream;
@@ -51,6 +51,7 @@ pub fn drain(address: u64, messages: &[Message], stream: &mut Stream) -> Result<
         rest = later;
     }
     if header[OVERFLOWED] != 0 {
+        flush_output();
         let (place, limit) = (stream.place, BYTES >> 20);
         say(format_args!("warning: {place}: the region printed more than {limit} MiB, and the rest is lost"));
     }
@@ -99,6 +100,6 @@ fn stop_for(message: &Message, values: &[Value]) -> Stop {
     let (file, text) = unsafe { (Name::new(message.file), Name::new(message.text)) };
     let details = values.iter().filter_map(|value| if let Value::Bytes(bytes) = *value { Some(bytes) } else { None });
     let parts = text.get().map(|text| text.to_bytes()).into_iter().chain(details).filter(|part| !part.is_empty());
-    let parts: Vec<_> = parts.map(String::from_utf8_lossy).collect();
+    let parts: Vec<_> = parts.map(|part| String::from_utf8_lossy(part.trim_ascii_end())).collect();
     Stop::Failure(Place { file, line: message.line }, parts.join(" "))
 }

@@ -32,9 +32,13 @@ pub fn say(message: fmt::Arguments) {
     let _ = std::io::stderr().write_all(format!("ompc: {message}\n").as_bytes());
 }
 
-pub fn fail(message: fmt::Arguments) -> ! {
+pub fn flush_output() {
     // SAFETY: a null stream means every stream.
     unsafe { libc::fflush(std::ptr::null_mut()) };
+}
+
+pub fn fail(message: fmt::Arguments) -> ! {
+    flush_output();
     say(format_args!("error: {message}"));
     exit(1)
 }

@@ -151,7 +151,7 @@ fn value_of(hidden: HiddenWord, arguments: &[u64], geometry: &Geometry, stream: 
 /// # Safety
 /// `words` are the region's arguments, translated for this device.
 pub unsafe fn run(registered: &Registered, words: &mut Words, stream: &mut Stream) -> Result<Option<Stop>> {
-    let (target, kernel) = (stream.target, registered.kernel);
+    let (target, device, kernel) = (stream.target, stream.target.driver()?, registered.kernel);
     let by_device = registered.loaded.get_or_init(|| (0..=target.device_count).map(|_| OnceLock::new()).collect());
     let loaded = by_device[target.number].get_or_init(|| load(registered, stream)).as_ref().map_err(Clone::clone)?;
 
@@ -160,7 +160,7 @@ pub unsafe fn run(registered: &Registered, words: &mut Words, stream: &mut Strea
     let mut request = Request::default();
     // SAFETY: there is room for the derived words.
     unsafe { (kernel.plan)(words.as_mut_ptr(), (&raw mut request).cast()) };
-    let geometry = target.device.geometry(loaded.function, kernel.flags, &request);
+    let geometry = device.geometry(loaded.function, kernel.flags, &request);
     for &hidden in &loaded.hidden {
         let word = value_of(hidden, &words[..visible], &geometry, stream)?;
         words.push(word);
@@ -178,7 +178,7 @@ pub unsafe fn run(registered: &Registered, words: &mut Words, stream: &mut Strea
         );
     }
     // SAFETY: the words are the arguments, then the derived words, then the hidden ones.
-    let launched = unsafe { target.device.launch(stream.queue(), loaded.function, words, &geometry) };
+    let launched = unsafe { device.launch(stream.queue(), loaded.function, words, &geometry) };
     launched.and_then(|()| stream.synchronize()).map_err(|cause| error!("the kernel failed: {cause}"))?;
     match stream.lane.console.filter(|_| loaded.hidden.contains(&HiddenWord::Console)) {
         // SAFETY: all that a unit points to is static.

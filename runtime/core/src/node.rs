@@ -8,7 +8,7 @@ use crate::device::cpu::Cpu;
 use crate::device::discover;
 use crate::error::{Result, bail, say};
 use crate::settings::{Offload, Settings};
-use crate::target::Target;
+use crate::target::{Target, watch_for_exit};
 use crate::{gomp, registry};
 
 const INITIAL_DEVICE: i64 = -1;
@@ -29,6 +29,7 @@ impl Node {
         let settings = Settings::from_environment()?;
         let unified = registry::requires_unified_memory();
         let found = discover::devices(&settings, unified)?;
+        watch_for_exit();
         let count = found.len();
         let numbered = found.into_iter().enumerate();
         let devices: Vec<_> = numbered.map(|(number, it)| Target::new(it, number, count, unified, &settings)).collect();

@@ -25,6 +25,7 @@ pub struct Settings {
     pub heap_bytes: u64,
     pub stack_bytes: u64,
     pub pool: bool,
+    pub opencl_usm: bool,
     pub trace: bool,
 }
 
@@ -61,6 +62,7 @@ impl Settings {
             heap_bytes: setting!("OMPC_HEAP_SIZE", size, bytes).unwrap_or(64 << 20),
             stack_bytes: setting!("OMPC_STACK_SIZE", size, bytes).unwrap_or(16 << 10),
             pool: setting!("OMPC_POOL", "0 or 1", switch).unwrap_or(true),
+            opencl_usm: setting!("OMPC_OPENCL_USM", "0 or 1", switch).unwrap_or(true),
             trace: setting!("OMPC_TRACE", "0 or 1", switch).unwrap_or(false),
         };
         let wanted = settings.devices.as_deref().unwrap_or_default();

@@ -47,7 +47,7 @@ impl<'a> Stream<'a> {
         let idle = lock(&target.idle_lanes).pop();
         let lane = match idle {
             Some(lane) => lane,
-            None => Lane { queue: target.device.new_queue()?, console: None, counters: None },
+            None => Lane { queue: target.driver()?.new_queue()?, console: None, counters: None },
         };
         Ok(Stream { target, place, lane, busy: false, staged: Vec::new(), temporaries: SmallVec::new() })
     }
@@ -58,7 +58,7 @@ impl<'a> Stream<'a> {
     }
 
     pub fn allocate(&self, bytes: u64, what: &dyn fmt::Display) -> Result<Block> {
-        let device = &*self.target.device;
+        let device = self.target.driver()?;
         let Some(block) = self.target.pool.allocate(device, bytes)? else {
             let total = device.description().memory_bytes >> 20;
             bail!("out of device memory: {what} needs {bytes} bytes, and the device has {total} MiB in all");
@@ -93,7 +93,7 @@ impl<'a> Stream<'a> {
             return Ok(());
         }
         // SAFETY: the caller's contract.
-        unsafe { self.target.device.copy(self.queue(), transfer) }
+        unsafe { self.target.driver()?.copy(self.queue(), transfer) }
     }
 
     pub fn upload_owned(&mut self, address: u64, bytes: Vec<u8>) -> Result<()> {
@@ -117,7 +117,7 @@ impl<'a> Stream<'a> {
             return Ok(());
         }
         // SAFETY: callers pass device memory that they allocated, or that the program names.
-        unsafe { self.target.device.fill(self.queue(), address, value, bytes) }
+        unsafe { self.target.driver()?.fill(self.queue(), address, value, bytes) }
     }
 
     pub fn synchronize(&mut self) -> Result<()> {
@@ -131,7 +131,9 @@ impl<'a> Stream<'a> {
     pub fn finish(mut self) -> Result<()> {
         self.synchronize()?;
         let target = self.target;
-        self.temporaries.drain(..).try_for_each(|block| target.pool.free(&*target.device, block))
+        // A driver that has shut down has freed everything, so a late `exit data` still succeeds.
+        let Ok(device) = target.driver() else { return Ok(()) };
+        self.temporaries.drain(..).try_for_each(|block| target.pool.free(device, block))
     }
 }
 

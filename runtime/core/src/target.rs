@@ -2,15 +2,28 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use crate::device::{Device, Kind, Module};
-use crate::error::{Result, lock};
+use crate::error::{Result, bail, lock};
 use crate::mapping::Table;
 use crate::pool::{Block, Pool};
 use crate::settings::Settings;
 use crate::stream::{Lane, Stream};
 use crate::variables::Variables;
+
+static DRIVERS_HAVE_STOPPED: AtomicBool = AtomicBool::new(false);
+
+/// Call once the drivers have started. Exit handlers run in reverse, so theirs come right after this one, and
+/// before any that the program registered earlier, such as the destructors of its static objects.
+pub fn watch_for_exit() {
+    extern "C" fn note_exit() {
+        DRIVERS_HAVE_STOPPED.store(true, Ordering::Relaxed);
+    }
+    // SAFETY: the handler only sets a flag.
+    unsafe { libc::atexit(note_exit) };
+}
 
 pub struct Target {
     pub device: Box<dyn Device>,
@@ -72,6 +85,14 @@ impl Target {
     /// Whether the host can use this device's addresses.
     pub fn is_cpu(&self) -> bool {
         self.device.description().kind == Kind::Cpu
+    }
+
+    /// The device, unless its driver has shut down, when calling it would crash.
+    pub fn driver(&self) -> Result<&dyn Device> {
+        if DRIVERS_HAVE_STOPPED.load(Ordering::Relaxed) && !self.is_cpu() {
+            bail!("the program is exiting, and the driver has shut down; use the device before main returns");
+        }
+        Ok(&*self.device)
     }
 
     /// Runs `action` with the data environment locked. Whatever it copies for the table it must also wait for,

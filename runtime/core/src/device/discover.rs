@@ -41,7 +41,7 @@ fn named(wanted: &[Wanted], settings: &Settings, unified: bool) -> Result<Device
         let found = match kind {
             Kind::Cuda => cuda::devices().map(boxed),
             Kind::Hip => hip::devices().map(boxed),
-            Kind::OpenCl => opencl::gpus_or_others(&kinds, count.unwrap_or(1)).map(boxed),
+            Kind::OpenCl => opencl::gpus_or_others(&kinds, count.unwrap_or(1), settings.opencl_usm).map(boxed),
             Kind::Cpu => Ok(boxed((0..count.unwrap_or(1)).map(|_| Cpu::new(cpu_threads(settings, cpus))).collect())),
         };
         let mut found = found.map_err(|cause| error!("OMPC_DEVICES asks for {kind}, but {cause}"))?;
@@ -70,7 +70,7 @@ fn every_gpu(settings: &Settings, unified: bool) -> Result<Devices> {
         let found = match kind {
             Kind::Cuda => cuda::devices().map(boxed),
             Kind::Hip => hip::devices().map(boxed),
-            _ => opencl::gpus(&served).map(boxed),
+            _ => opencl::gpus(&served, settings.opencl_usm).map(boxed),
         };
         match found {
             Ok(found) if found.is_empty() => reasons += &format!("\n  {kind}: its driver finds no GPU"),

@@ -17,6 +17,7 @@ const AMD: u64 = 0x1002;
 pub struct Found {
     pub platform: usize,
     pub device: usize,
+    allows_usm: bool,
 }
 
 impl Found {
@@ -31,7 +32,7 @@ impl Found {
     }
 
     pub fn has_usm(self) -> bool {
-        self.number(CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL) != 0
+        self.allows_usm && self.number(CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL) != 0
     }
 
     fn is_usable(self) -> bool {
@@ -63,14 +64,14 @@ impl Found {
 }
 
 /// Leaves out vendors whose own driver is in `served`, and takes each vendor's devices from one platform only.
-fn usable(device_type: u64, served: &[Kind]) -> Result<Vec<Found>> {
+fn usable(device_type: u64, served: &[Kind], allows_usm: bool) -> Result<Vec<Found>> {
     if !cl3::is_opencl_runtime_available() {
         bail!("libOpenCL.so.1 was not found; install an OpenCL loader (ocl-icd) and the vendor's driver");
     }
     let mut chosen: Vec<(u64, Found)> = Vec::new();
     for platform in cl3::platform::get_platform_ids().unwrap_or_default() {
         for device in get_device_ids(platform as cl_platform_id, device_type).unwrap_or_default() {
-            let found = Found { platform: platform as usize, device: device as usize };
+            let found = Found { platform: platform as usize, device: device as usize, allows_usm };
             let vendor = found.number(CL_DEVICE_VENDOR_ID);
             let is_listed = (vendor == NVIDIA && served.contains(&Kind::Cuda))
                 || (vendor == AMD && served.contains(&Kind::Hip))
@@ -83,17 +84,17 @@ fn usable(device_type: u64, served: &[Kind]) -> Result<Vec<Found>> {
     Ok(chosen.into_iter().map(|(_, found)| found).collect())
 }
 
-pub fn gpus(served: &[Kind]) -> Result<Vec<OpenCl>> {
-    Ok(usable(CL_DEVICE_TYPE_GPU, served)?.into_iter().map(Found::open).collect())
+pub fn gpus(served: &[Kind], allows_usm: bool) -> Result<Vec<OpenCl>> {
+    Ok(usable(CL_DEVICE_TYPE_GPU, served, allows_usm)?.into_iter().map(Found::open).collect())
 }
 
 /// With no GPU, `copies` contexts on an OpenCL CPU device.
-pub fn gpus_or_others(served: &[Kind], copies: usize) -> Result<Vec<OpenCl>> {
-    let gpus = gpus(served)?;
+pub fn gpus_or_others(served: &[Kind], copies: usize, allows_usm: bool) -> Result<Vec<OpenCl>> {
+    let gpus = gpus(served, allows_usm)?;
     if !gpus.is_empty() {
         return Ok(gpus);
     }
-    let Some(&cpu) = usable(CL_DEVICE_TYPE_CPU, served)?.first() else {
+    let Some(&cpu) = usable(CL_DEVICE_TYPE_CPU, served, allows_usm)?.first() else {
         bail!(
             "no OpenCL device takes SPIR-V and has USM or SVM; install Intel's compute runtime, and check with clinfo"
         );
