@@ -226,7 +226,7 @@ impl<'a> Lowering<'_, 'a> {
                 (MessageKind::Printf, vec![self.literal_item(b"%c".to_vec()), Item::Word(self.integer_value(c)?)])
             }
             ("__assert_fail", [text, ..]) => {
-                (MessageKind::Failure("assertion failed: ".into()), vec![self.string_item(text)?])
+                (MessageKind::Failure("assertion failed:".into()), vec![self.string_item(text)?])
             }
             ("abort" | "trap" | "unreachable", []) => {
                 (MessageKind::Failure(format!("`{name}` was called")), Vec::new())

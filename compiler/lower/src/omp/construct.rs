@@ -84,6 +84,8 @@ pub fn lower_construct<'u, 'a: 'u, F: Frontend<'u, 'a>>(
         _ if directive.is_end => return Err(Fault::syntax(span, "this `end` directive matches nothing")),
         (Teams, _) => return Err(Fault::invalid(span, "`teams` must be the only statement of its `target` region")),
         (Barrier, _) => emit(f, Construct::Barrier, span),
+        // Cancellation is never switched on for a device.
+        (Cancel | CancellationPoint, _) => {}
         (Scan, _) => f.cx().scan_directive(directive)?,
         // An ordered loop runs one iteration at a time, which meets every dependence.
         (Ordered, None) => {}

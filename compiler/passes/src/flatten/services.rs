@@ -8,8 +8,9 @@ use ompc_abi::team::{Services, Thread};
 use ompc_ir::Type::{I32, I64};
 use ompc_ir::*;
 
+use super::Gpu;
 use super::ambient::Ambient;
-use super::body::Lowerer;
+use super::body::{Lowerer, Place};
 use crate::code::{Value, Var};
 
 /// No GPU runs more threads than this in lock step.
@@ -109,15 +110,27 @@ impl<'a> Lowerer<'a, '_> {
     pub fn critical(&mut self, name: &str, body: &[Stmt]) {
         let code = self.code;
         let word = self.ambient(Ambient::Counters).offset(4 * self.program.locks[name]);
+        // A thread that fails within lets go first, since the rest of its warp runs before it can leave.
+        let failed = self.may_stop(body).then(|| code.int(Type::Bool, 0).var());
         let section = code.capture(|| {
+            let stop = std::mem::replace(&mut self.context.stop, code.label());
             self.lock(word);
+            failed.into_iter().for_each(|failed| failed.set(1));
             self.exclusive(body);
+            failed.into_iter().for_each(|failed| failed.set(0));
+            code.place(std::mem::replace(&mut self.context.stop, stop));
             self.unlock(word);
         });
-        let Some(gpu) = self.gpu().filter(|_| !matches!(self.context.place, super::body::Place::Team)) else {
-            return code.extend(section);
-        };
-        // Lanes that run in lock step cannot wait for each other, so they come one at a time.
+        match self.gpu().filter(|_| !matches!(self.context.place, Place::Team)) {
+            Some(gpu) => self.lane_by_lane(gpu, section),
+            None => code.extend(section),
+        }
+        failed.into_iter().for_each(|failed| code.goto_if(*failed, self.context.stop));
+    }
+
+    /// Lanes that run in lock step cannot wait for each other, so they come one at a time.
+    fn lane_by_lane(&mut self, gpu: Gpu, section: Block) {
+        let code = self.code;
         let lanes = code.int(I32, gpu.lanes.unwrap_or(WIDEST_WARP).into());
         let (own, lane) = (self.ambient(Ambient::ThreadId) % lanes, code.int(I32, 0).var());
         code.repeat(|exit| {

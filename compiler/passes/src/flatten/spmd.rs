@@ -23,13 +23,15 @@ impl Lowerer<'_, '_> {
         let main = self.ambient(Ambient::ThreadId).eq(0);
         let slot = code.expr(Expr::Global(self.program.shared("broadcast", 8, 8)));
         let barrier = code.capture(|| self.barrier());
+        let hint = code.capture(|| self.primitive(Primitive::KeepRolled, &[], None));
         let regions = regions(&body);
         let private: BTreeSet<_> = regions.iter().flat_map(|region| &region.locals).copied().collect();
         let mut varying = addressed(&code.function(), &body);
         varying.extend(regions.iter().flat_map(|region| written(&region.body)));
 
         let combined = is_combined(team_body(self.source));
-        let mut spmd = Spmd { code, main, slot, barrier, varying, jumps: jumps(&body), pending: Pending::default() };
+        let mut spmd =
+            Spmd { code, main, slot, barrier, hint, varying, jumps: jumps(&body), pending: Pending::default() };
         // Each attempt finds locals that only the first thread computes, which may force more statements onto it.
         let lowered = loop {
             let before = spmd.varying.len();
@@ -78,6 +80,8 @@ struct Spmd<'a> {
     main: Value<'a>,
     slot: Value<'a>,
     barrier: Block,
+    /// The statement that marks a loop, and does nothing.
+    hint: Block,
     /// The locals whose values not every thread has in a register of its own.
     varying: BTreeSet<LocalId>,
     jumps: HashMap<Label, usize>,
@@ -112,7 +116,7 @@ impl<'a> Spmd<'a> {
             let harmless = match stmt {
                 Stmt::Set(local, _) => !self.varying.contains(local),
                 Stmt::If { .. } | Stmt::Loop(_) | Stmt::Label(_) | Stmt::Goto(_) | Stmt::Switch { .. } => true,
-                _ => false,
+                _ => self.hint.contains(stmt),
             };
             !harmless || !self.is_uniform(stmt.exprs().into_iter().copied().collect(), may_load)
         })
