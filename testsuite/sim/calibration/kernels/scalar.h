@@ -90,6 +90,10 @@ static DEVICE u64 *evaluate(u64 x, u64 y, u64 z, u64 *out) {
   CHECK((u64)(u32)x * (u32)y + z);
   CHECK((x & 0xffffff) * (y & 0xffffff));
   CHECK((u32)x << 24 | ((u32)x & 0xff00) << 8 | ((u32)y >> 8 & 0xff00) | (u32)y >> 24);
+  const i32 s = x, t = y;
+  CHECK((u32)((i8)s * (i8)t + (i8)(s >> 8) * (i8)(t >> 8) + (i8)(s >> 16) * (i8)(t >> 16) + (s >> 24) * (t >> 24)) + (u32)z);
+  CHECK((u32)(u8)s * (u8)t + (u8)(s >> 8) * (u8)(t >> 8) + (u8)(s >> 16) * (u8)(t >> 16) + (u8)(s >> 24) * (u8)(t >> 24) + (u32)z);
+  CHECK((i16)((i64)x < -32768 ? -32768 : (i64)x > 32767 ? 32767 : x));
   float a = pun<float>((u32)(x >> 32)), b = pun<float>((u32)(y >> 32)), c = pun<float>((u32)(z >> 32));
   double p = pun<double>(x), q = pun<double>(y), r = pun<double>(z);
   out = reals(a, b, c, out);

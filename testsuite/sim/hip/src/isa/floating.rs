@@ -79,6 +79,38 @@ fn fix_quotient(format: Format, quotient: u64, denominator: u64, numerator: u64)
     format.nearest(magnitude) | (denominator ^ numerator) & format.sign_bit()
 }
 
+/// The bits of 2/pi after the point.
+const TWO_OVER_PI: [u64; 19] = [
+    0xa2f9836e4e441529,
+    0xfc2757d1f534ddc0,
+    0xdb6295993c439041,
+    0xfe5163abdebbc561,
+    0xb7246e3a424dd2e0,
+    0x06492eea09d1921c,
+    0xfe1deb1cb129a73e,
+    0xe88235f52ebb4484,
+    0xe99c7026b45f7e41,
+    0x3991d639835339f4,
+    0x9c845f8bbdf9283b,
+    0x1ff897ffde05980f,
+    0xef2f118b5a0a6d1f,
+    0x6d367ecf27cb09b7,
+    0x4f463f669e5fea2d,
+    0x7527bac7ebe5f17b,
+    0x3d0739f78a5292ea,
+    0x6bfb5fb11f8d5d08,
+    0x56033046fc7b6bab,
+];
+
+/// The `segment`th 53 bits of 2/pi, from the first that matters in reducing `angle`.
+fn bits_for_reduction(angle: u64, segment: u64) -> u64 {
+    let exponent = Format::F64.biased_exponent(angle);
+    let skipped = (segment & 31) * 53 + exponent.saturating_sub(1077);
+    let bit = |index: u64| if index > 1200 { 0 } else { TWO_OVER_PI[index as usize / 64] >> (63 - index % 64) & 1 };
+    let bits = (skipped..skipped + 53).fold(0, |bits, index| bits << 1 | bit(index));
+    Format::F64.scaled((bits as f64).to_bits(), -53 - skipped as i32 + if exponent >= 1968 { 128 } else { 0 })
+}
+
 /// Gives each operand's type too.
 pub fn vector_formula(base: &str, ty: Type, format: Format) -> Option<(Vec<Type>, Formula)> {
     let of_value = |f: fn(f64) -> f64| plain(move |a, _, _| format.nearest(f(format.value(a))));
@@ -130,6 +162,7 @@ pub fn vector_formula(base: &str, ty: Type, format: Format) -> Option<(Vec<Type>
         "ldexp" if format != Format::F16 => {
             return Some((vec![ty, I32], plain(move |a, b, _| format.scaled(a, b as i32))));
         }
+        "trig_preop" => return Some((vec![ty, I32], plain(|a, b, _| bits_for_reduction(a, b)))),
         "div_scale" => (3, with_flag(move |a, b, c, _| scale_for_division(format, a, b, c))),
         "div_fixup" => (3, plain(move |a, b, c| fix_quotient(format, a, b, c))),
         // A quotient that was scaled down is still large, and one that was scaled up is still small.

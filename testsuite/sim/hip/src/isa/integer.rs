@@ -82,7 +82,19 @@ pub fn vector_formula(base: &str, result: Type, ty: Type, clamps: bool) -> Optio
                 with_flag(move |a, b, c, _| sum(value(a) * value(b) + result.value(c))),
             ));
         }
+        "dot2" | "dot4" | "dot8" | "dot2c" | "dot4c" | "dot8c" => {
+            let products =
+                move |a: u64, b: u64| (0..32).step_by(ty.bits as usize).map(move |at| value(a >> at) * value(b >> at));
+            return Some((
+                vec![B32; 3],
+                with_flag(move |a, b, c, _| sum(products(a, b).sum::<i128>() + result.value(c))),
+            ));
+        }
         _ if clamps => return None,
+        "cvt_pk" => {
+            let narrow = move |bits| result.saturate(value(bits)) & 0xffff;
+            return Some((vec![ty; 2], plain(move |a, b, _| narrow(a) | narrow(b) << 16)));
+        }
         "lshlrev" => return Some((vec![B32, ty], plain(move |a, b, _| b << ty.amount(a)))),
         "lshrrev" | "ashrrev" => return Some((vec![B32, ty], plain(move |a, b, _| (value(b) >> ty.amount(a)) as u64))),
         // The 64-bit form reads three bits of its shift.

@@ -18,7 +18,7 @@ pub const I32: Type = Type { is_signed: true, ..B32 };
 impl Type {
     pub fn named(name: &str) -> Option<Type> {
         let (class, bits) = name.split_at_checked(1)?;
-        let bits = bits.parse().ok().filter(|bits| [8, 16, 24, 32, 64].contains(bits))?;
+        let bits = bits.parse().ok().filter(|bits| [4, 8, 16, 24, 32, 64].contains(bits))?;
         let format = match class {
             "f" => Some([Format::F16, Format::F32, Format::F64].into_iter().find(|format| format.bits() == bits)?),
             "b" | "u" | "i" => None,

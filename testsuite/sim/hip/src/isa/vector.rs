@@ -96,7 +96,7 @@ fn meaning(base: &str, result: Type, ty: Type, line: &mut Line) -> Option<Meanin
         (_, _, Some(format)) => floating::vector_formula(base, ty, format)?,
         _ => integer::vector_formula(base, result, ty, line.flag("clamp"))?,
     };
-    Some(Meaning { result: Some(result), operands, formula })
+    Some(Meaning { result: Some(if base == "cvt_pk" { B32 } else { result }), operands, formula })
 }
 
 fn with_operands(
@@ -110,7 +110,8 @@ fn with_operands(
         result_type.is_none() || base.ends_with("_co") || base == "div_scale" || (base == "mad" && result.count == 2);
     let mask = if has_mask { Some(line.scalars().filter(|mask| mask.count == 2)?.first) } else { None };
 
-    let written = operands.len() - usize::from(["mac", "fmac"].contains(&base));
+    let accumulates = ["mac", "fmac", "dot2c", "dot4c", "dot8c"].contains(&base);
+    let written = operands.len() - usize::from(accumulates);
     let halves = line.switches("op_sel", false);
     let (mut sources, mut inputs) = ([ZERO; 4], [Input::default(); 3]);
     for (index, &ty) in operands[..written].iter().enumerate() {
@@ -120,7 +121,7 @@ fn with_operands(
         (sources[index], inputs[index]) = (wrapped.source, Input::new(wrapped, ty, selected));
     }
     match base {
-        "mac" | "fmac" => sources[2] = old,
+        _ if accumulates => sources[2] = old,
         "cndmask" | "addc_co" | "subb_co" | "subbrev_co" => sources[2] = Source::MaskBit(line.scalars()?.first),
         "mbcnt_lo" | "mbcnt_hi" => sources[2] = Source::Lane,
         "div_fmas" => sources[3] = Source::MaskBit(VCC),
