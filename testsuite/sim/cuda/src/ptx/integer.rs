@@ -103,6 +103,28 @@ impl Body<'_, '_> {
                 &[ty, ty],
                 formula(move |a, b, _, _| value(a).checked_rem(value(b)).map_or(QUOTIENT_BY_ZERO, |it| it as u64)),
             ),
+            "dp4a" | "dp2a" => {
+                let (count, first) =
+                    if name == "dp4a" { (4, 0) } else { (2, self.modifiers.require(&[("lo", 0), ("hi", 2)])?) };
+                let (left, right) = (Type { bits: 32 / count, ..ty }, Type { bits: 8, ..self.modifiers.take_type()? });
+                let term = move |a: u64, b: u64, index: u32| {
+                    left.value(a >> (index * left.bits)) * right.value(b >> (8 * (first + index)))
+                };
+                (
+                    &[ty; 3],
+                    formula(move |a, b, c, _| {
+                        c.wrapping_add((0..count).map(|index| term(a, b, index)).sum::<i128>() as u64)
+                    }),
+                )
+            }
+            "szext" | "bmsk" => {
+                let wraps = self.modifiers.require(&[("wrap", true), ("clamp", false)])?;
+                let amount = move |bits: u64| if wraps { bits & 31 } else { (bits as u32).min(32).into() };
+                match name {
+                    "szext" => (&[ty, U32], formula(move |a, b, _, _| extract_field(ty, a, 0, amount(b)))),
+                    _ => (&[ty, ty], formula(move |a, b, _, _| insert_field(u64::MAX, 0, amount(a), amount(b)))),
+                }
+            }
             "shl" => (&[ty, U32], formula(|a, b, _, _| a.unbounded_shl(b as u32))),
             "shr" => (&[ty, U32], formula(move |a, b, _, _| value(a).unbounded_shr(b as u32) as u64)),
             "shf" => {
