@@ -33,6 +33,16 @@ const REFUSED_FLAGS: &[&str] = &[
     "-fpack-derived",
     "-mms-bitfields",
     "-m32",
+    "-frepack-arrays",
+    "-fno-align-commons",
+    "-ff2c",
+    "-fsecond-underscore",
+    "-finteger-4-",
+    "-freal-4-",
+    "-freal-8-",
+    "-fdefault-real-1",
+    "-fcoarray=lib",
+    "-fbackslash",
     "-mx32",
     "-fsingle-precision-constant",
 ];
@@ -40,7 +50,7 @@ const REFUSED_FLAGS: &[&str] = &[
 pub fn translate(session: &Session, source: &Source, output: &Path) -> Result<Translation> {
     let flags = session.flags;
     let translation = match source.language {
-        Language::Fortran => Translation::HostOnly { text: String::new() },
+        Language::Fortran => crate::fortran::translate(session, source, output)?,
         Language::C | Language::Cxx => c_family(session, source, output)?,
     };
     if let Translation::Offload(offload) = &translation {

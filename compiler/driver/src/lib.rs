@@ -6,6 +6,7 @@ mod commands;
 mod compile;
 mod device;
 mod flags;
+mod fortran;
 mod front;
 mod link;
 mod native;

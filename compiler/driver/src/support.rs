@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
+use ompc_host::FORTRAN_MODULE;
 use ompc_ir::stable_hash;
 use ompc_runtime_embed::{LIBRARY_HASH, LINK_LIBRARIES, STATIC_LIBRARY};
 
@@ -57,6 +58,16 @@ impl Support {
     pub fn headers(&self) -> Result<PathBuf> {
         let name = format!("include-{:x}", stable_hash(OMP_HEADER.as_bytes()));
         self.folder(&name, |folder| tools::write(&folder.join("omp.h"), OMP_HEADER.as_bytes()))
+    }
+
+    /// The folder of the module that rewritten Fortran uses, as this host compiler writes it.
+    pub fn fortran_module(&self) -> Result<PathBuf> {
+        let compiler = tools::host_compiler(Language::Fortran);
+        let version = compiler.output(compiler.command().arg("-dumpfullversion"))?;
+        self.folder(&format!("module-{:x}", stable_hash(&[FORTRAN_MODULE.as_bytes(), &version].concat())), |folder| {
+            tools::write(&folder.join("host.f90"), FORTRAN_MODULE.as_bytes())?;
+            compiler.run(compiler.command().args(["-fsyntax-only", "-J"]).arg(folder).arg(folder.join("host.f90")))
+        })
     }
 
     pub fn static_runtime(&self) -> Result<PathBuf> {

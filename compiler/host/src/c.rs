@@ -119,7 +119,7 @@ fn render(value: &HostValue, inputs: &str) -> String {
         HostValue::Binary(operator, left, right) => {
             format!("({} {operator} {})", render(left, inputs), render(right, inputs))
         }
-        HostValue::ElementAddress(..) | HostValue::Inquiry(..) => "ompc_fortran_only".into(),
+        HostValue::Symbol(_) | HostValue::ElementAddress(..) | HostValue::Inquiry(..) => "ompc_fortran_only".into(),
     }
 }
 

@@ -3,7 +3,9 @@
 
 mod c;
 mod edits;
+mod fortran;
 mod glue;
 
 pub use c::rewrite_c;
+pub use fortran::{FORTRAN_MODULE, rewrite_fortran};
 pub use glue::{Glue, IR_FILE, IR_SECTION, image_file};

@@ -5,6 +5,7 @@
 
 mod build;
 mod c;
+mod fortran;
 mod omp;
 pub mod plan;
 mod unit;
@@ -12,6 +13,7 @@ mod unit;
 use ompc_source::{Diagnostic, Fault, SourceText};
 
 pub use c::expand_metadirectives;
+pub use fortran::{Modules, used_modules};
 
 type Result<T> = std::result::Result<T, Fault>;
 
@@ -33,5 +35,29 @@ pub fn lower_c(source: &SourceText, options: COptions) -> Lowered {
     let tree = ompc_parse::c::parse(source);
     let mut unit = unit::Unit::new(source);
     c::lower(&mut unit, &tree, options);
+    unit.finish()
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct FortranOptions {
+    /// The default kinds, which `-fdefault-real-8` and its kin change.
+    pub integer_kind: i64,
+    pub real_kind: i64,
+    pub double_kind: i64,
+    pub implicit_none: bool,
+    /// Whether external names end in `_`.
+    pub appends_underscore: bool,
+    pub signed_overflow_wraps: bool,
+}
+
+/// `modules` has those of [`used_modules`] that could be found.
+pub fn lower_fortran(
+    source: &SourceText,
+    tree: &ompc_parse::fortran::Tree,
+    modules: &Modules,
+    options: FortranOptions,
+) -> Lowered {
+    let mut unit = unit::Unit::new(source);
+    fortran::lower(&mut unit, tree, modules, options);
     unit.finish()
 }

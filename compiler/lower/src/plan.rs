@@ -41,6 +41,8 @@ pub struct HostSite {
     /// Sizes and offsets that ompc assumed, for the host compiler to confirm.
     pub layout_checks: Vec<LayoutCheck>,
     pub device_views: Vec<DeviceView>,
+    /// The label on which a Fortran region's loop ends, if a host loop around it ends there too.
+    pub shared_label: Option<u32>,
     /// `in_reduction` clauses, for a task around the directive.
     pub task_reductions: Vec<String>,
     pub mapper: Option<HostMapper>,
@@ -75,9 +77,10 @@ pub enum HostValue {
     /// A scalar's representation, in the word's low bytes.
     Bits(String, Type),
     Address(String),
+    /// The address of a linker symbol, which only glue evaluates.
+    Symbol(String),
     /// The address of an array's element.
     ElementAddress(String, Vec<HostValue>),
-    /// In bytes; in Fortran, of one element.
     SizeOf(String),
     /// A Fortran inquiry function of a variable, perhaps along a dimension.
     Inquiry(&'static str, String, Option<usize>),

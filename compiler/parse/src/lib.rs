@@ -5,6 +5,7 @@
 
 pub mod c;
 pub mod directive;
+pub mod fortran;
 
 use ompc_source::Fault;
 

@@ -107,7 +107,10 @@ impl Writer<'_> {
         let (mut mapper, mut owned) = ("0".to_string(), list([]));
         match &map.elements {
             Some(ElementMaps::Mapper(function)) => mapper = self.operand(function),
-            Some(ElementMaps::Owned(parts)) => owned = format!("const {{ {} }}", owned_parts(parts)),
+            Some(ElementMaps::Owned(parts)) => {
+                owned = format!("OWNED_{index}");
+                let _ = writeln!(out, "    const {owned}: List<OwnedPart> = {};", owned_parts(parts));
+            }
             None => {}
         }
         let (attach, attach_size) =

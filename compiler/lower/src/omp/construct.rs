@@ -226,14 +226,14 @@ fn innermost<'u, 'a: 'u, F: Frontend<'u, 'a>>(
     let mut work = |f: &mut F| match nest.take() {
         Some((nest, shape)) => shared_loop(f, directive, body, nest, shape, &tiles, &mut sharing),
         None if directive.has(Sections) => sections(f, directive, body, &mut sharing),
+        None if directive.has(Workshare) || directive.has(Workdistribute) => {
+            f.share_statements(body, directive.has(Workdistribute), span)
+        }
         None => f.statements(body),
     };
-    if [Single, Masked, Master, Workshare].into_iter().any(|leaf| directive.has(leaf)) {
+    if [Single, Masked, Master].into_iter().any(|leaf| directive.has(leaf)) {
         let body = b.body(|| work(f))?;
         emit(f, Construct::Masked { thread, body }, span);
-    } else if directive.has(Workdistribute) {
-        let first_team = b.eq(b.push(ir::Expr::Query(ir::Query::TeamNum)), b.i32(0));
-        b.when(first_team, || work(f))?;
     } else {
         work(f)?;
     }
@@ -246,8 +246,7 @@ fn innermost<'u, 'a: 'u, F: Frontend<'u, 'a>>(
         };
         emit(f, Construct::Reduce(ir::Reduce { scope, items: sharing.reductions }), span);
     }
-    let worksharing =
-        spread.workshare || [Sections, Single, Scope, Workshare].into_iter().any(|leaf| directive.has(leaf));
+    let worksharing = spread.workshare || [Sections, Single, Scope].into_iter().any(|leaf| directive.has(leaf));
     if worksharing && !spread.parallel && directive.find(ClauseKind::Nowait).is_none() {
         emit(f, Construct::Barrier, span);
     }
@@ -280,7 +279,7 @@ fn loop_shape<'u, 'a: 'u, F: Frontend<'u, 'a>>(
     })
 }
 
-pub(super) fn plain_loop() -> ir::SharedLoop {
+pub fn plain_loop() -> ir::SharedLoop {
     ir::SharedLoop {
         nest: Vec::new(),
         distribute: None,

@@ -11,7 +11,7 @@ mod target;
 mod tile;
 
 pub use atomic::AtomicTarget;
-pub use construct::lower_construct;
+pub use construct::{lower_construct, plain_loop};
 pub use routines::lower_routine;
 pub use site::{Capture, Category, MapItem, Site};
 pub use target::{lower_device_directive, lower_mapper};
@@ -151,6 +151,11 @@ pub trait Frontend<'u, 'a: 'u> {
     fn atomic_target(&mut self, directive: &'a Directive<Self::Expr>, body: Self::Body) -> Result<AtomicTarget>;
     /// Lowers the statement as if that location were at `address`.
     fn atomic_statement(&mut self, body: Self::Body, target: &AtomicTarget, address: ExprId) -> Result<()>;
+
+    /// The body of `workshare`, with a barrier at its end, or of `workdistribute`.
+    fn share_statements(&mut self, _: Self::Body, _across_teams: bool, span: Span) -> Result<()> {
+        Err(Fault::invalid(span, "only Fortran has this directive"))
+    }
 
     /// A host expression, as an integer.
     fn host_integer(&mut self, expr: &'a Self::Expr) -> Result<HostValue>;

@@ -123,7 +123,7 @@ impl Site {
         match self.operand(name, value) {
             Operand::Input(index) => HostValue::Input(index),
             Operand::Const(value) => HostValue::Const(value),
-            Operand::Symbol(_) => HostValue::Const(0),
+            Operand::Symbol(symbol) => HostValue::Symbol(symbol),
         }
     }
 
@@ -131,6 +131,7 @@ impl Site {
         match value {
             HostValue::Const(value) => Operand::Const(value),
             HostValue::Input(index) => Operand::Input(index),
+            HostValue::Symbol(symbol) => Operand::Symbol(symbol),
             value => {
                 let same = self.host.inputs.iter().position(|input| input.value == value && input.guard == self.guard);
                 Operand::Input(same.map_or_else(|| self.slot(name, value), |index| index as u32))

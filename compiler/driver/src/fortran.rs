@@ -1,0 +1,129 @@
+//! Reading a Fortran file as gfortran would: its form, preprocessing, includes and module files.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use ompc_lower::{FortranOptions, Modules};
+use ompc_parse::fortran::{self, Form, Tree, module_file};
+use ompc_source::decode;
+
+use crate::build::Session;
+use crate::flags::{Flags, Language, Source};
+use crate::front::{Offload, Translation, preprocess};
+use crate::tools;
+
+/// What `-x` said, or else the file's ending.
+fn dialect(source: &Source) -> String {
+    source.stated.clone().unwrap_or_else(|| source.path.extension().unwrap_or_default().to_string_lossy().into_owned())
+}
+
+fn form(flags: &Flags, source: &Source) -> Form {
+    let ending = source.path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let is_fixed = dialect(source).starts_with("f77") || matches!(&*ending, "f" | "for" | "ftn" | "fpp");
+    if !flags.last_of(&["-ffixed-form", "-ffree-form"]).map_or(is_fixed, |flag| flag == "-ffixed-form") {
+        return Form::Free;
+    }
+    let width = flags.host_texts().rev().find_map(|flag| flag.strip_prefix("-ffixed-line-length-"));
+    let width = width.map_or(72, |width| width.parse().ok().filter(|&width| width > 0).unwrap_or(usize::MAX));
+    Form::Fixed { width, debug_lines_are_code: flags.has("-fd-lines-as-code") }
+}
+
+fn is_preprocessed(flags: &Flags, source: &Source) -> bool {
+    let dialect = dialect(source);
+    let by_name = dialect.starts_with('F') || dialect == "fpp" || dialect.ends_with("-cpp-input");
+    flags.last_of(&["-cpp", "-nocpp"]).map_or(by_name, |flag| flag == "-cpp") && !flags.has("-fpreprocessed")
+}
+
+fn options(flags: &Flags) -> FortranOptions {
+    let real_kind = if flags.has("-fdefault-real-8") { 8 } else { 4 };
+    FortranOptions {
+        integer_kind: if flags.has("-fdefault-integer-8") { 8 } else { 4 },
+        real_kind,
+        double_kind: if flags.has("-fdefault-double-8") { 8 } else { 2 * real_kind },
+        implicit_none: flags.has("-fimplicit-none"),
+        appends_underscore: !flags.has("-fno-underscoring"),
+        signed_overflow_wraps: flags.has("-fwrapv"),
+    }
+}
+
+pub fn translate(session: &Session, source: &Source, output: &Path) -> Result<Translation> {
+    let (flags, form) = (session.flags, form(session.flags, source));
+    let text = if is_preprocessed(flags, source) {
+        preprocess(session, source, output)?
+    } else {
+        decode(&tools::read(&source.path)?)
+    };
+    let own_folder = source
+        .path
+        .parent()
+        .map(Path::to_path_buf)
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(".".into());
+    let mut folders = [vec![own_folder.clone()], flags.values_of("-I"), flags.values_of("-J")].concat();
+    let compilers_own = std::cell::OnceCell::new();
+    let find = |folders: &[PathBuf], name: &str| {
+        let within = |folders: &[PathBuf]| folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file());
+        within(folders).or_else(|| within(compilers_own.get_or_init(compiler_folders)))
+    };
+    let include = |name: &str, including: &str| {
+        let beside = Path::new(including).parent().map(|folder| folder.join(name)).filter(|path| path.is_file());
+        let path = find(&folders, name).or(beside)?;
+        Some((
+            path.strip_prefix("./").unwrap_or(&path).to_string_lossy().into_owned(),
+            decode(&std::fs::read(&path).ok()?),
+        ))
+    };
+    let expanded = fortran::expand_includes(&source.path.to_string_lossy(), &text, form, &include);
+    if !fortran::has_device_directives(&expanded, form) {
+        return Ok(Translation::HostOnly { text });
+    }
+    let tree = fortran::parse(&expanded, form);
+    folders.insert(0, ".".into());
+    let modules = read_modules(&tree, &|name| find(&folders, name));
+    let lowered = ompc_lower::lower_fortran(&expanded, &tree, &modules, options(flags));
+    let host_source = ompc_host::rewrite_fortran(&expanded, &lowered, form);
+    // A user's `-std` could reject BLOCK or `loc`; and renaming an intrinsic draws a false warning.
+    let reading = [
+        "-x",
+        "f95",
+        if form == Form::Free { "-ffree-form" } else { "-ffixed-form" },
+        "-nocpp",
+        "-std=gnu",
+        "-Wno-surprising",
+    ];
+    let mut host_flags: Vec<OsString> = reading.map(OsString::from).into();
+    if flags.host_texts().rfind(|flag| flag.starts_with("-std=")) == Some("-std=legacy") {
+        host_flags.push("-std=legacy".into());
+    }
+    host_flags.extend(["-I".into(), own_folder.into(), "-I".into(), session.support.fortran_module()?.into()]);
+    Ok(Translation::Offload(Box::new(Offload { lowered, host_source, host_flags })))
+}
+
+/// Where the host compiler finds `omp_lib`, and what a wrapper such as mpif90 adds.
+fn compiler_folders() -> Vec<PathBuf> {
+    let compiler = tools::host_compiler(Language::Fortran);
+    let commands = compiler.command().args(["-###", "-fsyntax-only", "-x", "f95", "/dev/null"]).output();
+    let text = commands.map_or(String::new(), |output| String::from_utf8_lossy(&output.stderr).into_owned());
+    let words: Vec<String> =
+        text.lines().filter(|line| line.contains("f951")).filter_map(shlex::split).flatten().collect();
+    let separate = words
+        .windows(2)
+        .filter(|pair| pair[0] == "-I" || pair[0] == "-fintrinsic-modules-path")
+        .map(|pair| pair[1].as_str());
+    separate
+        .chain(words.iter().filter_map(|word| word.strip_prefix("-I")))
+        .filter(|path| !path.is_empty())
+        .map(PathBuf::from)
+        .collect()
+}
+
+fn read_modules(tree: &Tree, find: &dyn Fn(&str) -> Option<PathBuf>) -> Modules {
+    let read = |name: &str| {
+        let path = find(&if name.ends_with(".smod") { name.to_string() } else { format!("{name}.mod") });
+        let path = path.ok_or("its file was not found; compile the module first, or name its folder with `-I`")?;
+        let bytes = std::fs::read(&path).map_err(|error| error.to_string());
+        bytes.and_then(|bytes| module_file::read(&bytes)).map_err(|why| format!("`{}`: {why}", path.display()))
+    };
+    ompc_lower::used_modules(tree).into_iter().map(|name| (name.clone(), read(&name))).collect()
+}

@@ -1,0 +1,253 @@
+//! Rewriting Fortran, in its own source form.
+//!
+//! Each directive becomes a BLOCK. A region's body stays, under `if (.false.)`, so that the host compiler
+//! still checks it, and its labels, FORMATs and implicitly typed names still exist.
+
+use std::collections::BTreeSet;
+
+use ompc_ir::DirectiveKind;
+use ompc_lower::Lowered;
+use ompc_lower::plan::{HostPlan, HostSite, HostValue, PrintedItem, Printer, PrinterAction, ViewKind};
+use ompc_parse::fortran::Form;
+use ompc_source::{SourceText, Span, line_marker};
+
+use crate::edits::Edits;
+
+pub const FORTRAN_MODULE: &str = include_str!("ompc_host.f90");
+
+/// The last column of a generated line, which suits either form at its standard width.
+const WIDTH: usize = 70;
+
+/// The statements that replace one directive.
+struct Writer<'a> {
+    plan: &'a HostPlan,
+    /// What they use of [`FORTRAN_MODULE`].
+    imports: BTreeSet<&'static str>,
+}
+
+pub fn rewrite_fortran(source: &SourceText, lowered: &Lowered, form: Form) -> String {
+    let plan = &lowered.plan;
+    let mut edits = Edits::new(source);
+    let layout = |span: Span, statements: &[String]| {
+        let marker = line_marker(&source.locate(span));
+        statements.iter().map(|statement| format!("{marker}\n{}\n", wrap(statement, form))).collect::<String>()
+    };
+    // Inner sites come later, and must close first.
+    for site in plan.sites.iter().rev() {
+        let directive = &lowered.module.directives[site.directive];
+        let (mut opening, mut closing) =
+            Writer { plan, imports: BTreeSet::new() }.site(site, &directive.name, directive.kind);
+        let line_end = site.span.end + source.text()[site.span.end..].find('\n').unwrap_or(0);
+        let mut replaced = site.directive_span;
+        if let Some(label) = site.shared_label {
+            // No block can close between the ends of two loops that share a label, so this body has to go.
+            opening.splice(opening.len() - 1.., [format!("{label} continue")]);
+            (replaced, closing) = (Span::new(site.span.start, line_end), Vec::new());
+        }
+        edits.replace(replaced, layout(site.directive_span, &opening));
+        if !closing.is_empty() {
+            edits.insert(line_end, format!("\n{}", layout(Span::new(line_end, line_end), &closing)));
+        }
+    }
+    for (span, text) in &plan.replaced {
+        edits.replace(*span, if text.is_empty() { String::new() } else { layout(*span, &[format!("!$omp {text}")]) });
+    }
+    let printers = plan.printers.iter().map(|printer| layout(printer.span, &printer_procedure(printer)));
+    edits.apply(|_, text| text.to_string()) + &printers.collect::<String>()
+}
+
+impl Writer<'_> {
+    fn import(&mut self, name: &'static str) -> String {
+        self.imports.insert(name);
+        format!("{}{name}", self.plan.prefix)
+    }
+
+    fn input(&self, index: u32) -> String {
+        format!("{}({})", self.plan.inputs_name(), index + 1)
+    }
+
+    /// What goes before the directive's body, and what after.
+    fn site(mut self, site: &HostSite, function: &str, kind: DirectiveKind) -> (Vec<String>, Vec<String>) {
+        let (inputs, call) = (self.plan.inputs_name(), format!("{}call{}", self.plan.prefix, site.directive));
+        let mut lines = vec![
+            format!("procedure({}), bind(c, name='{function}') :: {call}", self.import("site")),
+            format!("integer(8) :: {inputs}({})", site.inputs.len().max(1)),
+        ];
+        for check in &site.layout_checks {
+            let size = format!("{}({}, 8)", self.import("storage_size"), check.object);
+            lines
+                .push(format!("if ({size} /= {}_8) error stop 'ompc lays out this type differently'", 8 * check.bytes));
+        }
+        if !site.dependences.is_empty() {
+            lines.extend([format!("!$omp task if(.false.) {}", site.dependences.join(" ")), "!$omp end task".into()]);
+        }
+        for (index, input) in (0..).zip(&site.inputs) {
+            let assignment = format!("{} = {}", self.input(index), self.render(&input.value));
+            match input.guard {
+                Some(guard) => lines.extend([
+                    format!("{} = 0", self.input(index)),
+                    format!("if ({} /= 0) {assignment}", self.input(guard)),
+                ]),
+                None => lines.push(assignment),
+            }
+        }
+        lines.push(format!("call {call}({inputs})"));
+        let mut closing = Vec::new();
+        match kind {
+            DirectiveKind::Target(_) => {
+                lines.extend(["end block".into(), "if (.false.) then".into()]);
+                closing.push("end if".into());
+            }
+            DirectiveKind::Data if !site.device_views.is_empty() => {
+                lines.extend(self.device_views(site));
+                closing.extend(["end block".into(), format!("call {}()", self.import("data_end")), "end block".into()]);
+            }
+            DirectiveKind::Data => {
+                let end = format!("{}data_end", self.plan.prefix);
+                lines.push("end block".into());
+                closing.extend([
+                    "block".into(),
+                    format!("use ompc_host, only: {end} => data_end"),
+                    format!("call {end}()"),
+                    "end block".into(),
+                ]);
+            }
+            _ => lines.push("end block".into()),
+        }
+        let renames: Vec<String> =
+            self.imports.iter().map(|name| format!("{}{name} => {name}", self.plan.prefix)).collect();
+        // A BLOCK that comes first in a host construct would be taken for all of its body.
+        lines.splice(0..0, ["continue".into(), "block".into(), format!("use ompc_host, only: {}", renames.join(", "))]);
+        (lines, closing)
+    }
+
+    /// Opens a block in which variables stand for device memory.
+    fn device_views(&mut self, site: &HostSite) -> Vec<String> {
+        let (mut declarations, mut statements) = (vec!["block".to_string()], Vec::new());
+        for (index, view) in site.device_views.iter().enumerate() {
+            let (name, flat) = (&view.variable, format!("{}view{index}", self.plan.prefix));
+            let address =
+                format!("{}({}, {})", self.import("transfer"), self.input(view.address), self.import("c_null_ptr"));
+            let ViewKind::Array { type_spec, bounds } = &view.kind else {
+                declarations.push(format!("type({}) :: {name}", self.import("c_ptr")));
+                statements.push(format!("{name} = {address}"));
+                continue;
+            };
+            let to_pointer = self.import("c_f_pointer");
+            if bounds.is_empty() {
+                declarations.push(format!("{type_spec}, pointer :: {name}"));
+                statements.push(format!("call {to_pointer}({address}, {name})"));
+                continue;
+            }
+            let (lowers, extents): (Vec<_>, Vec<_>) =
+                bounds.iter().map(|(lower, extent)| (self.render(lower) + ":", self.render(extent))).unzip();
+            declarations.push(format!(
+                "{type_spec}, pointer, contiguous, dimension({}) :: {name}, {flat}",
+                vec![":"; bounds.len()].join(",")
+            ));
+            statements.push(format!("call {to_pointer}({address}, {flat}, [{}])", extents.join(", ")));
+            statements.push(format!("{name}({}) => {flat}", lowers.join(", ")));
+        }
+        [declarations, statements].concat()
+    }
+
+    fn flag(&mut self, condition: String) -> String {
+        format!("{}(1_8, 0_8, {condition})", self.import("merge"))
+    }
+
+    fn render(&mut self, value: &HostValue) -> String {
+        match value {
+            HostValue::Const(value @ ..0) => format!("({value}_8)"),
+            HostValue::Const(value) => format!("{value}_8"),
+            HostValue::Input(index) => self.input(*index),
+            HostValue::Integer(text) => format!("{}({text}, 8)", self.import("int")),
+            HostValue::Truth(text) => self.flag(text.clone()),
+            HostValue::Bits(text, ty) => format!("{}({text}, 0_{})", self.import("transfer"), ty.size()),
+            HostValue::Address(text) => format!("{}({text})", self.import("loc")),
+            HostValue::ElementAddress(text, subscripts) => {
+                let subscripts: Vec<String> = subscripts.iter().map(|subscript| self.render(subscript)).collect();
+                format!("{}({text}({}))", self.import("loc"), subscripts.join(", "))
+            }
+            HostValue::Inquiry(function @ ("allocated" | "associated" | "present"), text, _) => {
+                let inquiry = format!("{}({text})", self.import(function));
+                self.flag(inquiry)
+            }
+            HostValue::Inquiry(function, text, dim) => {
+                format!(
+                    "{}({text}{}, kind=8)",
+                    self.import(function),
+                    dim.map_or(String::new(), |dim| format!(", {}", dim + 1))
+                )
+            }
+            HostValue::Binary('>', left, right) => {
+                let comparison = format!("{} > {}", self.render(left), self.render(right));
+                self.flag(comparison)
+            }
+            HostValue::Binary(operator, left, right) => {
+                format!("({} {operator} {})", self.render(left), self.render(right))
+            }
+            HostValue::SizeOf(_) | HostValue::Symbol(_) => "ompc_c_only".into(),
+        }
+    }
+}
+
+/// An external procedure that the runtime calls with the items of a kernel's output statement.
+fn printer_procedure(printer: &Printer) -> Vec<String> {
+    let Printer { symbol, action, items, .. } = printer;
+    let mut lines =
+        vec![format!("subroutine {symbol}(items, lengths) bind(c)"), "use, intrinsic :: iso_c_binding".into()];
+    lines.extend(["type(c_ptr) :: items(*)".into(), "integer(c_int64_t) :: lengths(*)".into()]);
+    let (mut statements, mut names) = (Vec::new(), Vec::new());
+    for (number, item) in (1..).zip(items) {
+        let (declaration, shape) = match item {
+            PrintedItem::Text => (format!("character(len=lengths({number})), pointer :: item{number}"), String::new()),
+            PrintedItem::Values { type_spec, size } => {
+                (format!("{type_spec}, pointer :: item{number}(:)"), format!(", [lengths({number})/{size}]"))
+            }
+        };
+        lines.push(declaration);
+        statements.push(format!("call c_f_pointer(items({number}), item{number}{shape})"));
+        names.push(format!("item{number}"));
+    }
+    statements.push(match *action {
+        PrinterAction::Write { unit, formatted, advance } => {
+            let format = if formatted { names.remove(0) } else { "*".into() };
+            format!(
+                "write({}, {format}{}) {}",
+                unit.map_or("*".into(), |unit| unit.to_string()),
+                if advance { "" } else { ", advance='no'" },
+                names.join(", ")
+            )
+        }
+        PrinterAction::Stop { is_error } => {
+            let code = items
+                .first()
+                .map_or("", |item| if matches!(item, PrintedItem::Text) { "item1" } else { "int(item1(1), 4)" });
+            format!("{}stop {code}", if is_error { "error " } else { "" })
+        }
+    });
+    [lines, statements, vec!["end subroutine".into()]].concat()
+}
+
+/// A statement or directive as continued lines. A literal is split only if it cannot fit a line.
+fn wrap(statement: &str, form: Form) -> String {
+    let digits = statement.bytes().take_while(u8::is_ascii_digit).count();
+    let (start, mut rest) = match statement.strip_prefix("!$omp ") {
+        Some(rest) => ("!$omp", rest),
+        None => (&statement[..digits], statement[digits..].trim_start()),
+    };
+    let mut text = format!("{start:6}");
+    loop {
+        let mut end = rest.floor_char_boundary(WIDTH - 6);
+        if end < rest.len() {
+            let in_literal = rest[..end].matches('\'').count() % 2 == 1;
+            end = rest[..end].rfind(if in_literal { '\'' } else { ' ' }).filter(|&gap| gap > 0).unwrap_or(end);
+        }
+        text += &rest[..end];
+        rest = &rest[end..];
+        if rest.is_empty() {
+            return text;
+        }
+        text += &format!("{}\n{:5}&", if form == Form::Free { "&" } else { "" }, if digits > 0 { "" } else { start });
+    }
+}

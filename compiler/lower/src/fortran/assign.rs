@@ -1,0 +1,163 @@
+//! Assignment, which uses a temporary only where the two sides may overlap.
+
+use ompc_ir::{Callee, Service};
+use ompc_parse::fortran::ast::Expr;
+use ompc_source::{Fault, Span};
+
+use super::arrays::Source;
+use super::types::Ty;
+use super::{Indirection, Lowering, Object, Origin, Repr, Value};
+use crate::Result;
+
+impl Origin {
+    /// That of a pointer which is no variable's.
+    pub fn anywhere() -> Origin {
+        Origin {
+            root: usize::MAX,
+            components: vec!["".into()],
+            pattern: "()".into(),
+            is_pointer: true,
+            is_target: true,
+        }
+    }
+
+    /// Whether writing one element of this could change a different element of `read`.
+    fn disturbs(&self, read: &Origin) -> bool {
+        let same_variable = self.root == read.root && self.components.iter().zip(&read.components).all(|(a, b)| a == b);
+        if same_variable {
+            return self.pattern != read.pattern
+                || self.components != read.components
+                || self.is_pointer && !self.components.is_empty() && self.pattern.contains('(');
+        }
+        self.is_pointer && (read.is_pointer || read.is_target) || read.is_pointer && self.is_target
+    }
+}
+
+/// Whether `value` must be evaluated in full before `target` is written.
+pub fn overlaps(target: &Value, value: &Value) -> bool {
+    let written = match &target.repr {
+        Repr::Computed(computed) if let Source::Gathered(section, _) = &computed.source => &section.origin,
+        Repr::Memory(object) => &object.origin,
+        _ => return false,
+    };
+    let mut found = false;
+    value.each_origin(&mut |read| found |= written.as_ref().is_some_and(|written| written.disturbs(read)));
+    found
+}
+
+impl<'a> Lowering<'_, 'a> {
+    /// With a `mask`, as within WHERE.
+    pub fn assignment(&mut self, target: &'a Expr, value: Value, mask: Option<&Value>) -> Result<()> {
+        let (left, span) = (self.value(target)?, target.span);
+        if self.defined_assignment(&left, &value, span)? {
+            return mask.map_or(Ok(()), |_| Err(Fault::unsupported(span, "defined assignment within WHERE")));
+        }
+        if !self.owned_parts(&left.ty, span)?.is_empty() {
+            return Err(Fault::unsupported(span, "assigning a whole value with allocatable components in device code"));
+        }
+        match left.object().filter(|object| object.indirection == Some(Indirection::Allocatable) && mask.is_none()) {
+            Some(object) if value.rank() == object.dims.len() => self.assign_allocatable(object, value, span),
+            _ => self.assign(&left, value, mask, span),
+        }
+    }
+
+    pub fn assign_object(&mut self, target: &Object, value: Value, mask: Option<&Value>, span: Span) -> Result<()> {
+        self.assign(&target.clone().into(), value, mask, span)
+    }
+
+    fn assign(&mut self, target: &Value, mut value: Value, mask: Option<&Value>, span: Span) -> Result<()> {
+        if value.rank() != 0 && value.rank() != target.rank() {
+            return Err(Fault::invalid(span, "the two sides of this assignment differ in rank"));
+        }
+        if target.rank() == 0 {
+            return self.copy_elements(target, &value, None, span);
+        }
+        value = self.kept(&value, span)?;
+        let mut mask = mask.cloned();
+        if let Some(unsafe_mask) = mask.take_if(|mask| overlaps(target, mask)) {
+            mask = Some(self.copy_of(&unsafe_mask, span)?.into());
+        }
+        if overlaps(target, &value) {
+            let length = self.length_of(&value, span).ok();
+            let copy = self.temporary(&value.ty, length, &self.bounds_of(&value), span).into();
+            self.copy_elements(&copy, &value, mask.as_ref().filter(|_| value.rank() > 0), span)?;
+            value = copy;
+        }
+        let target = target.object().map_or(target.clone(), |object| self.fixed(object).into());
+        self.copy_elements(&target, &value, mask.as_ref(), span)
+    }
+
+    /// An allocatable takes the shape of what is assigned to it.
+    fn assign_allocatable(&mut self, target: &Object, mut value: Value, span: Span) -> Result<()> {
+        let b = self.b();
+        let differs = target.dims.iter().zip(value.extents()).map(|(dim, extent)| b.ne(dim.extent, extent));
+        let reshapes = differs.fold(b.not(b.nonzero(target.address)), |any, differs| b.or(any, differs));
+        if target.descriptor.is_none() {
+            self.fail(reshapes, "this assignment would reallocate a mapped array", span);
+            return self.assign_object(target, value, None, span);
+        }
+        let bounds: Vec<_> =
+            self.bounds_of(&value).into_iter().map(|(lower, extent)| (b.keep(lower), b.keep(extent))).collect();
+        let mut reads_target = false;
+        value.each_origin(&mut |read| {
+            reads_target |= target
+                .origin
+                .as_ref()
+                .is_some_and(|origin| origin.root == read.root && origin.components == read.components)
+        });
+        // Where it reads only the whole target, the shapes agree and nothing moves.
+        if overlaps(&target.clone().into(), &value) {
+            value = self.copy_of(&value, span)?.into();
+        } else if reads_target {
+            return self.assign_object(target, value, None, span);
+        }
+        b.when(reshapes, || {
+            let old = b.keep(target.address);
+            self.allocate(target, &bounds, span)?;
+            self.require_allocated(target, span);
+            b.when(b.nonzero(old), || {
+                b.call(Callee::Service(Service::Free), vec![old], None, self.cx.locate(span));
+                Ok(())
+            })
+        })?;
+        self.assign_object(target, value, None, span)
+    }
+
+    /// The caller has seen to any overlap.
+    pub fn copy_elements(&mut self, target: &Value, value: &Value, mask: Option<&Value>, span: Span) -> Result<()> {
+        let b = self.b();
+        self.each_index(&target.extents(), &mut |this, index| {
+            let selected = mask
+                .map(|mask| this.element(mask, index, span).and_then(|flag| this.truth(&flag, span)))
+                .transpose()?;
+            let mut copy = || this.copy_element(target, value, index, span);
+            match selected {
+                Some(selected) => b.when(selected, copy),
+                None => copy(),
+            }
+        })
+    }
+
+    pub fn copy_element(&mut self, target: &Value, value: &Value, index: &[ompc_ir::ExprId], span: Span) -> Result<()> {
+        let (source, place) = (self.element(value, index, span)?, self.element(target, index, span)?);
+        self.store(place.object().ok_or_else(|| Fault::invalid(span, "this cannot be assigned to"))?, &source, span)
+    }
+
+    /// Converts and stores a scalar.
+    pub fn store(&self, target: &Object, value: &Value, span: Span) -> Result<()> {
+        let b = &self.cx.b;
+        let is_extension = matches!((&value.ty, &target.ty), (Ty::Derived(from), Ty::Derived(to)) if from.ancestry().any(|ancestor| ancestor == to));
+        match (&target.ty, if is_extension { value.repr.clone() } else { self.convert(value, &target.ty, span)?.repr })
+        {
+            (Ty::Logical(ty), Repr::Number(truth)) => b.store(target.address, b.unsigned(*ty, truth)),
+            (_, Repr::Number(number)) => b.store(target.address, number),
+            (_, Repr::Complex(parts)) => b.store_complex(target.address, parts),
+            (Ty::Character, Repr::Memory(text)) => self.assign_text(target, &text),
+            (ty, Repr::Memory(object)) if object.dims.is_empty() => {
+                b.copy(target.address, object.address, b.size(ty.size()), ty.align())
+            }
+            (ty, _) => return Err(ty.refusal(span)),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,283 @@
+//! A whole file: its scopes, the device directives in its host code, and the procedures that they reach.
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
+
+use ompc_parse::Name;
+use ompc_parse::directive::{ClauseKind, Leaf};
+use ompc_parse::fortran::Tree;
+use ompc_parse::fortran::ast::{self, Attribute, Construct, Specification, Stmt, StmtKind, UnitKind};
+use ompc_source::{Fault, Severity, Span};
+
+use super::intrinsic_modules::is_intrinsic_module;
+use super::scope::{Entity, Role, ScopeId, submodule_key};
+use super::{Function, Lowering, Modules};
+use crate::build::Builder;
+use crate::omp::{Context, lower_device_directive};
+use crate::plan::ViewKind;
+use crate::unit::Unit;
+use crate::{FortranOptions, Result};
+
+/// The module files that lowering may ask for: module names, and the file names of submodules' parents.
+pub fn used_modules(tree: &Tree) -> BTreeSet<Name> {
+    let (mut names, mut units) = (BTreeSet::new(), Vec::from_iter(&tree.units));
+    while let Some(unit) = units.pop() {
+        if let UnitKind::Submodule { ancestor, parent } = &unit.kind {
+            names.insert(submodule_key(ancestor, parent.as_deref()).into());
+        }
+        units.extend(&unit.contains);
+        ast::walk(&unit.body, &mut |stmt| match &stmt.kind {
+            StmtKind::Specification(Specification::Use(statement)) => drop(names.insert(statement.module.clone())),
+            StmtKind::Specification(Specification::Interface(interface)) => units.extend(&interface.bodies),
+            _ => {}
+        });
+    }
+    names.retain(|name| {
+        !is_intrinsic_module(name) && !tree.units.iter().any(|unit| unit.kind == UnitKind::Module && unit.name == *name)
+    });
+    names
+}
+
+pub fn lower<'a>(unit: &mut Unit<'a>, tree: &'a Tree, module_files: &'a Modules, options: FortranOptions) {
+    let mut lowering = Lowering {
+        cx: Context::new(unit),
+        options,
+        tree,
+        module_files,
+        scopes: Vec::new(),
+        entities: Vec::new(),
+        scope: 0,
+        modules: HashMap::new(),
+        types: HashMap::new(),
+        constants: HashMap::new(),
+        resolving: Vec::new(),
+        definitions: HashMap::new(),
+        pending: VecDeque::new(),
+        reached_from: HashMap::new(),
+        is_static: false,
+        function: Function::default(),
+    };
+    for unit in &tree.units {
+        let scope = lowering.unit_scope(unit, None, false);
+        match &unit.kind {
+            UnitKind::Module => lowering.modules.insert(unit.name.clone(), scope),
+            UnitKind::Submodule { ancestor, .. } => {
+                lowering.modules.insert(submodule_key(ancestor, Some(&unit.name)).into(), scope)
+            }
+            UnitKind::Subroutine | UnitKind::Function => lowering.definitions.insert(lowering.link_name(scope), scope),
+            _ => None,
+        };
+    }
+    let is_source = |scope: &&super::Scope| scope.unit.is_some() && scope.file.is_none() && !scope.is_interface;
+    let units: Vec<ScopeId> =
+        lowering.scopes.iter().enumerate().filter(|(_, scope)| is_source(scope)).map(|(id, _)| id).collect();
+    for &scope in &units {
+        lowering.cx.owner = lowering.scopes[scope].unit.map_or(Name::default(), |unit| unit.name.clone());
+        lowering.within(scope, |this| this.host_block(this.scopes[scope].body));
+        lowering.export_variables(scope);
+    }
+    lowering.check_all_were_found();
+    lowering.lower_reached(Severity::Error);
+    lowering.export_procedures(&units);
+}
+
+impl<'a> Lowering<'_, 'a> {
+    fn host_block(&mut self, block: &'a [Stmt]) {
+        for stmt in block {
+            let scope = match &stmt.kind {
+                StmtKind::Directive(construct) => match self.host_directive(construct, stmt.span) {
+                    Ok(Some(scope)) => scope,
+                    Ok(None) => continue,
+                    Err(fault) => {
+                        self.cx.unit.error(fault);
+                        continue;
+                    }
+                },
+                StmtKind::Associate(pairs, _) => self.associate_scope(pairs),
+                StmtKind::Block(body) => {
+                    let scope = self.construct_scope();
+                    self.gather(scope, body);
+                    scope
+                }
+                StmtKind::HostOnly { fault, names, .. } if !names.is_empty() => {
+                    let scope = self.construct_scope();
+                    names
+                        .iter()
+                        .for_each(|name| self.local_entity(scope, name, stmt.span).role = Role::Broken(fault.clone()));
+                    scope
+                }
+                _ => self.scope,
+            };
+            self.within(scope, |this| stmt.blocks().into_iter().for_each(|inner| this.host_block(inner)));
+        }
+    }
+
+    /// Gives the scope in which its body goes on as host code, if it does.
+    fn host_directive(&mut self, construct: &'a Construct, span: Span) -> Result<Option<ScopeId>> {
+        let directive = &construct.directive;
+        match directive.first() {
+            _ if directive.is_device_directive() && directive.is_end => {
+                return Err(Fault::syntax(span, "this `end` directive matches nothing"));
+            }
+            _ if directive.is_device_directive() => return self.device_directive(construct, span),
+            Leaf::Requires => {
+                let rest = self.cx.requires(directive)?;
+                self.cx.unit.plan.replaced.push((directive.span, rest.unwrap_or_default()));
+            }
+            Leaf::DeclareTarget => {
+                directive.check()?;
+                if let Some(clause) = directive.find(ClauseKind::Indirect) {
+                    return Err(Fault::unsupported(clause.span, "`indirect`"));
+                }
+                // The host compiler records it in module files. It refuses it in BLOCK DATA, and may know `enter` only as `to`.
+                if self.scopes[self.scope].unit.is_some_and(|unit| unit.kind == UnitKind::BlockData) {
+                    self.cx.unit.plan.replaced.push((directive.span, String::new()));
+                } else if directive.clauses.iter().any(|clause| clause.text.starts_with("enter")) {
+                    let clauses: Vec<_> = directive
+                        .clauses
+                        .iter()
+                        .map(|clause| {
+                            clause.text.strip_prefix("enter").map_or(clause.text.clone(), |list| format!("to{list}"))
+                        })
+                        .collect();
+                    self.cx.unit.plan.replaced.push((directive.span, format!("declare target {}", clauses.join(" "))));
+                }
+            }
+            _ => self.cx.check_host_directive(directive)?,
+        }
+        Ok(Some(self.scope))
+    }
+
+    fn device_directive(&mut self, construct: &'a Construct, span: Span) -> Result<Option<ScopeId>> {
+        let (directive, body) = (&construct.directive, construct.body.as_deref());
+        if self.tree.shares_last_line(span) {
+            return Err(Fault::unsupported(span, "a statement after `;` on the last line of a region"));
+        }
+        self.function = Function::new(self.scope, body.unwrap_or_default());
+        let scope = self.scope;
+        let result = lower_device_directive(self, directive, body, span);
+        self.scope = scope;
+        result.map_err(
+            |fault| if fault.span == Span::default() { Fault { span: directive.span, ..fault } } else { fault },
+        )?;
+        if directive.has(Leaf::Target) {
+            self.cx.unit.plan.sites.last_mut().into_iter().for_each(|site| site.shared_label = construct.shared_label);
+            self.cx.unit.hide_directives(&self.tree.directive_spans, span);
+            return Ok(None);
+        }
+        self.cx.unit.plan.replaced.extend(construct.end.map(|end| (end, String::new())));
+        check_no_exit(body.unwrap_or_default())?;
+        self.view_scope().map(Some)
+    }
+
+    /// Within a data region, the rewritten source declares each variable of `use_device_addr` again, as a pointer.
+    fn view_scope(&mut self) -> Result<ScopeId> {
+        let views = self.cx.unit.plan.sites.last().map_or(Vec::new(), |site| site.device_views.clone());
+        let scope = self.construct_scope();
+        for view in views.iter().filter(|view| matches!(view.kind, ViewKind::Array { .. })) {
+            let original = self.resolve(&view.variable.as_str().into(), Span::default())?;
+            let (Entity { dimensions, span, .. }, ty) = (self.entities[original].clone(), self.type_of(original)?);
+            let pointer = self.local_entity(scope, &view.variable, span);
+            (pointer.dimensions, pointer.attributes) = (dimensions, vec![Attribute::Pointer]);
+            self.types.insert(self.scopes[scope].names[view.variable.as_str()], ty);
+        }
+        Ok(scope)
+    }
+
+    /// A directive in a place that the parser skipped must not reach the host compiler unnoticed.
+    fn check_all_were_found(&mut self) {
+        let sites = &self.cx.unit.plan.sites;
+        let found: BTreeSet<Span> = sites.iter().map(|site| site.directive_span).collect();
+        if let Some(&missed) =
+            self.tree.device_directive_spans.iter().find(|span| !found.contains(span) && !self.cx.unit.has_errors())
+        {
+            self.cx
+                .unit
+                .error(Fault::invalid(missed, "this directive is not among the executable statements of a procedure"));
+        }
+    }
+
+    /// Lowers the procedures that have been reached, and reports what fails with `severity`.
+    fn lower_reached(&mut self, severity: Severity) {
+        while let Some(scope) = self.pending.pop_front() {
+            if let Err(mut fault) = self.define_procedure(scope) {
+                let name = |scope: ScopeId| self.scopes[scope].unit.map_or("", |unit| &unit.name);
+                let mut callee = Some(scope);
+                while let Some((inner, &(caller, span))) = callee
+                    .and_then(|inner| Some((inner, self.reached_from.get(&inner)?)))
+                    .filter(|_| fault.notes.len() < 20)
+                {
+                    let from = caller.map_or("a region".to_string(), |caller| format!("`{}`", name(caller)));
+                    fault =
+                        fault.with_note(format!("`{}` is called from {from} at {}", name(inner), self.cx.locate(span)));
+                    callee = caller;
+                }
+                if severity != Severity::Error {
+                    fault = fault
+                        .with_note(format!("`{}` will not be available to device code in other files", name(scope)));
+                }
+                self.cx.unit.report(severity, fault);
+            }
+            self.cx.b = Builder::scratch();
+            self.cx.nesting.clear();
+        }
+    }
+
+    /// What other files' device code may call. No region here needs it, so a fault is only a warning.
+    fn export_procedures(&mut self, units: &[ScopeId]) {
+        for &scope in units {
+            let own = &self.scopes[scope];
+            let is_internal = own.parent.is_some_and(|parent| self.scopes[parent].module.is_none());
+            let Some(unit) =
+                own.unit.filter(|unit| matches!(unit.kind, UnitKind::Subroutine | UnitKind::Function) && !is_internal)
+            else {
+                continue;
+            };
+            // A separate module procedure may be marked only on its interface.
+            if (own.is_declare_target || unit.is_separate && self.interface_is_declare_target(scope))
+                && self.cx.unit.find_function(&self.link_name(scope)).is_none()
+            {
+                if let Err(fault) = self.reach_scope(scope, unit.span) {
+                    self.cx.unit.report(Severity::Warning, fault);
+                }
+                self.reached_from.remove(&scope);
+            }
+        }
+        self.lower_reached(Severity::Warning);
+    }
+
+    fn interface_is_declare_target(&self, scope: ScopeId) -> bool {
+        let name = self.link_name(scope);
+        (0..self.scopes.len()).any(|other| {
+            self.scopes[other].is_interface && self.scopes[other].is_declare_target && self.link_name(other) == name
+        })
+    }
+}
+
+/// The rewritten source ends a data region after its body, so nothing may jump past that.
+fn check_no_exit(body: &[Stmt]) -> Result<()> {
+    fn find(block: &[Stmt], labels: &[u32], names: &[&Name], in_loop: bool) -> Option<Span> {
+        block.iter().find_map(|stmt| {
+            let leaves = match &stmt.kind {
+                StmtKind::Return(_) => true,
+                StmtKind::Goto(label) => !labels.contains(label),
+                StmtKind::Cycle(name) | StmtKind::Exit(name) => {
+                    name.as_ref().map_or(!in_loop, |name| !names.contains(&name))
+                }
+                _ => false,
+            };
+            let in_loop = in_loop || matches!(stmt.kind, StmtKind::Do(..));
+            if leaves {
+                Some(stmt.span)
+            } else {
+                stmt.blocks().into_iter().find_map(|inner| find(inner, labels, names, in_loop))
+            }
+        })
+    }
+    let (mut labels, mut names) = (Vec::new(), Vec::new());
+    ast::walk(body, &mut |stmt| {
+        labels.extend(stmt.label);
+        names.extend(&stmt.name);
+    });
+    find(body, &labels, &names, false)
+        .map_or(Ok(()), |span| Err(Fault::invalid(span, "this jumps out of a `target data` region")))
+}

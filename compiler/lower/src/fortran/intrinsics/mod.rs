@@ -1,0 +1,226 @@
+//! The intrinsic procedures: their names and arguments. Each class of them has its own file.
+
+mod bits;
+mod elemental;
+mod inquiry;
+mod reductions;
+mod reshaping;
+
+use ompc_ir::MathFn;
+use ompc_parse::fortran::ast::{Argument, Expr, ExprKind};
+use ompc_source::{Fault, Span};
+
+use super::arrays::Operation;
+use super::{Lowering, Value};
+use crate::Result;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    Elemental,
+    /// Needs only its argument's type, so that is not evaluated.
+    OfType,
+    Inquiry,
+    Reduction,
+    Reshaping,
+    Subroutine,
+}
+
+use Class::*;
+
+/// Names, their shared dummy arguments, and their class.
+#[rustfmt::skip]
+const INTRINSICS: &[(&str, &str, Class)] = &[
+    ("sqrt sin cos tan asin acos sinh cosh tanh asinh acosh atanh exp log log10 erf erfc gamma log_gamma", "x", Elemental),
+    ("exponent fraction spacing rrspacing isnan ieee_is_nan ieee_is_finite sind cosd tand", "x", Elemental),
+    ("atan atan2", "y x", Elemental), ("hypot dim dprod", "x y", Elemental), ("nearest", "x s", Elemental),
+    ("scale set_exponent", "x i", Elemental), ("abs dble sngl", "a", Elemental), ("aimag conjg", "z", Elemental),
+    ("aint anint ceiling floor int nint real", "a kind", Elemental), ("logical", "l kind", Elemental),
+    ("cmplx", "x y kind", Elemental), ("dcmplx complex", "x y", Elemental), ("mod modulo", "a p", Elemental),
+    ("sign", "a b", Elemental), ("max min amax0 amin0 max1 min1", "", Elemental), ("merge", "tsource fsource mask", Elemental),
+    ("iand ior ieor bge bgt ble blt", "i j", Elemental), ("not popcnt poppar leadz trailz", "i", Elemental),
+    ("btest ibset ibclr", "i pos", Elemental), ("ibits", "i pos len", Elemental), ("maskl maskr", "i kind", Elemental),
+    ("ishft shiftl shiftr shifta", "i shift", Elemental), ("ishftc", "i shift size", Elemental),
+    ("dshiftl dshiftr", "i j shift", Elemental), ("merge_bits", "i j mask", Elemental),
+    ("char achar", "i kind", Elemental), ("ichar iachar", "c kind", Elemental), ("len_trim", "string kind", Elemental),
+    ("adjustl adjustr", "string", Elemental), ("lge lgt lle llt", "string_a string_b", Elemental),
+    ("index", "string substring back kind", Elemental), ("scan verify", "string set back kind", Elemental),
+    ("kind digits epsilon huge tiny precision range radix maxexponent minexponent", "x", OfType),
+    ("bit_size", "i", OfType), ("new_line", "a", OfType), ("null", "mold", OfType),
+    ("selected_int_kind", "r", OfType), ("selected_real_kind", "p r radix", OfType),
+    ("size lbound ubound", "array dim kind", Inquiry), ("shape", "source kind", Inquiry), ("len", "string kind", Inquiry),
+    ("allocated", "array", Inquiry), ("associated", "pointer target", Inquiry), ("present rank", "a", Inquiry),
+    ("is_contiguous", "array", Inquiry), ("storage_size", "a kind", Inquiry), ("sizeof c_sizeof c_loc loc", "x", Inquiry),
+    ("c_associated", "c_ptr_1 c_ptr_2", Inquiry),
+    ("sum product maxval minval iall iany iparity", "array dim mask", Reduction), ("norm2", "x dim", Reduction),
+    ("all any parity", "mask dim", Reduction), ("count", "mask dim kind", Reduction),
+    ("maxloc minloc", "array dim mask kind back", Reduction), ("findloc", "array value dim mask kind back", Reduction),
+    ("dot_product", "vector_a vector_b", Reduction), ("matmul", "matrix_a matrix_b", Reduction),
+    ("transpose", "matrix", Reshaping), ("reshape", "source shape pad order", Reshaping),
+    ("spread", "source dim ncopies", Reshaping), ("cshift", "array shift dim", Reshaping),
+    ("eoshift", "array shift boundary dim", Reshaping), ("pack", "array mask vector", Reshaping),
+    ("unpack", "vector mask field", Reshaping), ("transfer", "source mold size", Reshaping),
+    ("trim", "string", Reshaping), ("repeat", "string ncopies", Reshaping),
+    ("mvbits", "from frompos len to topos", Subroutine), ("move_alloc", "from to", Subroutine),
+    ("c_f_pointer", "cptr fptr shape", Subroutine),
+];
+
+/// Specific and older names, and the generic that each is.
+#[rustfmt::skip]
+const ALIASES: &[(&str, &str)] = &[
+    ("iabs dabs cabs cdabs zabs", "abs"), ("dsqrt csqrt cdsqrt zsqrt", "sqrt"), ("dexp cexp cdexp zexp", "exp"),
+    ("alog dlog clog cdlog zlog", "log"), ("alog10 dlog10", "log10"), ("dsin csin cdsin zsin", "sin"),
+    ("dcos ccos cdcos zcos", "cos"), ("dtan", "tan"), ("dasin", "asin"), ("dacos", "acos"), ("datan", "atan"),
+    ("datan2", "atan2"), ("dsinh", "sinh"), ("dcosh", "cosh"), ("dtanh", "tanh"), ("dasinh", "asinh"),
+    ("dacosh", "acosh"), ("datanh", "atanh"), ("derf", "erf"), ("derfc", "erfc"), ("dgamma", "gamma"),
+    ("lgamma algama dlgama", "log_gamma"), ("max0 amax1 dmax1", "max"), ("min0 amin1 dmin1", "min"),
+    ("amod dmod", "mod"), ("isign dsign", "sign"), ("idim ddim", "dim"), ("dint", "aint"), ("dnint", "anint"),
+    ("idnint", "nint"), ("ifix idint", "int"), ("float", "sngl"), ("dfloat dreal", "dble"), ("realpart", "real"),
+    ("dimag imag imagpart", "aimag"), ("dconjg", "conjg"), ("and", "iand"), ("or", "ior"), ("xor", "ieor"),
+    ("lshift", "shiftl"), ("rshift", "shifta"), ("lnblnk", "len_trim"),
+];
+
+fn find(name: &str) -> Option<(&'static str, &'static str, Class)> {
+    let name = ALIASES
+        .iter()
+        .find(|(names, _)| names.split(' ').any(|alias| alias == name))
+        .map_or(name, |(_, generic)| generic);
+    INTRINSICS
+        .iter()
+        .find_map(|&(names, dummies, class)| Some((names.split(' ').find(|&known| known == name)?, dummies, class)))
+}
+
+pub fn is_known(name: &str) -> bool {
+    find(name).is_some()
+}
+
+fn math_function(name: &str) -> Option<MathFn> {
+    MathFn::from_name(match name {
+        "gamma" => "tgamma",
+        "log_gamma" => "lgamma",
+        name => name,
+    })
+}
+
+/// A reference's arguments, by the names of the dummies.
+struct Arguments<'a> {
+    name: &'static str,
+    dummies: Vec<&'static str>,
+    exprs: Vec<Option<&'a Expr>>,
+    span: Span,
+}
+
+impl<'a> Arguments<'a> {
+    fn get(&self, dummy: &str) -> Option<&'a Expr> {
+        self.exprs[self.dummies.iter().position(|&known| known == dummy)?]
+    }
+
+    fn nth(&self, index: usize) -> Result<&'a Expr> {
+        self.exprs.get(index).copied().flatten().ok_or_else(|| missing(self.name, self.span))
+    }
+}
+
+fn missing(name: &str, span: Span) -> Fault {
+    Fault::invalid(span, format!("these arguments do not fit `{name}`"))
+}
+
+fn required<'v>(operands: &'v [Option<Value>], index: usize, name: &str, span: Span) -> Result<&'v Value> {
+    operands.get(index).and_then(Option::as_ref).ok_or_else(|| missing(name, span))
+}
+
+impl<'a> Lowering<'_, 'a> {
+    pub fn intrinsic(&mut self, name: &str, given: &'a [Argument], span: Span) -> Result<Option<Value>> {
+        let (name, dummies, class) = find(name).ok_or_else(|| missing(name, span))?;
+        let dummies: Vec<&str> = dummies.split_whitespace().collect();
+        let mut exprs = vec![None; if dummies.is_empty() { given.len() } else { dummies.len() }];
+        let mut shift = 0;
+        for (position, Argument { keyword, value }) in given.iter().enumerate() {
+            // A reduction's mask may stand in the place of its `dim`.
+            if class == Reduction && keyword.is_none() && dummies.get(position) == Some(&"dim") {
+                shift =
+                    usize::from(self.statically(|this| Ok(matches!(this.value(value)?.ty, super::Ty::Logical(_))))?);
+            }
+            let named = keyword
+                .as_ref()
+                .filter(|_| dummies.len() > 1)
+                .map(|keyword| dummies.iter().position(|&dummy| *dummy == **keyword));
+            let slot = named.unwrap_or(Some(position + shift)).and_then(|position| exprs.get_mut(position));
+            *slot.ok_or_else(|| missing(name, span))? = Some(value);
+        }
+        let args = Arguments { name, dummies, exprs, span };
+        let kind = args.get("kind").map(|kind| self.constant_integer(kind)).transpose()?;
+        Ok(Some(match class {
+            Elemental => {
+                let data =
+                    args.exprs.iter().enumerate().filter(|&(position, _)| args.dummies.get(position) != Some(&"kind"));
+                let operands =
+                    data.map(|(_, expr)| expr.map(|expr| self.value(expr)).transpose()).collect::<Result<Vec<_>>>()?;
+                let operands = self.type_bit_literals(&args, operands, kind)?;
+                self.elemental(Operation::Intrinsic(name, kind), operands, span)?
+            }
+            OfType => self.type_inquiry(&args)?,
+            Inquiry => self.inquiry(&args, kind)?,
+            Reduction => self.reduction(&args, kind)?,
+            Reshaping => self.reshaping(&args)?,
+            Subroutine => return self.intrinsic_subroutine(&args).map(|()| None),
+        }))
+    }
+
+    /// A BOZ literal has the type of the argument beside it, or is the bits of a real.
+    fn type_bit_literals(
+        &mut self,
+        args: &Arguments<'a>,
+        mut operands: Vec<Option<Value>>,
+        kind: Option<i64>,
+    ) -> Result<Vec<Option<Value>>> {
+        let is_bits = |position: usize| matches!(args.exprs[position], Some(Expr { kind: ExprKind::Bits(_), .. }));
+        let beside =
+            (0..operands.len()).filter(|&position| !is_bits(position)).find_map(|position| operands[position].clone());
+        for operand in operands
+            .iter_mut()
+            .enumerate()
+            .filter(|(position, _)| is_bits(*position))
+            .filter_map(|(_, operand)| operand.as_mut())
+        {
+            *operand = match (args.name, &beside) {
+                ("real" | "dble", _) => {
+                    let kind = kind.unwrap_or(if args.name == "dble" {
+                        self.options.double_kind
+                    } else {
+                        self.options.real_kind
+                    });
+                    let (b, ty) =
+                        (self.b(), super::Ty::of_kind(ompc_parse::fortran::ast::Intrinsic::Real, kind, args.span)?);
+                    let bits = self.number(
+                        &self.integer_of_kind(self.number(operand, args.span)?, Some(kind), args.span)?,
+                        args.span,
+                    )?;
+                    Value::number(ty.clone(), b.reinterpret(ty.scalar().ok_or_else(|| ty.refusal(args.span))?, bits))
+                }
+                ("cmplx", _) => return Err(Fault::unsupported(args.span, "a BOZ literal in `cmplx`")),
+                (_, Some(beside)) => self.convert(operand, &beside.ty, args.span)?,
+                _ => continue,
+            };
+        }
+        Ok(operands)
+    }
+
+    fn argument(&mut self, args: &Arguments<'a>, index: usize) -> Result<Value> {
+        self.value(args.nth(index)?)
+    }
+
+    fn optional(&mut self, args: &Arguments<'a>, dummy: &str) -> Result<Option<Value>> {
+        args.get(dummy).map(|expr| self.value(expr)).transpose()
+    }
+
+    /// The `dim` argument, counting from zero.
+    fn dimension(&mut self, args: &Arguments<'a>, rank: usize) -> Result<Option<usize>> {
+        let Some(dim) = args.get("dim") else { return Ok(None) };
+        let value = self
+            .constant_integer(dim)
+            .map_err(|_| Fault::unsupported(dim.span, "a `dim` that is not constant, in device code,"))?;
+        (1..=rank as i64)
+            .contains(&value)
+            .then(|| Some(value as usize - 1))
+            .ok_or_else(|| Fault::invalid(dim.span, "this dimension does not exist"))
+    }
+}

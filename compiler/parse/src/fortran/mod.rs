@@ -1,0 +1,60 @@
+//! Fortran in free and fixed form, and gfortran's module files.
+
+pub mod ast;
+mod cursor;
+mod declaration;
+mod expr;
+pub mod module_file;
+mod prescan;
+mod simple;
+mod structure;
+mod units;
+
+pub use expr::operator_name;
+pub use prescan::{Form, Statement, expand_includes};
+
+use ompc_source::{SourceText, Span};
+
+pub struct Tree {
+    pub units: Vec<ast::Unit>,
+    /// The lines of every OpenMP directive.
+    pub directive_spans: Vec<Span>,
+    /// Those that open a device construct or are a data directive.
+    pub device_directive_spans: Vec<Span>,
+    statements: Vec<Statement>,
+}
+
+impl Tree {
+    /// Part of a statement, on one line and in lower case.
+    pub fn text(&self, span: Span) -> String {
+        let index = self.statements.partition_point(|statement| statement.span().start <= span.start);
+        index.checked_sub(1).map_or_else(String::new, |index| self.statements[index].text_of(span))
+    }
+
+    /// Whether another statement follows `span` on its last line.
+    pub fn shares_last_line(&self, span: Span) -> bool {
+        let next = self.statements.partition_point(|statement| statement.span().start < span.end);
+        next > 0
+            && self
+                .statements
+                .get(next)
+                .is_some_and(|statement| statement.lines.start < self.statements[next - 1].lines.end)
+    }
+}
+
+/// Whether any directive cannot be left to the host compiler.
+pub fn has_device_directives(source: &SourceText, form: Form) -> bool {
+    let is_ours =
+        |statement: &Statement| statement.is_directive && crate::directive::may_concern_devices(&statement.text);
+    source.text().to_ascii_lowercase().contains("$omp") && prescan::statements(source, form).iter().any(is_ours)
+}
+
+pub fn parse(source: &SourceText, form: Form) -> Tree {
+    let statements = prescan::statements(source, form);
+    let units = structure::Parser::new(&statements, form).file();
+    let directives = || statements.iter().filter(|statement| statement.is_directive);
+    let directive_spans = directives().map(|directive| directive.lines).collect();
+    let device_directive_spans =
+        directives().filter(|d| d.text.trim_start().starts_with("target")).map(|d| d.lines).collect();
+    Tree { units, directive_spans, device_directive_spans, statements }
+}
