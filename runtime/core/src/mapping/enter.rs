@@ -76,19 +76,17 @@ impl Table {
             }
             return Ok(false);
         };
-        if entry.covers(&extent) && !entry.is_gap(&extent) {
+        if entry.holds_all(&item.shape) {
             return Ok(true);
         }
         if let Some(other) = overlapping.next() {
             bail!("{item} spans two separate mappings: {other}, and {entry}");
         }
-        let only_gap = entry.is_gap(&extent) && !entry.pieces.iter().any(|piece| item.shape.holds(piece.start));
-        if entry.covers(&extent) && (only_gap || !item.has(IMPLICIT)) {
-            return Err(
-                entry.clash(item, "is not all on the device, and cannot be added: it lies between the parts of")
-            );
+        if !entry.holds_some(&item.shape) {
+            return Err(entry.clash(item, "cannot be added to the device, since it lies between the parts of"));
         }
-        if !item.has(IMPLICIT) {
+        // Strided data that is partly present is never what the program meant, and its other elements are garbage.
+        if !(item.has(IMPLICIT) && item.shape.is_contiguous() && entry.pieces.iter().all(Shape::is_contiguous)) {
             return Err(entry.clash(item, "is only partly on the device, and a mapping cannot grow: it overlaps"));
         }
         item.shape = Shape::contiguous(extent.start.max(entry.start)..extent.end.min(entry.end));
@@ -143,6 +141,7 @@ impl Table {
             self.insert(range, address, Storage::Owned(block), Origin { name: leader.name, place: stream.place });
         if leader.shape.run != bytes {
             entry.pieces = members.iter().map(|item| item.shape.clone()).collect();
+            entry.pieces.sort_by_key(|piece| piece.start);
         }
         Ok(())
     }

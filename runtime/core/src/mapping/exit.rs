@@ -28,9 +28,7 @@ impl Table {
                 found.extend(self.entry_to_copy(item)?.map(|entry| (item, entry.start)));
             } else {
                 // Nothing is copied, so naming a whole object lets go of whichever parts of it are there.
-                let extent = item.shape.extent();
-                let held =
-                    self.overlapping(extent.clone()).filter(|entry| !(entry.covers(&extent) && entry.is_gap(&extent)));
+                let held = self.overlapping(item.shape.extent()).filter(|entry| entry.holds_some(&item.shape));
                 found.extend(held.map(|entry| (item, entry.start)));
             }
             if found.len() == before {
@@ -92,15 +90,12 @@ impl Table {
 
     /// The entry that holds all of the item, or none if none holds any.
     fn entry_to_copy(&self, item: &Item) -> Result<Option<&Entry>> {
-        let extent = item.shape.extent();
-        let Some(entry) = self.overlapping(extent.clone()).next() else { return Ok(None) };
-        let holds_a_piece =
-            || entry.pieces.iter().any(|piece| item.shape.holds(piece.start) || piece.holds(extent.start));
-        match (entry.covers(&extent), entry.covers(&extent) && entry.is_gap(&extent)) {
-            (true, false) => Ok(Some(entry)),
-            (true, true) if !holds_a_piece() => Ok(None),
-            _ if item.has(IMPLICIT) => Ok(None),
-            _ => Err(entry.clash(item, "cannot be copied, since it is only partly on the device: it overlaps")),
+        match self.overlapping(item.shape.extent()).find(|entry| entry.holds_some(&item.shape)) {
+            Some(entry) if entry.holds_all(&item.shape) => Ok(Some(entry)),
+            Some(entry) if !item.has(IMPLICIT) => {
+                Err(entry.clash(item, "cannot be copied, since it is only partly on the device: it overlaps"))
+            }
+            _ => Ok(None),
         }
     }
 }

@@ -62,6 +62,10 @@ impl Shape {
         self.start == self.end
     }
 
+    pub fn is_contiguous(&self) -> bool {
+        self.repeats.is_empty()
+    }
+
     /// Without the gaps.
     pub fn bytes(&self) -> u64 {
         self.repeats.iter().fold(self.run, |bytes, repeat| bytes.saturating_mul(repeat.count))

@@ -43,7 +43,7 @@ pub(super) struct Entry {
     /// The directives that created it and that last changed a count.
     pub created: u64,
     pub counted: u64,
-    /// What was asked for, if that leaves gaps between `start` and `end`.
+    /// What was asked for, by address, if that leaves gaps between `start` and `end`.
     pub pieces: Vec<Shape>,
     /// Its keys in `Table::bases` and `Table::known_pointers`.
     pub bases: Vec<u64>,
@@ -61,10 +61,28 @@ impl Entry {
         self.start <= range.start && range.end <= self.end
     }
 
-    /// Only the ends are checked, since a whole structure spans the padding between its members.
-    pub fn is_gap(&self, range: &Range<u64>) -> bool {
-        let asked_for = |address| self.pieces.iter().any(|piece| piece.holds(address));
-        !(self.pieces.is_empty() || (asked_for(range.start) && asked_for(range.end - 1)))
+    /// Whether all of the shape was mapped, and not just allocated because it lies between pieces that were.
+    pub fn holds_all(&self, shape: &Shape) -> bool {
+        if !self.covers(&shape.extent()) || self.pieces.is_empty() {
+            return self.covers(&shape.extent());
+        }
+        let pieces = || self.pieces.iter().filter(|piece| piece.start < shape.end && shape.start < piece.end);
+        if ![shape.start, shape.end - 1].into_iter().all(|address| pieces().any(|piece| piece.holds(address))) {
+            return false;
+        }
+        if !(shape.is_contiguous() && pieces().all(Shape::is_contiguous)) {
+            return shape.bytes() <= pieces().map(Shape::bytes).sum();
+        }
+        // A gap that is shorter than the next member's alignment may be padding.
+        let could_be_padding = |end: u64, next: u64| next.saturating_sub(end) < 1 << next.trailing_zeros().min(4);
+        pieces()
+            .try_fold(shape.start, |end, next| could_be_padding(end, next.start).then_some(end.max(next.end)))
+            .is_some()
+    }
+
+    /// For a shape that overlaps the entry. Strided ones are compared only where they start.
+    pub fn holds_some(&self, shape: &Shape) -> bool {
+        self.pieces.is_empty() || self.pieces.iter().any(|piece| shape.holds(piece.start) || piece.holds(shape.start))
     }
 
     pub fn is_counted(&self) -> bool {

@@ -142,6 +142,28 @@ fn members_share_storage_and_keep_their_alignment() {
 }
 
 #[test]
+fn what_lies_in_a_gap_is_never_taken_as_present() {
+    let (mut bench, a, s) = (Bench::new(), memory(0..24), memory(0..8));
+    let every_other = [Dimension { count: 5, stride: 16 }];
+    let row = |flags, first| [Map { dimensions: List::of(&every_other), ..map(c"row", flags, a, first..first + 1) }];
+    bench.enter(&row(TO, 0)).unwrap();
+    bench.enter(&row(IMPLICIT | TO, 0)).unwrap();
+    assert!(message(bench.enter(&row(IMPLICIT | TO, 1))).contains("between"));
+    assert!(message(bench.enter(&row(IMPLICIT | TO, 2))).contains("partly"));
+    assert!(message(bench.enter(&[map(c"a", IMPLICIT | TO, a, 0..9)])).contains("partly"));
+    bench.exit(&row(FROM | DELETE, 1)).unwrap();
+    assert_eq!((words(a, 4), bench.device_word(a + 16)), (vec![0, 1, 2, 3], 2));
+
+    // A four-byte member, padding, a word, two words that are left out, and another word.
+    let member = |word, element_size| Map { group: 1, element_size, ..map(c"s.x", TO, s, word..word + 1) };
+    bench.enter(&[member(0, 4), member(1, 8), member(4, 8)]).unwrap();
+    bench.update(&[map(c"s.padded", FROM, s, 0..2)]).unwrap();
+    assert!(message(bench.update(&[map(c"s", FROM, s, 0..5)])).contains("partly"));
+    assert!(message(bench.enter(&[map(c"s", TO, s, 0..5)])).contains("partly"));
+    bench.enter(&[map(c"s", IMPLICIT | TO, s, 0..8)]).unwrap();
+}
+
+#[test]
 fn pointers_outside_their_section_resolve() {
     let (mut bench, p) = (Bench::new(), memory(0..64));
     bench.enter(&[map(c"p[40:8]", TO, p, 40..48)]).unwrap();

@@ -40,7 +40,7 @@ impl<'a> Copies<'a> {
             return;
         }
         self.items.push(item);
-        if !shape.repeats.is_empty() && attachments_in(entry, &shape.extent()).next().is_none() {
+        if !shape.is_contiguous() && attachments_in(entry, &shape.extent()).next().is_none() {
             return self.strided.push((shape, entry.offset));
         }
         let maybe_read_only = item.has(IMPLICIT) && shape.run <= COMPARED_BYTES;
