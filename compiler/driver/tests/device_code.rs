@@ -75,6 +75,17 @@ fn triad_and_dot_in_c_are_lean_on_sm_90() {
 }
 
 #[test]
+fn triad_and_dot_in_fortran_are_lean_on_sm_90() {
+    let source = include_str!("../../../testsuite/benchmarks/stream.f90");
+    assert_stream_is_lean("stream.f90", source);
+    let allocatable = source.replace("intent(out) :: a(n)", "allocatable :: a(:)");
+    assert_stream_is_lean(
+        "stream.f90",
+        &allocatable.replace("intent(in) :: b(n), c(n),", "allocatable :: b(:), c(:); real(8) ::"),
+    );
+}
+
+#[test]
 fn maths_comes_from_libdevice_when_asked() {
     let source = "double tan(double); void f(double *x) {\n#pragma omp target\n*x = tan(*x); }";
     let (folder, ptxas) = (Folder::with(&[("a.c", source)]), tool("OMPC_TEST_PTXAS"));

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use ompc_ir::{self as ir, FuncId, GlobalId, MessageId, Storage};
-use ompc_source::{Fault, Severity, SourceText, Span};
+use ompc_source::{Diagnostic, Fault, Severity, SourceText, Span};
 
 use crate::Lowered;
 use crate::plan::HostPlan;
@@ -133,6 +133,28 @@ impl<'a> Unit<'a> {
         }
         self.faults.sort_by_key(|(_, fault)| fault.span);
         let diagnostics = self.faults.into_iter().map(|(severity, fault)| fault.into_diagnostic(severity, self.source));
-        Lowered { diagnostics: diagnostics.collect(), module: self.module, plan: self.plan }
+        let mut diagnostics: Vec<_> = diagnostics.collect();
+        if !diagnostics.iter().any(Diagnostic::is_error) {
+            diagnostics.extend(mismatched_calls(&self.module));
+        }
+        Lowered { diagnostics, module: self.module, plan: self.plan }
     }
+}
+
+/// Without a prototype, or with a wrong one, a call is lowered before its callee's real signature is known.
+fn mismatched_calls(module: &ir::Module) -> Vec<Diagnostic> {
+    let mut errors = Vec::new();
+    for function in module.functions.values() {
+        ir::walk(function.statements(), &mut |stmt| {
+            let ir::Stmt::Call { result, callee: ir::Callee::Direct(callee), args, location } = stmt else { return };
+            let (callee, types) = (&module.functions[*callee], args.iter().map(|&arg| function.type_of(arg)));
+            if !types.eq(callee.signature().0)
+                || result.is_some_and(|local| Some(function.local_type(local)) != callee.result)
+            {
+                let text = format!("this call does not match the parameters or result of `{}`", callee.source_name);
+                errors.push(Diagnostic::new(Severity::Error, "signature-mismatch", location, text));
+            }
+        });
+    }
+    errors
 }

@@ -1,6 +1,6 @@
 //! Library functions and compiler builtins that become IR directly. library.c has the rest.
 
-use ompc_ir::{BinaryOp, Callee, ExprId, Item, MathFn, MessageKind, Service, Stmt, Type, UnaryOp};
+use ompc_ir::{Atomic, AtomicOp, BinaryOp, Callee, ExprId, Item, MathFn, MessageKind, Service, Stmt, Type, UnaryOp};
 use ompc_parse::c::ast::{Expr, ExprKind};
 use ompc_source::{Fault, Span};
 
@@ -40,7 +40,34 @@ impl<'a> Lowering<'_, 'a> {
         if let Some(value) = self.memory_function(name, args, span)? {
             return Ok(Some(value));
         }
+        if let Some(value) = self.atomic_builtin(name, args, span)? {
+            return Ok(Some(value));
+        }
         self.reporting_function(name, args, span)
+    }
+
+    /// GCC's `__sync` and `__atomic` functions that fetch and combine, all sequentially consistent.
+    fn atomic_builtin(&mut self, name: &str, args: &'a [Expr], span: Span) -> Result<Option<Value>> {
+        let stem = name.strip_prefix("__sync_fetch_and_").or(name.strip_prefix("__atomic_fetch_"));
+        let (op, [pointer, operand, ..]) = (stem.unwrap_or(""), args) else { return Ok(None) };
+        let op = match op {
+            "add" | "sub" => AtomicOp::Add,
+            "and" => AtomicOp::And,
+            "or" => AtomicOp::Or,
+            "xor" => AtomicOp::Xor,
+            _ => return Ok(None),
+        };
+        let (b, pointer_type) = (self.b(), self.type_of(pointer)?.decayed());
+        let ty = pointer_type
+            .pointee()
+            .filter(|ty| ty.is_integer())
+            .ok_or_else(|| pointer_type.refusal(span))?
+            .unqualified();
+        let (address, operand) = (b.keep(self.scalar_value(pointer, &pointer_type)?), self.scalar_value(operand, &ty)?);
+        let (scalar, operands) = (b.type_of(operand), vec![if stem == Some("sub") { b.neg(operand) } else { operand }]);
+        let old = b.temporary(scalar);
+        b.emit(Stmt::Atomic(Atomic { op, ty: scalar, address, operands, result: Some(old), ordered: true }));
+        Ok(Some(Value::scalar(ty, b.get(old))))
     }
 
     fn math_function(&mut self, name: &str, ty: Type, args: &'a [Expr]) -> Result<Option<Value>> {

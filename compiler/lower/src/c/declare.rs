@@ -200,17 +200,28 @@ impl<'a> Lowering<'_, 'a> {
 
     fn layout(&mut self, syntax: &'a ast::Record, members: &'a [ast::Declaration], span: Span) -> Result<Layout> {
         let mut layout = Layout::default();
+        let cap = |own: &ast::Attributes| if own.packed || syntax.attributes.packed { 1 } else { syntax.max_align };
         for member in members {
             let base = self.base_type(&member.specifiers)?;
             if member.declarators.is_empty()
                 && matches!(&member.specifiers.base, BaseType::Record(inner) if inner.tag.is_none())
             {
-                layout.add(None, base.clone(), None, syntax.is_union, span)?;
+                layout.add(None, base.packed(cap(&member.specifiers.attributes)), None, syntax.is_union, span)?;
             }
             for declarator in &member.declarators {
                 let ty = self.declared_type(base.clone(), &member.specifiers, declarator, false)?;
                 let width = declarator.bit_width.as_ref().map(|width| self.constant_integer(width)).transpose()?;
                 let width = width.map(|width| u32::try_from(width).unwrap_or(u32::MAX));
+                let own = [&declarator.attributes, &member.specifiers.attributes];
+                let mut ty = own.iter().fold(ty, |ty, own| ty.packed(cap(own)));
+                if ty.max_align != 0 {
+                    if width.is_some() {
+                        return Err(Fault::unsupported(declarator.span, "a bit-field in a packed struct"));
+                    }
+                    // Only the member's own `aligned` outlasts `packed`, and none outlasts the pragma.
+                    ty.min_align = self.alignment(own[0])?.max(self.alignment(own[1])?);
+                    ty.min_align = ty.min_align.min(if syntax.max_align == 0 { u32::MAX } else { syntax.max_align });
+                }
                 layout.add(declarator.name.clone(), ty, width, syntax.is_union, declarator.span)?;
             }
         }
@@ -255,7 +266,7 @@ impl<'a> Lowering<'_, 'a> {
         let values = values.into_iter().collect::<Result<Vec<i64>>>()?;
         let signed = values.iter().any(|&value| value < 0);
         let fits = |&value: &i64| if signed { i32::try_from(value).is_ok() } else { u32::try_from(value).is_ok() };
-        let ty = match syntax.attributes.unsupported {
+        let ty = match syntax.attributes.unsupported.or(syntax.attributes.packed.then_some("a packed enum")) {
             Some(what) => Ty::new(Kind::HostOnly { what: what.to_string(), size: None }),
             None => fixed.unwrap_or(Ty::integer(if values.iter().all(fits) { Rank::Int } else { Rank::Long }, signed)),
         };

@@ -173,7 +173,11 @@ impl<'a> Lowering<'_, 'a> {
                     },
                 };
                 let Member { ty, offset, bits, .. } = find_member(&object.ty, name, span)?;
-                Ok(Place { address: b.field(object.address, offset), ty: ty.with_const(object.ty.is_const), bits })
+                Ok(Place {
+                    address: b.field(object.address, offset),
+                    ty: ty.with_const(object.ty.is_const).packed(object.ty.max_align),
+                    bits,
+                })
             }
             ExprKind::Prefix(part @ ("__real__" | "__imag__"), operand) => {
                 let place = self.place(operand)?;
@@ -187,6 +191,14 @@ impl<'a> Lowering<'_, 'a> {
                 let mut ty = self.type_name(name)?;
                 if let Kind::Array(element, Length::Unknown) = ty.kind() {
                     ty = element.array(Length::Fixed(self.initializer_length(&ty, initializer)?));
+                }
+                // Static data may point to it.
+                let is_pointed_to = matches!(ty.kind(), Kind::Array(..))
+                    || self.text(Span::new(0, span.start)).trim_end().ends_with('&');
+                if self.mode == Mode::Static && !self.dry && is_pointed_to {
+                    let name = "literal".into();
+                    let define = |this: &mut Self| this.static_local(&name, ty, Some(initializer), span);
+                    return self.scoped(|this| define(this).and_then(|()| this.named_place(&name, span)));
                 }
                 let place = self.new_object("", &ty, span)?;
                 self.initialize(&place, initializer)?;
@@ -229,6 +241,9 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     pub fn load(&mut self, place: &Place, span: Span) -> Result<Value> {
+        if let Some(copy) = self.aligned_copy(place, span)? {
+            return self.load(&copy, span);
+        }
         let (b, ty) = (self.b(), place.ty.unqualified());
         let repr = match (ty.kind(), ty.scalar(), place.bits) {
             (Kind::Array(..) | Kind::Function(_), ..) => return Ok(Value::scalar(place.ty.decayed(), place.address)),
@@ -253,9 +268,24 @@ impl<'a> Lowering<'_, 'a> {
         Ok(Value { ty, repr })
     }
 
+    /// Devices reach a packed member only a byte at a time.
+    fn aligned_copy(&mut self, place: &Place, span: Span) -> Result<Option<Place>> {
+        let Some(ty) = place.ty.if_misaligned().filter(|ty| !matches!(ty.kind(), Kind::Array(..))) else {
+            return Ok(None);
+        };
+        let copy = self.new_object("", &ty, span)?;
+        self.cx.b.copy(copy.address, place.address, self.cx.b.size(ty.size(span)?), 1);
+        Ok(Some(Place { bits: place.bits, ..copy }))
+    }
+
     /// Converts and stores `value`, and gives what the place then holds.
     pub fn assign(&mut self, place: &Place, value: Value, span: Span) -> Result<Value> {
         let b = self.b();
+        if let Some(copy) = self.aligned_copy(place, span)? {
+            let value = self.assign(&copy, value, span)?;
+            b.copy(place.address, copy.address, b.size(copy.ty.size(span)?), 1);
+            return Ok(value);
+        }
         let value = self.convert(value, &place.ty, span)?;
         let value = self.keep(value);
         match (value.repr, place.bits) {

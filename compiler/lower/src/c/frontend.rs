@@ -191,7 +191,11 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
         };
         let target = target.ok_or_else(|| Fault::invalid(stmt.span, "this is not a form that `atomic` takes"))?;
         let place = self.place(target)?;
-        let scalar = place.ty.scalar().filter(|_| place.bits.is_none()).map(|ty| (ty, place.address));
+        let scalar = place
+            .ty
+            .scalar()
+            .filter(|_| place.bits.is_none() && place.ty.if_misaligned().is_none())
+            .map(|ty| (ty, place.address));
         Ok(AtomicTarget { spelling: self.spelling(target), scalar })
     }
 

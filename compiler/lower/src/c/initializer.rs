@@ -153,7 +153,11 @@ fn nth_member(part: &Member, index: u64, span: Span) -> Result<Option<Member>> {
         Kind::Record(record) => record.layout(span)?.members.get(index as usize).cloned(),
         _ => None,
     };
-    Ok(member.map(|member| Member { offset: part.offset.wrapping_add(member.offset), ..member }))
+    Ok(member.map(|member| Member {
+        offset: part.offset.wrapping_add(member.offset),
+        ty: member.ty.packed(part.ty.max_align),
+        ..member
+    }))
 }
 
 /// The bytes of a string literal that initializes an array of characters.

@@ -17,6 +17,8 @@ pub struct Ty {
     pub is_const: bool,
     /// From an `aligned` attribute; otherwise zero.
     pub min_align: u32,
+    /// Within a packed struct, the most alignment that the object is sure to have; otherwise zero.
+    pub max_align: u32,
 }
 
 pub enum Kind {
@@ -155,7 +157,7 @@ impl Record {
 
 impl Ty {
     pub fn new(kind: Kind) -> Ty {
-        Ty { kind: Rc::new(kind), is_const: false, min_align: 0 }
+        Ty { kind: Rc::new(kind), is_const: false, min_align: 0, max_align: 0 }
     }
 
     pub fn void() -> Ty {
@@ -204,6 +206,22 @@ impl Ty {
             Kind::Array(element, length) if is_const => element.with_const(true).array(*length),
             _ => Ty { is_const: self.is_const || is_const, ..self.clone() },
         }
+    }
+
+    /// The type as a member of a packed struct. Zero changes nothing.
+    pub fn packed(&self, max_align: u32) -> Ty {
+        let max_align = [self.max_align, max_align].into_iter().filter(|&cap| cap != 0).min().unwrap_or(0);
+        match self.kind() {
+            _ if max_align == 0 => self.clone(),
+            Kind::Array(element, length) => Ty { max_align, ..element.packed(max_align).array(*length) },
+            _ => Ty { max_align, ..self.clone() },
+        }
+    }
+
+    /// The type without its packing, if that leaves its objects less aligned than a device needs.
+    pub fn if_misaligned(&self) -> Option<Ty> {
+        let aligned = Ty { max_align: 0, ..self.clone() };
+        (self.max_align != 0 && self.natural_align() < aligned.natural_align()).then_some(aligned)
     }
 
     /// What is left when all array dimensions are taken off.
@@ -303,13 +321,14 @@ impl Ty {
 
     /// What every object of the type has, whatever attributes this one's declaration adds.
     pub fn natural_align(&self) -> u32 {
-        match self.kind() {
+        let usual = match self.kind() {
             Kind::Complex(part) => part.size(),
             Kind::Array(element, _) => element.align(),
             Kind::Record(record) => record.layout(Span::default()).map_or(1, |layout| layout.align),
             Kind::HostOnly { size, .. } => 1 << size.unwrap_or(16).trailing_zeros().min(4),
             _ => self.scalar().map_or(1, Type::size),
-        }
+        };
+        if self.max_align == 0 { usual } else { usual.min(self.max_align) }
     }
 
     /// Why a value of this type cannot be had.

@@ -75,6 +75,7 @@ pub struct Specifiers {
 #[derive(Clone, Debug, Default)]
 pub struct Attributes {
     pub alignments: Vec<Expr>,
+    pub packed: bool,
     /// Names one that ompc cannot honour.
     pub unsupported: Option<&'static str>,
 }
@@ -122,6 +123,8 @@ pub enum BaseType {
 #[derive(Debug)]
 pub struct Record {
     pub is_union: bool,
+    /// From `#pragma pack`; otherwise zero.
+    pub max_align: u32,
     pub tag: Option<Name>,
     pub members: Option<Vec<Declaration>>,
     pub attributes: Attributes,

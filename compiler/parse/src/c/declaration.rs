@@ -200,7 +200,7 @@ impl Parser<'_> {
                     "aligned" => {
                         attributes.alignments.push(Expr { kind: ExprKind::Number("16".into()), span: token.span })
                     }
-                    "packed" => attributes.unsupported = Some("a packed type"),
+                    "packed" => attributes.packed = true,
                     "vector_size" => attributes.unsupported = Some("a vector type"),
                     "mode" => attributes.unsupported = Some("the `mode` attribute"),
                     "cleanup" => attributes.unsupported = Some("the `cleanup` attribute"),
@@ -216,9 +216,8 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn record(&mut self, is_union: bool, packed: bool) -> Result<BaseType> {
-        let mut attributes =
-            Attributes { unsupported: packed.then_some("a type under `#pragma pack`"), ..Attributes::default() };
+    fn record(&mut self, is_union: bool, max_align: u32) -> Result<BaseType> {
+        let mut attributes = Attributes::default();
         self.attributes(&mut attributes)?;
         let tag = self.eat_name();
         let mut members = None;
@@ -233,7 +232,7 @@ impl Parser<'_> {
             }
             self.attributes(&mut attributes)?;
         }
-        Ok(BaseType::Record(Rc::new(Record { is_union, tag, members, attributes })))
+        Ok(BaseType::Record(Rc::new(Record { is_union, max_align, tag, members, attributes })))
     }
 
     fn member(&mut self) -> Result<Declaration> {

@@ -19,8 +19,8 @@ pub(super) struct Token<'s> {
     pub kind: Kind,
     pub text: &'s str,
     pub span: Span,
-    /// Whether a `#pragma pack` is in force.
-    pub packed: bool,
+    /// The alignment that a `#pragma pack` caps members at, or zero.
+    pub packed: u32,
 }
 
 #[rustfmt::skip]
@@ -31,12 +31,12 @@ const LONG_PUNCTUATION: &[&str] = &[
 
 pub(super) fn tokenize(text: &str) -> Vec<Token<'_>> {
     let mut tokens = Vec::new();
-    let mut packing = vec![false];
+    let mut packing = vec![0];
     let mut start = 0;
     for line in text.split_inclusive('\n') {
         let span = Span::new(start, start + line.trim_end_matches('\n').len());
         start += line.len();
-        let packed = packing.last() == Some(&true);
+        let packed = packing.last().copied().unwrap_or(0);
         let Some(rest) = line.trim_start().strip_prefix('#') else {
             tokenize_line(text, span, packed, &mut tokens);
             continue;
@@ -56,22 +56,22 @@ pub(super) fn tokenize(text: &str) -> Vec<Token<'_>> {
         }
     }
     let end = text.trim_end().len();
-    tokens.push(Token { kind: Kind::End, text: "", span: Span::new(end, end), packed: false });
+    tokens.push(Token { kind: Kind::End, text: "", span: Span::new(end, end), packed: 0 });
     tokens
 }
 
-fn follow_pack(words: &[Token], packing: &mut Vec<bool>) {
+fn follow_pack(words: &[Token], packing: &mut Vec<u32>) {
     let says = |text: &str| words.iter().any(|word| word.text == text);
-    let sets = words.iter().any(|word| word.kind == Kind::Number);
-    let current = packing.pop().unwrap_or(false);
+    let sets = words.iter().find_map(|word| word.text.parse().ok().filter(|cap: &u32| cap.is_power_of_two()));
+    let current = packing.pop().unwrap_or(0);
     if says("push") {
-        packing.extend([current, sets || current]);
+        packing.extend([current, sets.unwrap_or(current)]);
     } else if !says("pop") {
-        packing.push(sets);
+        packing.push(sets.unwrap_or(0));
     }
 }
 
-fn tokenize_line<'s>(text: &'s str, line: Span, packed: bool, tokens: &mut Vec<Token<'s>>) {
+fn tokenize_line<'s>(text: &'s str, line: Span, packed: u32, tokens: &mut Vec<Token<'s>>) {
     let bytes = &text.as_bytes()[..line.end];
     let is_word = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'\\' | 0x80..);
     let mut at = line.start;

@@ -50,6 +50,7 @@ pub struct Lowerer<'a, 'p> {
     pub prologue: Block,
     pub hidden: Vec<(Ambient, Var<'a>)>,
     pub slot_bytes: Option<Var<'a>>,
+    pub derived: Vec<Var<'a>>,
     /// The addresses of the parameters that all teams share.
     pub homes: HashMap<LocalId, Value<'a>>,
 }
@@ -59,8 +60,21 @@ impl<'a, 'p> Lowerer<'a, 'p> {
         let source = &program.prepared.module.functions[id];
         let place = if kernel.is_some() { Place::Team } else { Place::Alone };
         let context = Context { place, values: HashMap::new(), stop: code.label() };
-        let (outermost, prologue, hidden, homes) = Default::default();
-        Lowerer { program, code, id, source, kernel, context, outermost, prologue, hidden, slot_bytes: None, homes }
+        let (outermost, prologue, hidden, derived, homes) = Default::default();
+        Lowerer {
+            program,
+            code,
+            id,
+            source,
+            kernel,
+            context,
+            outermost,
+            prologue,
+            hidden,
+            slot_bytes: None,
+            derived,
+            homes,
+        }
     }
 
     pub fn gpu(&self) -> Option<Gpu> {
@@ -131,6 +145,7 @@ impl<'a, 'p> Lowerer<'a, 'p> {
         let mut changed = HashMap::new();
         for id in self.source.reached([root]) {
             let new = match &self.source.exprs[id] {
+                _ if let Some(word) = self.kernel.and_then(|it| self.derived.get(*it.plan.hoisted.get(&id)?)) => **word,
                 Expr::Query(query) => self.query(*query),
                 Expr::Global(global)
                     if !matches!(self.program.flat.module.globals[*global].storage, Storage::Constant(_)) =>

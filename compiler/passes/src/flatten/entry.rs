@@ -24,6 +24,11 @@ impl<'a> Lowerer<'a, '_> {
             words
         });
         self.slot_bytes = kernel.plan.derives_slots.then(|| code.declare(Type::I64));
+        let derived: Vec<_> = kernel.plan.derived.iter().map(|&ty| code.declare(ty)).collect();
+        // A CPU thread works these out once for many iterations, and its optimiser gains from seeing how.
+        if self.gpu().is_some() {
+            self.derived.clone_from(&derived);
+        }
 
         let changing = &written(team) | &addressed(source, team);
         let mut inputs = Vec::new();
@@ -64,7 +69,7 @@ impl<'a> Lowerer<'a, '_> {
             });
         }
 
-        inputs.extend(self.slot_bytes.into_iter().chain(self.hidden.iter().map(|&(_, var)| var)));
+        inputs.extend(self.slot_bytes.into_iter().chain(derived).chain(self.hidden.iter().map(|&(_, var)| var)));
         self.receive(&inputs, words);
         code.extend(std::mem::take(&mut self.prologue));
         code.extend(body);

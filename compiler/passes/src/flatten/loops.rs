@@ -155,22 +155,29 @@ impl<'a> Lowerer<'a, '_> {
         }
     }
 
-    /// Counts down what is left, which cannot overflow. So a lone 32-bit loop needs no 64-bit arithmetic.
+    /// A lone loop over a 32-bit variable needs no 64-bit arithmetic.
     fn run_strided(&mut self, nest: &Nest<'a, '_>, low: Value<'a>, high: Value<'a>, id: Value<'a>, stride: Value<'a>) {
         let code = self.code;
         let is_narrow = self.gpu().is_some() && matches!(&nest.levels[..], [only] if only.variable.ty() == Type::I32);
         let ty = if is_narrow { Type::I32 } else { Type::I64 };
+        // A stride is below 2^31, and so is the length of a loop that rises from zero or more.
+        let is_natural = |value: Value| value.constant().is_some_and(|bits| bits < 1 << 31);
+        let rises = nest
+            .levels
+            .iter()
+            .zip(&nest.source.nest)
+            .all(|(it, source)| source.signed && is_natural(it.start) && is_natural(it.step));
+        let may_wrap = is_narrow && !rises;
         let [length, id, stride] = [high - low, id, stride].map(|value| value.to(ty));
         code.when(id.ult(length), || {
-            let (number, left) = ((low.to(ty) + id).var(), (length - id).var());
+            let (number, high) = ((low.to(ty) + id).var(), high.to(ty));
             code.repeat(|exit| {
                 self.primitive(Primitive::KeepRolled, &[], None);
                 set_variables(&nest.levels, *number);
                 self.iteration(nest, number.wide());
                 // With the test last, LLVM has no reason to copy the body.
-                let was_last = left.ule(stride).fixed();
+                let was_last = if may_wrap { (high - *number).ule(stride) } else { high.ule(*number + stride) }.fixed();
                 number.set(*number + stride);
-                left.set(*left - stride);
                 code.goto_if(was_last, exit);
             });
             self.after_last(nest, (*number - stride).wide().eq(nest.total - 1));

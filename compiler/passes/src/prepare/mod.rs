@@ -8,7 +8,7 @@ mod privatise;
 mod promote;
 mod storage;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use ompc_abi::launch::*;
 use ompc_ir::*;
@@ -51,7 +51,7 @@ pub struct Obstacle {
 
 impl Kernel {
     pub fn derived_words(&self) -> u32 {
-        self.plan.derives_slots.into()
+        u32::from(self.plan.derives_slots) + self.plan.derived.len() as u32
     }
 }
 
@@ -75,7 +75,10 @@ pub fn prepare(module: &Module, kernels: &[FuncId]) -> Result<Prepared, Error> {
         tidy_regions(&mut module.functions[kernel]);
         privatise::run(&mut module.functions[kernel], &mut diagnostics);
     }
-    order.iter().for_each(|&id| storage::run(&mut module.functions[id]));
+    for &id in &order {
+        drop_dead_assignments(&mut module.functions[id]);
+        storage::run(&mut module.functions[id]);
+    }
     check(&module, "placing variables")?;
 
     let escapes = &Escapes::new(&module, &order);
@@ -99,7 +102,7 @@ pub fn prepare(module: &Module, kernels: &[FuncId]) -> Result<Prepared, Error> {
 /// Gives what is left, callees first.
 fn drop_unreached(module: &mut Module, kernels: &[FuncId]) -> Vec<FuncId> {
     let order = Reach::new(module, kernels).order;
-    let reached: std::collections::HashSet<_> = order.iter().collect();
+    let reached: HashSet<_> = order.iter().collect();
     for (id, function) in module.functions.iter_mut() {
         if !reached.contains(&id) {
             *function = Function::new(function.name.clone(), function.source_name.clone(), function.location.clone());
@@ -148,6 +151,16 @@ fn obstacles(
         _ => None,
     };
     (recursion, clock)
+}
+
+/// The front ends evaluate things that they turn out not to need, even loads from no address at all.
+fn drop_dead_assignments(function: &mut Function) {
+    let local = |expr| if let Expr::Get(it) | Expr::Address(it) = function.exprs[expr] { Some(it) } else { None };
+    let read: HashSet<_> = function.exprs_in(function.statements()).into_iter().filter_map(local).collect();
+    let prune = |block: &mut Block| block.retain(|stmt| !matches!(stmt, Stmt::Set(local, _) if !read.contains(local)));
+    let Some(body) = &mut function.body else { return };
+    prune(body);
+    walk_mut(body, &mut |stmt| stmt.blocks_mut().into_iter().for_each(prune));
 }
 
 /// A region ends in a barrier anyway, and loop variables are always private.

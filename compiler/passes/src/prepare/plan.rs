@@ -1,6 +1,6 @@
 //! A kernel's plan: host code that works out, from the arguments alone, what launch it wants.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::mem::offset_of;
 
 use ompc_abi::launch::Request;
@@ -19,6 +19,9 @@ const USUAL_THREADS: i64 = 128;
 /// Sizing follows every path through the call graph, so it needs a limit.
 const MAX_CALLS_FOLLOWED: u32 = 2000;
 
+/// Hoisting stops well before a kernel's words no longer fit its parameters.
+const MAX_WORDS_WITH_HOISTING: usize = 96;
+
 pub struct Plan {
     pub function: Function,
     /// Every parallel region runs on all the threads that are launched.
@@ -27,8 +30,11 @@ pub struct Plan {
     pub same_width: bool,
     /// Some allocation has a size that the plan cannot know.
     pub open_arena: bool,
-    /// The one derived word is the size of the team's slots for partial results, after which its arena starts.
+    /// The first derived word is the size of the team's slots for partial results, after which its arena starts.
     pub derives_slots: bool,
+    /// The types of the other derived words, and which of them holds each expression that a GPU need not evaluate.
+    pub derived: Vec<Type>,
+    pub hoisted: HashMap<ExprId, usize>,
 }
 
 pub struct Planner<'a> {
@@ -223,8 +229,21 @@ impl<'a> Planner<'a> {
         if derives_slots {
             word(kernel.params.len()).store(slots);
         }
+        let (values, hoisted) = frame.hoist(MAX_WORDS_WITH_HOISTING.saturating_sub(kernel.params.len()));
+        for (index, value) in (kernel.params.len() + usize::from(derives_slots)..).zip(&values) {
+            word(index).store(value.bits().wide());
+        }
+        let derived = values.iter().map(|value| value.ty()).collect();
         let full_width = same_width && (plain || regions.len() == 1);
-        Ok(Plan { function: code.finish(), full_width, same_width, open_arena: room.open, derives_slots })
+        Ok(Plan {
+            function: code.finish(),
+            full_width,
+            same_width,
+            open_arena: room.open,
+            derives_slots,
+            derived,
+            hoisted,
+        })
     }
 
     /// `repeats` says that a statement here may run again before its scope ends.
@@ -279,6 +298,42 @@ impl<'a> Planner<'a> {
 }
 
 impl<'a> Frame<'a> {
+    /// The largest parts of the kernel's index arithmetic that the host can do once for all threads.
+    fn hoist(&mut self, most: usize) -> (Vec<Value<'a>>, HashMap<ExprId, usize>) {
+        let function = self.function;
+        // Equal expressions get one number, so that they share a word.
+        let (mut numbers, mut shapes, mut costly) = (HashMap::new(), HashMap::new(), HashSet::new());
+        for id in function.exprs_in(function.statements()) {
+            let mut expr = function.exprs[id].clone();
+            let varies = |operand: &&ExprId| !matches!(function.exprs[**operand], Expr::Const(..));
+            // Adding or scaling by a constant folds into the instruction that uses it.
+            let combines = expr.operands().into_iter().filter(varies).count() > 1
+                || matches!(expr, Expr::Binary(BinaryOp::Min | BinaryOp::Max | BinaryOp::Div, ..));
+            if combines || matches!(expr, Expr::Cast(_, _, operand) if costly.contains(&operand)) {
+                costly.insert(id);
+            }
+            expr.operands_mut().into_iter().for_each(|operand| *operand = numbers[operand]);
+            numbers.insert(id, *shapes.entry(format!("{expr:?}")).or_insert(id));
+        }
+        let mut pending = Vec::new();
+        walk(team_body(function), &mut |stmt| pending.extend(stmt.exprs()));
+        let (mut values, mut words, mut hoisted, mut seen) =
+            (Vec::new(), HashMap::new(), HashMap::new(), HashSet::new());
+        while let Some(id) = pending.pop() {
+            let suits = costly.contains(&id) && matches!(function.type_of(id), Type::I32 | Type::I64 | Type::Ptr);
+            match self.value(id).filter(|_| suits && (values.len() < most || words.contains_key(&numbers[&id]))) {
+                Some(value) => {
+                    let word = *words.entry(numbers[&id]).or_insert(values.len());
+                    values.extend((word == values.len()).then_some(value));
+                    hoisted.insert(id, word);
+                }
+                None if seen.insert(id) => pending.extend(function.exprs[id].operands()),
+                None => {}
+            }
+        }
+        (values, hoisted)
+    }
+
     /// The threads that the region asks for, or zero for the usual number.
     fn width(&mut self, region: &Parallel) -> Option<Value<'a>> {
         let asked = region.num_threads.map_or(Some(self.code.int(Type::I32, 0)), |it| Some(self.value(it)?.max(1)))?;
