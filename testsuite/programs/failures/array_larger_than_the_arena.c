@@ -1,5 +1,5 @@
 /* An array whose length only the device knows is checked against the room there is. */
-/* ompc-test: refused-on cpu, opencl, cuda-sim, hip-sim, gfx90a-sim, cuda, hip: there is no room for an array */
+/* ompc-test: refused-on any: there is no room for an array */
 int main(void)
 {
   long length[1] = { 1L << 38 };

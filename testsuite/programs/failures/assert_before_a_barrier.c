@@ -1,5 +1,5 @@
 /* One thread fails, in a callee, while the others wait for it at a barrier and in a reduction. */
-/* ompc-test: refused-on cpu, opencl, cuda-sim, hip-sim, gfx90a-sim, cuda, hip: assertion failed: thread != 3 */
+/* ompc-test: refused-on any: assertion failed: thread != 3 */
 #include <assert.h>
 #include <omp.h>
 

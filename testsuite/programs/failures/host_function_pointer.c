@@ -1,5 +1,5 @@
 /* The host's pointer to a function that is not indirect means nothing on a device. */
-/* ompc-test: refused-on cpu, opencl, cuda-sim, hip-sim, gfx90a-sim, cuda, hip: is not the device address of a function */
+/* ompc-test: refused-on any: is not the device address of a function */
 static int one(void) { return 1; }
 
 int main(void)

@@ -1,7 +1,7 @@
 /* ompc-test: only-on cuda-sim,hip-sim
    ompc-test: env OMPC_SIM_MEMORY_MIB=1
    ompc-test: refused-on any: out of device memory: `big` needs 8000000 bytes */
-static double big[1000000];
+static _Alignas(256) double big[1000000];
 
 int main(void)
 {

@@ -226,7 +226,7 @@ pub enum ExprKind {
 
 #[derive(Clone, Debug)]
 pub enum Operand {
-    Type(TypeName),
+    Type(Box<TypeName>),
     Expr(Expr),
 }
 

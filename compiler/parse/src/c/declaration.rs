@@ -151,15 +151,18 @@ impl Parser<'_> {
 
     fn parenthesized_operand(&mut self) -> Result<Operand> {
         self.expect("(")?;
-        let operand =
-            if self.type_starts_at(0) { Operand::Type(self.type_name()?) } else { Operand::Expr(self.expression()?) };
+        let operand = if self.type_starts_at(0) {
+            Operand::Type(Box::new(self.type_name()?))
+        } else {
+            Operand::Expr(self.expression()?)
+        };
         self.expect(")")?;
         Ok(operand)
     }
 
     fn type_of(&mut self) -> Result<BaseType> {
         Ok(match self.parenthesized_operand()? {
-            Operand::Type(name) => BaseType::Type(Rc::new(name)),
+            Operand::Type(name) => BaseType::Type(name.into()),
             Operand::Expr(expr) => BaseType::TypeOf(Rc::new(expr)),
         })
     }

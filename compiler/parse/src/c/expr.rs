@@ -145,7 +145,7 @@ impl Parser<'_> {
         let start = self.position();
         Ok(match self.parenthesized_type()? {
             Some(name) if self.at("{") => Operand::Expr(self.compound_literal(start, name)?),
-            Some(name) => Operand::Type(name),
+            Some(name) => Operand::Type(Box::new(name)),
             None => Operand::Expr(self.cast()?),
         })
     }
