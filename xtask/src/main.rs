@@ -57,6 +57,7 @@ fn run(task: Task) -> Result<bool> {
     }
 }
 
-fn main() -> Result<ExitCode> {
-    Ok(if run(Task::parse())? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+fn main() -> ExitCode {
+    let succeeded = run(Task::parse()).inspect_err(|failure| eprintln!("error: {failure:#}"));
+    if succeeded.unwrap_or(false) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -82,8 +82,10 @@ pub struct LoopLevel {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Distribute {
-    /// An `I64`: chunks go round the teams in order. With none, any split will do.
+    /// An `I64`: chunks go round the teams in order. With none, any split will do, unless `in_blocks`.
     pub chunk: Option<ExprId>,
+    /// `dist_schedule(static)`: each team gets at most one run of iterations, in team order.
+    pub in_blocks: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

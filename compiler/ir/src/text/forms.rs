@@ -165,7 +165,7 @@ forms! {
         "ordered" [Construct::Ordered(body)] body,
     }
     LoopLevel { "level" [LoopLevel { variable, signed, start, step, trip_count }] variable start step trip_count: signed, }
-    Distribute { "teams" [Distribute { chunk }]: chunk, }
+    Distribute { "teams" [Distribute { chunk, in_blocks }]: chunk in_blocks, }
     Workshare { "threads" [Workshare { schedule, chunk, ordered }] schedule: chunk ordered, }
     Simd { "lanes" [Simd { safelen }]: safelen, }
     Reduction { "item" [Reduction { private, original, count, combiner }] private original count combiner, }

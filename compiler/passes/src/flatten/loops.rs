@@ -80,9 +80,11 @@ impl<'a> Lowerer<'a, '_> {
         let sized = |size: Value<'a>| {
             if size.constant() == Some(1) { Chunks::Interleaved } else { Chunks::Sized(bounded(size)) }
         };
+        let in_blocks = source.distribute.as_ref().is_some_and(|clause| clause.in_blocks);
+        let is_scheduled = in_blocks || team_chunk.is_some();
         let teams = source.distribute.as_ref().map(|_| {
             let (id, count) = (self.ambient(Ambient::TeamNum).wide(), self.ambient(Ambient::NumTeams).wide());
-            Split { id, count, chunks: team_chunk.map_or(usual, sized) }
+            Split { id, count, chunks: team_chunk.map_or(if in_blocks { Chunks::Blocks } else { usual }, sized) }
         });
         let (Some(workshare), Place::Region(crew)) = (&source.workshare, self.context.place) else {
             return teams.into_iter().collect();
@@ -90,7 +92,7 @@ impl<'a> Lowerer<'a, '_> {
         let chunks = match (workshare.schedule, thread_chunk) {
             (_, size) if workshare.ordered => Chunks::InOrder(size.map(bounded)),
             (_, Some(size)) => sized(size),
-            (Schedule::Static, None) if teams.is_none() || team_chunk.is_some() => Chunks::Blocks,
+            (Schedule::Static, None) if teams.is_none() || is_scheduled => Chunks::Blocks,
             (Schedule::Dynamic, None) => Chunks::Interleaved,
             _ => usual,
         };
@@ -98,7 +100,7 @@ impl<'a> Lowerer<'a, '_> {
         let same_width = self.kernel.is_some_and(|kernel| kernel.plan.same_width);
         match teams {
             None => vec![threads],
-            Some(teams) if team_chunk.is_some() => vec![teams, threads],
+            Some(teams) if is_scheduled => vec![teams, threads],
             Some(teams) if same_width && !workshare.ordered => {
                 let (team, teams) = (teams.id.to(Type::I32), teams.count.to(Type::I32));
                 // A GPU's grid has fewer than 2^31 threads; the CPU's may not.
