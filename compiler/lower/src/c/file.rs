@@ -281,7 +281,10 @@ impl<'u, 'a> Lowering<'u, 'a> {
         (self.mode, self.jumps) = (Mode::Device, Jumps::default());
         self.captured.clear();
         self.note_alignments(directive)?;
-        let result = lower_device_directive(self, directive, body.map(std::slice::from_ref), span);
+        let result = self.scoped(|this| {
+            this.define_allocators(directive);
+            lower_device_directive(this, directive, body.map(std::slice::from_ref), span)
+        });
         self.mode = Mode::Host;
         result?;
         if directive.has(Leaf::Target) {
@@ -290,6 +293,20 @@ impl<'u, 'a> Lowering<'u, 'a> {
             self.check_data_region(body)?;
         }
         Ok(())
+    }
+
+    /// Within the region, each handle that `uses_allocators` makes is one that aligns to a page (see library.c).
+    fn define_allocators(&mut self, directive: &'a Directive) {
+        let words =
+            directive.all(ClauseKind::UsesAllocators).flat_map(|clause| clause.text.split([' ', '(', ')', ',', ':']));
+        for name in words.map(Name::from) {
+            if let Some(Symbol::Host { .. } | Symbol::Global) = self.lookup(&name)
+                && let Ok(place) = self.dry_run(|this| this.named_place(&name, directive.span))
+                && place.ty.is_integer()
+            {
+                self.define(&name, Symbol::Enumerator(4096 << 8 | 255, place.ty));
+            }
+        }
     }
 
     /// The rewritten source ends the region after its body, and renames what `use_device_addr` lists.

@@ -118,7 +118,10 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
             if link == Link::None {
                 Ok(Block::new())
             } else {
-                b.block(|| Ok(b.copy(to, from, size, ty.natural_align())))
+                b.block(|| {
+                    b.copy(to, from, size, ty.natural_align());
+                    Ok(())
+                })
             }
         };
         let element = match ty.pointee() {

@@ -1,6 +1,6 @@
 //! `declare reduction`.
 
-use ompc_ir::{self as ir, Combiner, ExprId, Type};
+use ompc_ir::{self as ir, Combiner, Type};
 use ompc_parse::c::ast::{DeclaredReduction, Expr, ReductionStart};
 use ompc_source::Span;
 
@@ -28,19 +28,22 @@ impl<'a> Lowering<'_, 'a> {
         let ty = variable.pointee().filter(|_| item.name().is_none()).unwrap_or(&variable).innermost().unqualified();
         let Some((depth, declared)) = self.find_reduction(name, &ty)? else { return Ok(None) };
         let (b, span, size) = (self.b(), item.span, ty.size(item.span)?);
-        let call = |function, at: ExprId| {
-            let args = vec![b.offset(private.address, at), b.offset(private.original, at)];
-            b.call(ir::Callee::Direct(function), args, None, ir::Location::default());
-        };
         let start =
             self.reduction_function(depth, &ty, ["omp_priv", "omp_orig"], span, |this, copy| {
                 match &declared.initializer {
                     Some(ReductionStart::Value(value)) => this.initialize(copy, value),
                     Some(ReductionStart::Call(call)) => this.value(call).map(drop),
-                    None => Ok(this.cx.b.fill(copy.address, 0, this.cx.b.size(size), ty.align())),
+                    None => {
+                        this.cx.b.fill(copy.address, 0, this.cx.b.size(size), ty.align());
+                        Ok(())
+                    }
                 }
             })?;
-        b.repeat(private.count, |index| Ok(call(start, b.mul(index, b.size(size)))))?;
+        b.repeat(private.count, |index| {
+            let args = [private.address, private.original].map(|first| b.offset(first, b.mul(index, b.size(size))));
+            b.call(ir::Callee::Direct(start), args.to_vec(), None, self.cx.locate(span));
+            Ok(())
+        })?;
         let combine = |this: &mut Self, _: &Place| this.value(&declared.combiner).map(drop);
         let function = self.reduction_function(depth, &ty, ["omp_out", "omp_in"], span, combine)?;
         Ok(Some(Combiner::Function { function, size, align: ty.align() }))

@@ -75,9 +75,10 @@ pub fn prepare(module: &Module, kernels: &[FuncId]) -> Result<Prepared, Error> {
         tidy_regions(&mut module.functions[kernel]);
         privatise::run(&mut module.functions[kernel], &mut diagnostics);
     }
+    let escapes = Escapes::new(&module, &order);
     for &id in &order {
         drop_dead_assignments(&mut module.functions[id]);
-        storage::run(&mut module.functions[id]);
+        storage::run(&mut module.functions[id], escapes.of(id));
     }
     check(&module, "placing variables")?;
 

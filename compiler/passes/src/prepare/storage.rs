@@ -1,11 +1,13 @@
-//! Moves the locals that are too large for a stack or for shared memory into the arena.
+//! Moves locals into the arena: those too large for a stack or for shared memory, and those of one thread
+//! that another may reach, since a GPU thread's stack is closed to all others.
 
 use std::collections::{BTreeSet, HashMap};
 
 use ompc_ir::*;
 
 use crate::code::Code;
-use crate::rewrite::{each_region_mut, edit, mentioned, regions, relocate, team_body_mut, written};
+use crate::escape::{Addresses, Root, Use};
+use crate::rewrite::{any, calls_service, each_region_mut, edit, mentioned, regions, relocate, team_body_mut, written};
 
 const LARGEST_ON_STACK: u64 = 32 << 10;
 /// Every GPU has 48 KB, and reductions take some.
@@ -18,13 +20,33 @@ fn size_of(local: &Local) -> u64 {
     }
 }
 
-pub fn run(function: &mut Function) {
+/// The region's own locals whose addresses may be handed over at a point where its threads meet.
+fn published(region: &Parallel, addresses: &Addresses) -> Vec<LocalId> {
+    let meets = |stmt: &Stmt| {
+        matches!(stmt.construct(), Some(Construct::Barrier | Construct::Critical { .. }))
+            || *stmt == Stmt::Fence
+            || calls_service(stmt, Service::Lock)
+    };
+    if !any(&region.body, &meets) {
+        return Vec::new();
+    }
+    let shared = written(&region.body).into_iter().filter(|local| !region.locals.contains(local));
+    let held: BTreeSet<_> = shared.flat_map(|pointer| addresses.held_by(pointer)).collect();
+    let mut locals = region.locals.clone();
+    locals.retain(|local| held.contains(local) || addresses.use_of(Root::Local(*local)) == Use::Captured);
+    walk(&region.body, &mut |stmt| {
+        locals.retain(|local| stmt.construct().is_none() || !stmt.written().contains(&local))
+    });
+    locals
+}
+
+pub fn run(function: &mut Function, addresses: &Addresses) {
     let regions = if function.is_kernel { regions(function.statements()) } else { Vec::new() };
     let private: BTreeSet<_> = regions.iter().flat_map(|region| &region.locals).copied().collect();
     let mut used: Vec<_> = mentioned(function, function.statements()).into_iter().collect();
     used.sort_by_key(|&local| size_of(&function.locals[local]));
     let mut shared = 0u64;
-    let large: BTreeSet<_> = (used.into_iter())
+    let mut large: BTreeSet<_> = (used.into_iter())
         .filter(|local| {
             let (is_shared, local) = (!regions.is_empty() && !private.contains(local), &function.locals[*local]);
             shared = shared.saturating_add(if is_shared { size_of(local) } else { 0 });
@@ -32,6 +54,7 @@ pub fn run(function: &mut Function) {
             too_large && matches!(local.shape, Shape::Bytes { .. })
         })
         .collect();
+    large.extend(regions.iter().flat_map(|region| published(region, addresses)));
     // Threads reach a shared variable through its address, which a `Bool` lacks.
     let flags: Vec<_> = (regions.iter().flat_map(|region| written(&region.body)))
         .filter(|local| !private.contains(local) && function.local_type(*local) == Type::Bool)
@@ -53,7 +76,10 @@ fn allocate<'a>(code: &Code, block: &mut Block, locals: impl Iterator<Item = &'a
     let mut homes = HashMap::new();
     *block = code.capture(|| {
         for &local in locals {
-            let Shape::Bytes { size, align } = code.function().locals[local].shape else { continue };
+            let (size, align) = match code.function().locals[local].shape {
+                Shape::Bytes { size, align } => (size, align),
+                Shape::Scalar(ty) => (ty.size().into(), ty.size()),
+            };
             let (start, location) = (code.declare(Type::Ptr), code.function().location.clone());
             let slack = i64::from(align.saturating_sub(16));
             let size = code.int(Type::I64, (size as i64).saturating_add(slack)).id;
