@@ -1,0 +1,166 @@
+//! The commands and flags, as a user types them.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::{Command, Output};
+
+use tempfile::TempDir;
+
+const OMPC: &str = env!("CARGO_BIN_EXE_ompc");
+const OMPFC: &str = env!("CARGO_BIN_EXE_ompfc");
+
+struct Folder(TempDir);
+
+impl Folder {
+    fn with(files: &[(&str, &str)]) -> Folder {
+        let folder = Folder(tempfile::tempdir().unwrap());
+        files.iter().for_each(|(name, text)| std::fs::write(folder.0.path().join(name), text).unwrap());
+        folder
+    }
+
+    fn command(&self, program: &str, arguments: &str) -> Command {
+        let mut command =
+            Command::new(if program.starts_with("./") { self.0.path().join(program) } else { program.into() });
+        command.current_dir(&self.0).args(arguments.split_whitespace()).env("OMPC_DEVICES", "cpu");
+        command
+    }
+
+    /// Standard output of a command that must succeed.
+    fn run(&self, program: &str, arguments: &str) -> String {
+        let output = self.command(program, arguments).output().unwrap();
+        assert!(output.status.success(), "{program} {arguments}: {}", stderr(&output));
+        String::from_utf8_lossy(&output.stdout).into_owned()
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.0.path().join(name)).unwrap()
+    }
+}
+
+fn stderr(output: &Output) -> String {
+    String::from_utf8_lossy(&output.stderr).into_owned()
+}
+
+fn example(name: &str) -> String {
+    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples").join(name)).unwrap()
+}
+
+#[test]
+fn the_examples_run_and_leave_nothing_behind() {
+    for name in ["saxpy.c", "heat.f90", "many_devices.c"] {
+        let folder = Folder::with(&[(name, &example(name))]);
+        assert!(folder.run(OMPC, &format!("run {name}")).ends_with("PASS\n"), "{name}");
+        assert_eq!(std::fs::read_dir(&folder.0).unwrap().count(), 1);
+    }
+}
+
+#[test]
+fn run_passes_on_arguments_and_status() {
+    let source = "#include <stdlib.h>\nint main(int n, char **v) {\n int x = atoi(v[2]);\n#pragma omp target map(x)\n x += ADD;\n return x; }\n";
+    let output =
+        Folder::with(&[("a.c", source)]).command(OMPC, "run a.c -DADD=2 --offload-arch=cpu -- -o 5").output().unwrap();
+    assert_eq!(output.status.code(), Some(7), "{}", stderr(&output));
+}
+
+#[test]
+fn emit_shows_each_stage() {
+    let expected: [(&str, &[u8]); 8] = [
+        ("ir", b":distribute"),
+        ("ptx", b".entry ompc_"),
+        ("amdgcn", b"\x7fELF"),
+        ("amdgcn-asm", b"s_endpgm"),
+        ("spirv", &0x0723_0203_u32.to_le_bytes()),
+        ("llvm", b"define "),
+        ("glue", b"ompc_target(&call)"),
+        ("host", b"_host"),
+    ];
+    for name in ["saxpy.c", "heat.f90"] {
+        let folder = Folder::with(&[(name, &example(name))]);
+        for (kind, mark) in expected {
+            folder.run(OMPC, &format!("--emit={kind} {name} -o out"));
+            assert!(folder.read("out").windows(mark.len()).any(|window| window == mark), "{kind} of {name}");
+        }
+    }
+}
+
+#[test]
+fn the_host_compilers_can_be_chosen() {
+    let script = |compiler| format!("#!/bin/sh\necho {compiler} >> used\nexec {compiler} \"$@\"\n");
+    let files = [
+        ("cc", script("gcc")),
+        ("fc", script("gfortran")),
+        ("a.c", example("saxpy.c")),
+        ("b.f90", example("heat.f90")),
+    ];
+    let folder = Folder::with(&files.each_ref().map(|(name, text)| (*name, text.as_str())));
+    for (variable, wrapper, source, compiler) in
+        [("OMPC_CC", "./cc", "a.c", "gcc"), ("OMPC_FC", "./fc", "b.f90", "gfortran")]
+    {
+        std::fs::set_permissions(folder.0.path().join(wrapper), PermissionsExt::from_mode(0o755)).unwrap();
+        let compile = |chosen: &str| {
+            folder.command(OMPC, &format!("-c --offload-arch=cpu {source}")).env(variable, chosen).output().unwrap()
+        };
+        let missing = compile("no-such-compiler");
+        assert_eq!(missing.status.code(), Some(1));
+        assert!(stderr(&missing).contains("`no-such-compiler` was not found") && stderr(&missing).contains(variable));
+        // Through a shell, since another test's child may still hold the new script open.
+        assert!(compile(&format!("sh {wrapper}")).status.success());
+        assert!(String::from_utf8(folder.read("used")).unwrap().ends_with(&format!("{compiler}\n")));
+    }
+}
+
+#[test]
+fn a_file_with_no_directive_is_the_host_compilers() {
+    let folder = Folder::with(&[("a.c", "int f(int x) { int twice(int y) { return 2 * y; } return twice(x); }\n")]);
+    folder.run(OMPC, "-O2 -c a.c -o ours.o");
+    folder.run("gcc", "-O2 -fopenmp -c a.c -o theirs.o");
+    assert_eq!(folder.read("ours.o"), folder.read("theirs.o"));
+}
+
+#[test]
+fn objects_are_reproducible_and_host_errors_name_the_users_line() {
+    let broken = example("saxpy.c").replace("free(y);", "free(z);");
+    let folder = Folder::with(&[("a.c", &example("saxpy.c")), ("b.c", &broken)]);
+    folder.run(OMPC, "-c -Wall -Wextra -Werror a.c -o first.o");
+    folder.run(OMPC, "-c -Wall -Wextra -Werror a.c -o second.o");
+    assert!(folder.read("first.o") == folder.read("second.o"));
+    let line = broken.lines().position(|line| line.contains("free(z)")).unwrap() + 1;
+    assert!(stderr(&folder.command(OMPC, "-c b.c").output().unwrap()).contains(&format!("b.c:{line}:")));
+    assert!(!folder.0.path().join("b.o").exists());
+}
+
+#[test]
+fn fortran_calls_c_on_the_device_through_an_archive() {
+    let library = "#pragma omp declare target\nint offset = 100;\ndouble shifted(double x, const int *n) { return x * *n + offset; }\n#pragma omp end declare target\n";
+    let program = "use iso_c_binding\ninterface\n real(c_double) function shifted(x, n) bind(c)\n import\n real(c_double), value :: x\n integer(c_int) :: n\n end function\nend interface\n\
+                   !$omp target map(from: k)\nk = nint(shifted(1.5d0, 4))\n!$omp end target\nprint '(i0)', k\nend\n";
+    let folder = Folder::with(&[("lib.c", library), ("main.f90", program)]);
+    folder.run(OMPC, "-c lib.c");
+    folder.run("ar", "rcs libshift.a lib.o");
+    folder.run(OMPFC, "--offload-arch=cpu main.f90 -L. -lshift -o program");
+    assert_eq!(folder.run("./program", ""), "106\n");
+}
+
+#[test]
+fn a_damaged_module_file_is_named() {
+    let program = "use m\n!$omp target\nx = 1\n!$omp end target\nend\n";
+    let folder = Folder::with(&[("m.mod", "not gzip"), ("a.f90", program)]);
+    let message = stderr(&folder.command(OMPFC, "-c a.f90").output().unwrap());
+    assert!(
+        message.contains("m.mod") && message.contains("not gfortran's") && message.contains("a.f90:1"),
+        "{message}"
+    );
+}
+
+#[test]
+fn fortran_output_in_a_region_matches_the_hosts() {
+    let program = "integer :: v(3) = [1, 2, 3]\ncharacter(4) :: word = 'ab'\nprint *, 'before'\n!$omp target\n\
+                   print *, v, 2.5, trim(word)//'|', (1.0, -2.0), .true.\nwrite (*, '(a, 3i3)', advance='no') 'v:', (2*v(i), i = 1, 3)\n\
+                   write (6, 10) 1d0/3\n10 format (f8.4)\nif (v(2) == 2) error stop 3\n!$omp end target\nprint *, 'after'\nend\n";
+    let folder = Folder::with(&[("a.f90", program)]);
+    folder.run(OMPFC, "--offload-arch=cpu a.f90 -o ours");
+    folder.run("gfortran", "a.f90 -o theirs");
+    let [ours, theirs] = ["./ours", "./theirs"].map(|program| folder.command(program, "").output().unwrap());
+    assert_eq!(String::from_utf8_lossy(&ours.stdout), String::from_utf8_lossy(&theirs.stdout));
+    assert_eq!(ours.status.code(), Some(3));
+}

@@ -1,0 +1,7 @@
+int main(void) {
+  int n = 8;
+  double a[8], s = 0, *p = a;
+#pragma omp target map(tofrm: a)
+  a[0] = 1;
+  return s + *p + n;
+}

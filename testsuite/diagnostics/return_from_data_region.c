@@ -1,0 +1,7 @@
+int main(void) {
+  int n = 8;
+  double a[8], s = 0, *p = a;
+#pragma omp target data map(a)
+  if (n) return 1;
+  return s + *p + n;
+}

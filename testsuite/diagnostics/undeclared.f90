@@ -1,0 +1,8 @@
+program p
+  implicit none
+  real :: a(8), s
+  integer :: i
+  !$omp target
+  a(1) = t
+  !$omp end target
+end program
