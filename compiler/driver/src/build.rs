@@ -35,9 +35,12 @@ impl Session<'_> {
             }
         }
         command.args(["-fopenmp", "-foffload=disable"]);
-        if language != Language::Fortran {
-            // With no offload of its own, gcc 16 would fold these to constants.
+        // With no offload of its own, GCC 16 would fold these to constants. Older gfortrans object to the flags.
+        let major = || self.support.fortran_version().map(|version| version.split('.').next()?.parse::<u32>().ok());
+        if language != Language::Fortran || major()? >= Some(16) {
             command.args(["-fno-builtin-omp_get_num_devices", "-fno-builtin-omp_get_initial_device"]);
+        }
+        if language != Language::Fortran {
             command.arg("-isystem").arg(self.support.headers()?);
         }
         Ok((compiler, command))

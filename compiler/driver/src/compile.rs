@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Result, anyhow, bail};
 use object::{Object, ObjectSymbol};
 use ompc_abi::routines::{C_ROUTINES, FORTRAN_ROUTINES};
+use ompc_ir::{Module, Storage};
 use ompc_source::encode;
 
 use crate::build::{Session, source_arguments};
@@ -66,11 +67,20 @@ pub fn compile(session: &Session, source: &Source, output: &Path, work: &Path) -
                     .args(["-r", "-z", "noexecstack", "-o"])
                     .arg(&whole)
                     .arg(&object)
+                    .args(device_imports(&offload.lowered.module))
                     .args(host.and(device)?),
             )?;
             tools::write(output, &tools::read(&whole)?)
         }
     }
+}
+
+/// Makes the object ask for what only its device code uses, so that the linker takes those archive members.
+fn device_imports(module: &Module) -> impl Iterator<Item = String> {
+    let functions = module.functions.values().filter(|function| function.body.is_none()).map(|function| &function.name);
+    let globals =
+        module.globals.values().filter(|global| global.storage == Storage::External).map(|global| &global.name);
+    functions.chain(globals).map(|name| format!("--undefined={name}"))
 }
 
 fn compile_host(session: &Session, source: &Source, offload: &Offload, object: &Path) -> Result<()> {

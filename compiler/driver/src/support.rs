@@ -19,11 +19,12 @@ pub struct Support {
     /// Stands in for the cache where there is no writable home.
     fallback: PathBuf,
     root: OnceLock<PathBuf>,
+    fortran_version: OnceLock<String>,
 }
 
 impl Support {
     pub fn new(fallback: &Path) -> Support {
-        Support { fallback: fallback.to_path_buf(), root: OnceLock::new() }
+        Support { fallback: fallback.to_path_buf(), root: OnceLock::new(), fortran_version: OnceLock::new() }
     }
 
     fn root(&self) -> &Path {
@@ -60,14 +61,25 @@ impl Support {
         self.folder(&name, |folder| tools::write(&folder.join("omp.h"), OMP_HEADER.as_bytes()))
     }
 
+    pub fn fortran_version(&self) -> Result<&str> {
+        if let Some(version) = self.fortran_version.get() {
+            return Ok(version);
+        }
+        let compiler = tools::host_compiler(Language::Fortran);
+        let version = compiler.output(compiler.command().arg("-dumpfullversion"))?;
+        Ok(self.fortran_version.get_or_init(|| String::from_utf8_lossy(&version).into_owned()))
+    }
+
     /// The folder of the module that rewritten Fortran uses, as this host compiler writes it.
     pub fn fortran_module(&self) -> Result<PathBuf> {
         let compiler = tools::host_compiler(Language::Fortran);
-        let version = compiler.output(compiler.command().arg("-dumpfullversion"))?;
-        self.folder(&format!("module-{:x}", stable_hash(&[FORTRAN_MODULE.as_bytes(), &version].concat())), |folder| {
-            tools::write(&folder.join("host.f90"), FORTRAN_MODULE.as_bytes())?;
-            compiler.run(compiler.command().args(["-fsyntax-only", "-J"]).arg(folder).arg(folder.join("host.f90")))
-        })
+        self.folder(
+            &format!("module-{:x}", stable_hash(&[FORTRAN_MODULE, self.fortran_version()?].concat().into_bytes())),
+            |folder| {
+                tools::write(&folder.join("host.f90"), FORTRAN_MODULE.as_bytes())?;
+                compiler.run(compiler.command().args(["-fsyntax-only", "-J"]).arg(folder).arg(folder.join("host.f90")))
+            },
+        )
     }
 
     pub fn static_runtime(&self) -> Result<PathBuf> {

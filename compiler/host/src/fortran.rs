@@ -50,7 +50,7 @@ pub fn rewrite_fortran(source: &SourceText, lowered: &Lowered, form: Form) -> St
         }
     }
     for (span, text) in &plan.replaced {
-        edits.replace(*span, if text.is_empty() { String::new() } else { layout(*span, &[format!("!$omp {text}")]) });
+        edits.replace(*span, if text.is_empty() { String::new() } else { layout(*span, std::slice::from_ref(text)) });
     }
     let printers = plan.printers.iter().map(|printer| layout(printer.span, &printer_procedure(printer)));
     edits.apply(|_, text| text.to_string()) + &printers.collect::<String>()
@@ -81,6 +81,9 @@ impl Writer<'_> {
         if !site.dependences.is_empty() {
             lines.extend([format!("!$omp task if(.false.) {}", site.dependences.join(" ")), "!$omp end task".into()]);
         }
+        if !site.task_reductions.is_empty() {
+            lines.push(format!("!$omp task if(.false.) default(shared) {}", site.task_reductions.join(" ")));
+        }
         for (index, input) in (0..).zip(&site.inputs) {
             let assignment = format!("{} = {}", self.input(index), self.render(&input.value));
             match input.guard {
@@ -92,6 +95,7 @@ impl Writer<'_> {
             }
         }
         lines.push(format!("call {call}({inputs})"));
+        lines.extend(site.task_reductions.first().map(|_| "!$omp end task".into()));
         let mut closing = Vec::new();
         match kind {
             DirectiveKind::Target(_) => {

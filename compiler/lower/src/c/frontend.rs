@@ -19,7 +19,6 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
     /// One statement, except for a `section`.
     type Body = &'a [Stmt];
     type LoopVariable = LoopVariable<'a>;
-    const JOINS_TASK_REDUCTIONS: bool = true;
 
     fn cx(&mut self) -> &mut Context<'u, 'a> {
         &mut self.cx

@@ -112,6 +112,8 @@ size_t omp_init_allocator(size_t space, int count, const struct trait *traits) {
   return alignment << 8 | 255;
 }
 void omp_destroy_allocator(size_t allocator) {}
+size_t omp_init_allocator_(size_t *space, int *count, const struct trait *traits) { return omp_init_allocator(*space, *count, traits); }
+void omp_destroy_allocator_(size_t *allocator) {}
 void *omp_aligned_alloc(size_t alignment, size_t size, size_t allocator) {
   size_t least = allocator < 255 ? 16 : (allocator & 255) == 255 ? allocator >> 8 : 4096;
   if (alignment < least) alignment = least;

@@ -7,7 +7,7 @@ use ompc_parse::c::ast::{Choice, Detail, Directive, Item, Stmt, StmtKind, Unit};
 use ompc_parse::directive::{ClauseKind, Leaf};
 use ompc_source::{SourceText, Span, line_marker};
 
-use super::selector::{Match, evaluate};
+use crate::omp::selector::{Match, evaluate};
 
 /// Device code knows this function as a builtin.
 pub const OWN_KIND: &str = "__ompc_own_kind";
@@ -83,7 +83,7 @@ impl<'a> Expander<'a> {
         self.nesting.truncate(depth);
     }
 
-    fn tests(&self, found: &Match, region: Option<&Directive>) -> Vec<String> {
+    fn tests(&self, found: &Match<ompc_parse::c::ast::Expr>, region: Option<&Directive>) -> Vec<String> {
         let kind_of = |device: Option<&ompc_parse::c::ast::Expr>| {
             format!("ompc_device_kind({})", device.map_or("ompc_get_default_device()", |it| self.source.slice(it.span)))
         };
@@ -102,7 +102,7 @@ impl<'a> Expander<'a> {
         let (source, at) = (self.source, metadirective.span.start);
         let mut candidates = Vec::new();
         for choice in metadirective.choices {
-            if let Some(found) = evaluate(source, &choice.selector, &self.nesting) {
+            if let Some(found) = evaluate(|it| source.slice(it.span).into(), &choice.selector, &self.nesting) {
                 let given =
                     found.scores.iter().map(|it| source.slice(it.span).trim_matches(['(', ')', ' ']).parse::<i32>());
                 // A score that is not a plain number leaves the directive to be refused.

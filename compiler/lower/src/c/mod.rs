@@ -14,13 +14,12 @@ mod mappers;
 mod metadirective;
 mod operators;
 mod reductions;
-mod selector;
 mod statics;
 mod stmt;
 mod types;
 mod variants;
 
-pub use file::{lower, supply_library};
+pub use file::{library_defines, lower, supply_library};
 pub use metadirective::expand_metadirectives;
 
 use std::collections::{HashMap, VecDeque};

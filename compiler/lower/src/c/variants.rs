@@ -7,9 +7,10 @@ use ompc_parse::c::ast::Trait;
 use ompc_parse::directive::Leaf;
 use ompc_source::{Fault, Span};
 
+use super::Lowering;
 use super::types::Ty;
-use super::{Lowering, selector};
 use crate::Result;
+use crate::omp::selector;
 
 pub struct Variant<'a> {
     pub function: Name,
@@ -32,7 +33,7 @@ impl Lowering<'_, '_> {
         let declared = self.variants.get(base).into_iter().flatten();
         let matches: Vec<_> = declared
             .filter_map(|it| {
-                Some((it.function.clone(), selector::evaluate(self.cx.unit.source, it.selector, &nesting)?))
+                Some((it.function.clone(), selector::evaluate(|it| self.text(it.span).into(), it.selector, &nesting)?))
             })
             .collect();
         let mut ranked = Vec::new();

@@ -100,7 +100,8 @@ impl<'a> Lowering<'_, 'a> {
             (Operation::Intrinsic(name, kind), _) => self.elemental_intrinsic(name, &operands, *kind, span),
             (Operation::Call(procedure), _) => {
                 let actuals = operands.into_iter().map(|operand| operand.map(Actual::Value)).collect();
-                self.call(procedure, actuals, span)?.ok_or_else(|| Fault::invalid(span, "a subroutine has no value"))
+                self.call_variant(procedure, actuals, span)?
+                    .ok_or_else(|| Fault::invalid(span, "a subroutine has no value"))
             }
             _ => Err(Fault::invalid(span, "this operator has the wrong number of operands")),
         }

@@ -52,6 +52,12 @@ impl<'a> Lowering<'_, 'a> {
         if self.defined_assignment(&left, &value, span)? {
             return mask.map_or(Ok(()), |_| Err(Fault::unsupported(span, "defined assignment within WHERE")));
         }
+        if self.binds_within(&left.ty, "assignment(=)") || self.binds_within(&left.ty, "(final)") {
+            return Err(Fault::unsupported(
+                span,
+                "intrinsic assignment of a type that has defined assignment or a final procedure",
+            ));
+        }
         if !self.owned_parts(&left.ty, span)?.is_empty() {
             return Err(Fault::unsupported(span, "assigning a whole value with allocatable components in device code"));
         }

@@ -7,7 +7,7 @@
 
 use ompc_ir::{self as ir, Callee, ExprId, FuncId, Type};
 use ompc_parse::Name;
-use ompc_parse::fortran::ast::{Argument, Attribute, ExprKind, TypeSpec, UnitKind};
+use ompc_parse::fortran::ast::{Argument, Attribute, ExprKind, TypeSpec};
 use ompc_source::{Fault, Span};
 
 use super::arrays::Operation;
@@ -141,7 +141,7 @@ impl<'a> Lowering<'_, 'a> {
             .map(Value::extents)
             .find(|extents| !extents.is_empty() && self.is_elemental(procedure))
         else {
-            return self.call(procedure, actuals, span);
+            return self.call_variant(procedure, actuals, span);
         };
         if procedure.result.is_some() {
             return self.elemental(Operation::Call(procedure.clone()), values, span).map(Some);
@@ -151,7 +151,7 @@ impl<'a> Lowering<'_, 'a> {
                 value.as_ref().map(|value| this.element(value, index, span).map(Actual::Value)).transpose()
             });
             let elements = elements.collect::<Result<_>>()?;
-            this.call(procedure, elements, span).map(drop)
+            this.call_variant(procedure, elements, span).map(drop)
         })?;
         Ok(None)
     }
@@ -185,9 +185,6 @@ impl<'a> Lowering<'_, 'a> {
             .and_then(|shape| shape.ty.scalar().filter(|_| shape.dims.is_empty() && shape.descriptor.is_none()));
         let in_memory = result.as_ref().filter(|_| in_register.is_none()).map(|shape| self.new_object("", shape, span));
         if let Some(object) = &in_memory {
-            if object.descriptor.is_some() && object.length.is_some_and(|length| b.as_int(length).is_none()) {
-                return Err(Fault::unsupported(span, "a result of deferred length in device code"));
-            }
             passed.words.splice(0..0, [object.descriptor.unwrap_or(object.address)].into_iter().chain(object.length));
         }
         let returned = in_register.or((!labels.is_empty()).then_some(Type::I32));
@@ -378,15 +375,17 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     pub fn reach_scope(&mut self, scope: ScopeId, span: Span) -> Result<FuncId> {
-        let ((params, result), unit) = (self.signature(scope)?, self.scopes[scope].unit);
-        let name = unit.filter(|unit| unit.kind != UnitKind::Program).map_or(Name::default(), |unit| unit.name.clone());
-        self.reach(&self.link_name(scope), &name, &params, result, span)
+        let (params, result) = self.signature(scope)?;
+        self.reach(&self.link_name(scope), &self.unit_name(scope), &params, result, span)
     }
 
     pub fn openmp_routine(&mut self, name: &str, args: &'a [Argument], span: Span) -> Result<Option<Value>> {
         let (b, mut values) = (self.b(), Vec::new());
         for (position, arg) in args.iter().enumerate() {
             let value = self.value(&arg.value)?;
+            if matches!(value.ty, Ty::Derived(_) | Ty::Address) || value.rank() > 0 {
+                return Err(Fault::unsupported(span, format!("`{name}` in device code")));
+            }
             values.push(match name.contains("_lock") && position == 0 {
                 true => self.in_memory(&value, span)?.address,
                 false => self.number(&self.convert(&value, &Ty::Integer(Type::I32), span)?, span)?,

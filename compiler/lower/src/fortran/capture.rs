@@ -41,7 +41,7 @@ pub struct HostDim {
 pub struct HostObject {
     pub ty: Ty,
     /// A designator for it; empty for a section.
-    text: String,
+    pub text: String,
     element_size: HostValue,
     pub dims: Vec<HostDim>,
     is_contiguous: bool,
@@ -212,12 +212,17 @@ impl<'a> Lowering<'_, 'a> {
         if let Err(fault @ Fault { name: "undeclared" | "syntax", .. }) = self.statically(|this| this.value(expr)) {
             return Err(fault);
         }
-        Ok(self.constant_integer(expr).map_or_else(|_| HostValue::Integer(self.tree.text(expr.span)), Const))
+        Ok(self.constant_integer(expr).map_or_else(|_| HostValue::Integer(self.host_text(expr)), Const))
     }
 
     pub fn host_item(&mut self, expr: &'a Expr) -> Result<HostObject> {
         let span = expr.span;
         match &expr.kind {
+            ExprKind::Name(name)
+                if let Some((_, object)) = self.function.mapper_variable.as_ref().filter(|(own, _)| own == name) =>
+            {
+                Ok(object.clone())
+            }
             ExprKind::Name(name) => {
                 let id = self.resolve(name, span)?;
                 if self.entities[id].has(Attribute::Parameter) || self.entities[id].is_procedure() {
@@ -277,7 +282,7 @@ impl<'a> Lowering<'_, 'a> {
                     let index = bound(Some(subscript), Const(0))?;
                     subscripts.push(match index {
                         HostValue::Input(input) => format!("{}({})", self.cx.unit.plan.inputs_name(), input + 1),
-                        _ => self.tree.text(subscript.span),
+                        _ => self.host_text(subscript),
                     });
                     index
                 }
@@ -328,6 +333,20 @@ impl<'a> Lowering<'_, 'a> {
         self.host_object(text, facts, owner.guard, item)
     }
 
+    pub fn listed_pieces(&mut self, item: &'a Expr, mapper: Option<&Name>) -> Result<Vec<MapItem>> {
+        let (span, text) = (item.span, self.tree.text(item.span));
+        let object = self.host_item(item)?;
+        if object.dims.last().is_some_and(|last| last.extent == Const(-1)) {
+            let fault = Fault::new(
+                "assumed-size-without-bounds",
+                span,
+                format!("`{text}` is an assumed-size array, so its size is not known"),
+            );
+            return Err(fault.with_note("map a section with an upper bound in the last dimension"));
+        }
+        self.mapped_pieces(&object, text, mapper, true, span)
+    }
+
     /// `deep` takes allocatable components along.
     pub fn map_item(&mut self, object: &HostObject, text: String, deep: bool, span: Span) -> Result<MapItem> {
         let parts = if deep { self.owned_parts(&object.ty, span)? } else { Vec::new() };
@@ -373,6 +392,13 @@ impl<'a> Lowering<'_, 'a> {
             && !matches!(facts.ty, Ty::Character | Ty::Derived(_))
             && !self.entities[id].is_equivalenced;
         Ok(match facts.indirection {
+            // A procedure's `declare target` variable has no device copy of its own, so what a region writes must come back.
+            None if self.entities[id].has(Attribute::DeclareTarget)
+                && self.module_symbol(id).is_none()
+                && self.entities[id].common.is_none() =>
+            {
+                Category::Aggregate
+            }
             Some(Indirection::Allocatable) => Category::Allocatable,
             Some(Indirection::Pointer) => Category::Association,
             None if is_scalar => Category::Scalar,
@@ -407,19 +433,31 @@ impl<'a> Lowering<'_, 'a> {
         }
         let is_deep = matches!(capture, Capture::Implicit { .. } | Capture::FirstPrivate)
             && !self.function.partly_mapped.contains(name);
-        let (item, begin) = (self.map_item(&object, name.to_string(), is_deep, span)?, object.item.begin.clone());
-        if capture == Capture::FirstPrivate && item.elements.is_some() {
-            return Err(Fault::unsupported(span, "`firstprivate` on a type with allocatable components"));
-        }
-        let site = self.cx.site(span)?;
+        let begin = object.item.begin.clone();
         let map = match capture {
             Capture::Mapped(map) => Some(map),
             Capture::FirstPrivate => {
-                Some(site.map_implicitly(MapItem { attach: None, ..item }, MapKind::FirstPrivate, false))
+                let item = self.map_item(&object, name.to_string(), is_deep, span)?;
+                if item.elements.is_some() {
+                    return Err(Fault::unsupported(span, "`firstprivate` on a type with allocatable components"));
+                }
+                Some(self.cx.site(span)?.map_implicitly(MapItem { attach: None, ..item }, MapKind::FirstPrivate, false))
             }
-            Capture::Implicit { kind, present } => Some(site.map_implicitly(item, kind, present)),
+            Capture::Implicit { kind, present } => {
+                let pieces = match is_deep {
+                    true => self.mapped_pieces(&object, name.to_string(), None, true, span)?,
+                    false => vec![self.map_item(&object, name.to_string(), false, span)?],
+                };
+                let (site, mut own) = (self.cx.site(span)?, None);
+                for mut piece in pieces {
+                    let holder = piece.holder.take().map(|holder| site.map_implicitly(*holder, MapKind::To, false));
+                    own = own.or(holder.or(Some(site.map_implicitly(piece, kind, present))));
+                }
+                own
+            }
             Capture::PointsTo(_) | Capture::OnDevice => None,
         };
+        let site = self.cx.site(span)?;
         let param = if capture == Capture::OnDevice {
             site.value_param(name, Type::Ptr, begin)
         } else {

@@ -90,12 +90,13 @@ impl<'a> Lowering<'_, 'a> {
         Ok(Value { ty: value.ty.clone(), repr })
     }
 
-    /// A scalar's value now, whatever is written later.
+    /// A number's value now, or the place of anything else, whatever is written later.
     pub fn kept(&self, value: &Value, span: Span) -> Result<Value> {
         let (b, value) = (&self.cx.b, self.read(value, span)?);
         let repr = match value.repr {
             Repr::Number(number) => Repr::Number(b.keep(number)),
             Repr::Complex(parts) => Repr::Complex(parts.map(|part| b.keep(part))),
+            Repr::Memory(object) => return Ok(self.fixed(&object).into()),
             repr => repr,
         };
         Ok(Value { repr, ..value })

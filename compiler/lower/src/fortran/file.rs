@@ -5,9 +5,10 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use ompc_parse::Name;
 use ompc_parse::directive::{ClauseKind, Leaf};
 use ompc_parse::fortran::Tree;
-use ompc_parse::fortran::ast::{self, Attribute, Construct, Specification, Stmt, StmtKind, UnitKind};
+use ompc_parse::fortran::ast::{self, Attribute, Construct, Detail, Specification, Stmt, StmtKind, TypeSpec, UnitKind};
 use ompc_source::{Fault, Severity, Span};
 
+use super::declared::MAPPER_MARK;
 use super::intrinsic_modules::is_intrinsic_module;
 use super::scope::{Entity, Role, ScopeId, submodule_key};
 use super::{Function, Lowering, Modules};
@@ -71,7 +72,7 @@ pub fn lower<'a>(unit: &mut Unit<'a>, tree: &'a Tree, module_files: &'a Modules,
     let units: Vec<ScopeId> =
         lowering.scopes.iter().enumerate().filter(|(_, scope)| is_source(scope)).map(|(id, _)| id).collect();
     for &scope in &units {
-        lowering.cx.owner = lowering.scopes[scope].unit.map_or(Name::default(), |unit| unit.name.clone());
+        lowering.cx.owner = lowering.unit_name(scope);
         lowering.within(scope, |this| this.host_block(this.scopes[scope].body));
         lowering.export_variables(scope);
     }
@@ -121,7 +122,11 @@ impl<'a> Lowering<'_, 'a> {
             _ if directive.is_device_directive() => return self.device_directive(construct, span),
             Leaf::Requires => {
                 let rest = self.cx.requires(directive)?;
-                self.cx.unit.plan.replaced.push((directive.span, rest.unwrap_or_default()));
+                self.cx
+                    .unit
+                    .plan
+                    .replaced
+                    .push((directive.span, rest.map_or_else(String::new, |rest| format!("!$omp {rest}"))));
             }
             Leaf::DeclareTarget => {
                 directive.check()?;
@@ -139,7 +144,31 @@ impl<'a> Lowering<'_, 'a> {
                             clause.text.strip_prefix("enter").map_or(clause.text.clone(), |list| format!("to{list}"))
                         })
                         .collect();
-                    self.cx.unit.plan.replaced.push((directive.span, format!("declare target {}", clauses.join(" "))));
+                    self.cx
+                        .unit
+                        .plan
+                        .replaced
+                        .push((directive.span, format!("!$omp declare target {}", clauses.join(" "))));
+                }
+            }
+            Leaf::DeclareMapper => {
+                directive.check()?;
+                // gfortran cannot record a mapper, so other files are told of it by a constant.
+                let mark = match &construct.detail {
+                    Some(Detail::Mapper { name: None, type_spec: TypeSpec::Derived { name, .. }, .. })
+                        if self.scopes[self.scope].module.is_some() =>
+                    {
+                        format!("logical, parameter, public :: {MAPPER_MARK}{name} = .true.")
+                    }
+                    _ => String::new(),
+                };
+                self.cx.unit.plan.replaced.push((directive.span, mark));
+            }
+            Leaf::DeclareVariant => {
+                directive.check()?;
+                if self.scopes[self.scope].parent.is_some_and(|parent| self.scopes[parent].module.is_some()) {
+                    let message = "device code in other files calls the base procedure, not this variant";
+                    self.cx.unit.report(Severity::Warning, Fault::new("variant-in-module", directive.span, message));
                 }
             }
             _ => self.cx.check_host_directive(directive)?,
@@ -200,7 +229,7 @@ impl<'a> Lowering<'_, 'a> {
     fn lower_reached(&mut self, severity: Severity) {
         while let Some(scope) = self.pending.pop_front() {
             if let Err(mut fault) = self.define_procedure(scope) {
-                let name = |scope: ScopeId| self.scopes[scope].unit.map_or("", |unit| &unit.name);
+                let name = |scope: ScopeId| self.unit_name(scope);
                 let mut callee = Some(scope);
                 while let Some((inner, &(caller, span))) = callee
                     .and_then(|inner| Some((inner, self.reached_from.get(&inner)?)))

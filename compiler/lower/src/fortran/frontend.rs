@@ -266,16 +266,24 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
             }
             return Ok(items);
         }
-        let object = self.host_item(item)?;
-        if object.dims.last().is_some_and(|last| last.extent == HostValue::Const(-1)) {
-            let fault = Fault::new(
-                "assumed-size-without-bounds",
-                span,
-                format!("`{text}` is an assumed-size array, so its size is not known"),
-            );
-            return Err(fault.with_note("map a section with an upper bound in the last dimension"));
-        }
-        Ok(vec![self.map_item(&object, text, true, span)?])
+        self.listed_pieces(item, None)
+    }
+
+    fn map_items_with(&mut self, item: &'a Expr, mapper: &Name) -> Result<Vec<MapItem>> {
+        self.listed_pieces(item, Some(mapper))
+    }
+
+    fn declared_reduction(
+        &mut self,
+        name: &str,
+        item: &'a Expr,
+        private: &Private,
+    ) -> Result<Option<ompc_ir::Combiner>> {
+        self.start_declared_reduction(name, item, private)
+    }
+
+    fn begin_region(&mut self, directive: &'a Directive, body: &'a [Stmt]) -> Result<()> {
+        self.own_descriptors(directive, body)
     }
 
     fn device_view(&mut self, item: &'a Expr, as_pointer: bool) -> Result<()> {

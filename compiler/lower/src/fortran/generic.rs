@@ -44,7 +44,12 @@ impl<'a> Lowering<'_, 'a> {
         let generics = self.lookup_marked("@", name);
         let entity = self.lookup(name);
         let own_name = entity.map_or(name.clone(), |id| self.defining_name(id).1);
-        if own_name.starts_with("omp_") && !self.definitions.keys().any(|defined| defined.contains(&*own_name)) {
+        // Fortran's nestable lock is too small for the library's.
+        let in_library = || crate::c::library_defines(&own_name) && !own_name.ends_with("_lock");
+        if own_name.starts_with("omp_")
+            && !in_library()
+            && !self.definitions.keys().any(|defined| defined.contains(&*own_name))
+        {
             return self.openmp_routine(&own_name, args, span);
         }
         let constructed = self.lookup_marked("%", name).first().copied();
@@ -155,6 +160,19 @@ impl<'a> Lowering<'_, 'a> {
     pub fn has_binding(&self, derived: &Rc<Derived>, name: &str) -> bool {
         let binds = |ancestor: &Rc<Derived>| matches!(self.entities[ancestor.entity].role, Role::Type(definition) if definition.bindings.iter().any(|binding| *binding.name == *name));
         derived.ancestry().any(binds)
+    }
+
+    /// Whether the type, or that of a component which is part of it, has the binding.
+    pub fn binds_within(&mut self, ty: &Ty, name: &str) -> bool {
+        let Ty::Derived(derived) = ty else { return false };
+        let held: Vec<_> = derived
+            .components
+            .iter()
+            .map(|component| component.entity)
+            .filter(|&id| self.entities[id].indirection().is_none())
+            .collect();
+        self.has_binding(derived, name)
+            || held.into_iter().any(|id| self.type_of(id).is_ok_and(|inner| self.binds_within(&inner, name)))
     }
 
     /// The type of `owner`, if `name` is a procedure bound to it.

@@ -5,6 +5,7 @@ mod assign;
 mod call;
 mod capture;
 mod constants;
+mod declared;
 mod designator;
 mod expr;
 mod file;
@@ -24,6 +25,7 @@ mod stmt;
 mod text;
 mod types;
 mod variables;
+mod variants;
 mod workshare;
 
 pub use file::{lower, used_modules};
@@ -83,12 +85,14 @@ struct Function {
     constructs: Vec<stmt::OpenConstruct>,
     /// Where RETURN goes, and the number of an alternate return. Kernels have neither.
     exit: Option<(Label, Option<ompc_ir::LocalId>)>,
-    /// Variables that it allocates or frees.
+    /// Variables that it allocates, frees or associates.
     reallocated: HashSet<Name>,
     /// Variables whose components a clause maps.
     partly_mapped: HashSet<Name>,
     /// While an atomic statement is lowered: its location's spelling, and what stands in for it.
     stand_in: Option<(String, Object)>,
+    /// While a mapper is applied: its variable, and the object that this stands for.
+    mapper_variable: Option<(Name, capture::HostObject)>,
 }
 
 #[derive(Default)]

@@ -11,7 +11,7 @@ use crate::Result;
 
 fn descriptor_of(object: &Object, span: Span) -> Result<ExprId> {
     object.descriptor.ok_or_else(|| match object.indirection {
-        Some(_) => Fault::invalid(span, "a region cannot change the allocation or association of a mapped variable")
+        Some(_) => Fault::unsupported(span, "changing the allocation or association of a mapped variable in this way")
             .with_note("make it `private`, or declare it in a BLOCK within the region"),
         None => Fault::invalid(span, "this is neither allocatable nor a pointer"),
     })

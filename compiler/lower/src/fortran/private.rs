@@ -2,7 +2,8 @@
 
 use ompc_ir::{self as ir, Block, Type};
 use ompc_parse::Name;
-use ompc_parse::fortran::ast::{Attribute, Expr, ExprKind};
+use ompc_parse::directive::ClauseKind;
+use ompc_parse::fortran::ast::{self, Attribute, Directive, Expr, ExprKind, Stmt, StmtKind};
 use ompc_source::{Fault, Span};
 
 use super::scope::{EntityId, Role};
@@ -57,6 +58,27 @@ impl<'a> Lowering<'_, 'a> {
         Ok(private)
     }
 
+    /// Gives a region its own descriptor for each host pointer or allocatable that it associates or allocates.
+    /// OpenMP does not let such a change reach the host.
+    pub fn own_descriptors(&mut self, directive: &'a Directive, body: &'a [Stmt]) -> Result<()> {
+        let mut private: Vec<_> = directive.items(ClauseKind::Private).filter_map(Expr::root).collect();
+        ast::walk(body, &mut |stmt| {
+            if let StmtKind::Directive(construct) = &stmt.kind {
+                private.extend(construct.directive.items(ClauseKind::Private).filter_map(Expr::root));
+            }
+        });
+        for (id, expr) in self.variables_named(body) {
+            let name = expr.name().filter(|name| self.function.reallocated.contains(*name) && !private.contains(name));
+            if let (Some(name), Some(indirection)) = (name, self.entities[id].indirection()) {
+                let object = self.variable(id, name, expr.span).and_then(|value| self.in_memory(&value, expr.span))?;
+                let own =
+                    self.described(&object, object.dims.len(), indirection, self.descriptor_for(&object, expr.span));
+                self.function.frames[0].objects.insert(id, own.into());
+            }
+        }
+        Ok(())
+    }
+
     /// The variable's shape, without mapping it.
     fn shape_only(&mut self, id: EntityId, name: &Name, span: Span) -> Result<Object> {
         let is_known = self
@@ -68,7 +90,7 @@ impl<'a> Lowering<'_, 'a> {
         if entity.has(Attribute::Pointer)
             || entity.indirection().is_none() && self.constant_size(id).is_ok() && matches!(entity.role, Role::Object)
         {
-            return self.phantom(id);
+            return self.phantom(id).map(|shape| Object { address: self.cx.b.null(), ..shape });
         }
         if is_known || self.cx.site.is_none() {
             return self.variable(id, name, span).and_then(|value| self.in_memory(&value, span));

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use ompc_ir::{self as ir, ExprId, Shape, Type};
+use ompc_parse::Name;
 use ompc_parse::fortran::ast::{self, Attribute, Specification, Stmt, StmtKind, TypeSpec, UnitKind};
 use ompc_source::{Fault, Span};
 
@@ -40,9 +41,19 @@ impl Function {
     pub fn new(scope: ScopeId, body: &[Stmt]) -> Function {
         let mut function = Function { scope, frames: vec![Frame::default()], ..Function::default() };
         ast::walk(body, &mut |stmt| {
-            if let StmtKind::Allocate(args) | StmtKind::Deallocate(args) = &stmt.kind {
-                function.reallocated.extend(args.iter().filter_map(|arg| arg.value.root().cloned()));
-            }
+            let changed: Vec<&ast::Expr> = match &stmt.kind {
+                StmtKind::Allocate(args) | StmtKind::Deallocate(args) | StmtKind::Nullify(args) => {
+                    args.iter().map(|arg| &arg.value).collect()
+                }
+                StmtKind::Call(callee, args)
+                    if callee.name().is_some_and(|name| matches!(&**name, "c_f_pointer" | "move_alloc")) =>
+                {
+                    args.iter().map(|arg| &arg.value).collect()
+                }
+                StmtKind::PointerAssign(pointer, _) => vec![pointer],
+                _ => Vec::new(),
+            };
+            function.reallocated.extend(changed.into_iter().filter_map(|expr| expr.root().cloned()));
         });
         function
     }
@@ -70,6 +81,13 @@ impl<'a> Lowering<'_, 'a> {
             (.., Some(host)) => format!("{}.{}.{}", self.link_name(host), unit.name, self.cx.unit.tag),
             _ => self.external_name(&unit.name),
         }
+    }
+
+    /// As the user wrote it, even where the interface came from a module file.
+    pub fn unit_name(&self, id: ScopeId) -> Name {
+        let name = self.scopes[id].unit.map_or(Name::default(), |unit| unit.name.clone());
+        let origin = self.ancestors(id).find_map(|ancestor| self.scopes[ancestor].file?.origins.get(&name));
+        origin.map_or(name.clone(), |(_, own)| own.clone())
     }
 
     pub fn dummies_of(&self, scope: ScopeId) -> Vec<EntityId> {
@@ -247,9 +265,12 @@ impl<'a> Lowering<'_, 'a> {
         {
             return Err(Fault::unsupported(entry.span, "ENTRY in a device procedure"));
         }
-        let b =
-            Builder::new(ir::Function::new(self.link_name(scope), unit.name.to_string(), self.cx.locate(unit.span)));
-        (self.cx.b, self.cx.owner, self.scope) = (b.clone(), unit.name.clone(), scope);
+        let b = Builder::new(ir::Function::new(
+            self.link_name(scope),
+            self.unit_name(scope).to_string(),
+            self.cx.locate(unit.span),
+        ));
+        (self.cx.b, self.cx.owner, self.scope) = (b.clone(), self.unit_name(scope), scope);
         self.function = Function { own_scopes: vec![scope], ..Function::new(scope, body) };
         let (groups, returned) = self.parameters(scope)?;
         b.set_result(returned);

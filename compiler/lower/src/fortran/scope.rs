@@ -39,6 +39,8 @@ pub struct Scope<'a> {
     pub commons: HashMap<Name, Vec<EntityId>>,
     pub equivalences: Vec<&'a [Expr]>,
     pub data: Vec<&'a ast::DataSet>,
+    /// Its `declare reduction`, `mapper` and `variant` directives.
+    pub declared: Vec<&'a ast::Construct>,
     pub saves_all: bool,
     pub is_declare_target: bool,
 }
@@ -227,7 +229,9 @@ impl<'a> Lowering<'_, 'a> {
                     self.local_entity(scope, base.name().map_or("", |name| name), stmt.span).role =
                         Role::StatementFunction(args, value);
                 }
-                StmtKind::Directive(construct) if construct.directive.first().is_declarative() => {}
+                StmtKind::Directive(construct) if construct.directive.first().is_declarative() => {
+                    self.scopes[scope].declared.extend(construct.detail.as_ref().map(|_| &**construct));
+                }
                 // What cannot be read may have been a declaration.
                 StmtKind::HostOnly { fault, body, .. }
                     if !is_executable && body.is_empty() && fault.name == "syntax" =>
@@ -402,6 +406,26 @@ impl<'a> Lowering<'_, 'a> {
 
     pub fn ancestors(&self, scope: ScopeId) -> impl Iterator<Item = ScopeId> + '_ {
         std::iter::successors(Some(scope), |&scope| self.scopes[scope].parent)
+    }
+
+    /// The declarative directives of the scopes around this one and of the modules that they use, nearest first.
+    pub fn visible_declarations(&self) -> Vec<(ScopeId, &'a ast::Construct)> {
+        let mut scopes: Vec<ScopeId> = self.ancestors(self.scope).collect();
+        let mut next = 0;
+        while let Some(&scope) = scopes.get(next) {
+            next += 1;
+            let used: Vec<ScopeId> = self.scopes[scope]
+                .uses
+                .iter()
+                .map(|&(_, module)| module)
+                .filter(|module| !scopes.contains(module))
+                .collect();
+            scopes.extend(used);
+        }
+        scopes
+            .into_iter()
+            .flat_map(|scope| self.scopes[scope].declared.iter().map(move |&construct| (scope, construct)))
+            .collect()
     }
 
     /// The program unit or procedure that `scope` is in.

@@ -2,7 +2,7 @@
 
 use ompc_ir::{self as ir, ExprId, Label, Type};
 use ompc_parse::Name;
-use ompc_parse::fortran::ast::{Expr, ExprKind, LoopControl, LoopRange, Specification, Stmt, StmtKind};
+use ompc_parse::fortran::ast::{Detail, Expr, ExprKind, LoopControl, LoopRange, Specification, Stmt, StmtKind};
 use ompc_source::{Fault, Span};
 
 use super::scope::{Role, ScopeId};
@@ -114,7 +114,11 @@ impl<'a> Lowering<'_, 'a> {
                     self.object(&arg.value).and_then(|pointer| self.associate(&pointer, &null, span))
                 })?;
             }
-            StmtKind::Directive(construct) => lower_construct(self, &construct.directive, construct.body.as_deref())?,
+            StmtKind::Directive(construct) => match &construct.detail {
+                Some(Detail::Choices(choices)) => self.metadirective(choices, construct.body.as_deref(), span)?,
+                Some(_) => {}
+                None => lower_construct(self, &construct.directive, construct.body.as_deref())?,
+            },
         }
         Ok(())
     }

@@ -62,6 +62,9 @@ impl<'a> Lowering<'_, 'a> {
             () if entity.is_equivalenced => self.equivalenced_local(id)?,
             () => {
                 let shape = self.phantom(id)?;
+                if !entity.has(Attribute::Pointer) && self.binds_within(&shape.ty, "(final)") {
+                    return Err(Fault::unsupported(span, "a variable with a final procedure in device code"));
+                }
                 let object = self.new_object(&entity.name, &shape, span);
                 self.default_initialize(&object, span)?;
                 object
@@ -131,11 +134,14 @@ impl<'a> Lowering<'_, 'a> {
     /// An entity as its declaration describes it, with nothing known of where it is.
     pub fn phantom(&mut self, id: EntityId) -> Result<Object> {
         let (b, entity, ty) = (self.b(), self.entities[id].clone(), self.type_of(id)?);
-        let length = if ty == Ty::Character {
-            Some(self.declared_length(id)?.unwrap_or_else(|| self.unknown(Type::I64)))
-        } else {
-            None
-        };
+        let length = (ty == Ty::Character).then(|| self.declared_length(id)).transpose()?;
+        if length == Some(None) && !self.is_static && (!entity.is_dummy || entity.indirection().is_some()) {
+            return Err(Fault::unsupported(
+                entity.span,
+                "a character of deferred length, or a result of assumed length, in device code",
+            ));
+        }
+        let length = length.map(|length| length.unwrap_or_else(|| self.unknown(Type::I64)));
         let object =
             Object { is_polymorphic: entity.is_polymorphic(), ..Object::scalar(ty, length, self.unknown(Type::Ptr)) };
         if let Some(indirection) = entity.indirection() {

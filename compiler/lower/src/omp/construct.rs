@@ -22,9 +22,10 @@ pub(super) fn lower_region<'u, 'a: 'u, F: Frontend<'u, 'a>>(
     body: F::Body,
 ) -> Result<()> {
     let nested = F::only_construct(body).filter(|(inner, _)| inner.first() == Leaf::Teams && target.leaves.len() == 1);
-    let (directive, body) = nested.unwrap_or((target, body));
+    let (whole, (directive, body)) = (body, nested.unwrap_or((target, body)));
     directive.check()?;
     let contents = |f: &mut F| {
+        f.begin_region(target, whole)?;
         f.in_scope(|f| {
             if target.leaves.len() == 1 {
                 target.items(ClauseKind::Private).try_for_each(|item| f.privatize(item, Link::None).map(drop))?;

@@ -5,6 +5,7 @@ mod construct;
 mod declarative;
 mod routines;
 mod scan;
+pub mod selector;
 mod sharing;
 mod site;
 mod target;
@@ -14,7 +15,7 @@ pub use atomic::AtomicTarget;
 pub use construct::{lower_construct, plain_loop};
 pub use routines::lower_routine;
 pub use site::{Capture, Category, MapItem, Site};
-pub use target::{lower_device_directive, lower_mapper};
+pub use target::{lower_device_directive, lower_mapper, map_kind};
 
 use ompc_ir::{Block, ExprId, Location, LoopLevel, Type};
 use ompc_parse::Name;
@@ -108,8 +109,6 @@ pub trait Frontend<'u, 'a: 'u> {
     /// A structured block, or a loop nest.
     type Body: Copy;
     type LoopVariable;
-    /// Whether the rewritten source honours `HostSite::task_reductions`.
-    const JOINS_TASK_REDUCTIONS: bool = false;
 
     fn cx(&mut self) -> &mut Context<'u, 'a>;
     fn span(expr: &'a Self::Expr) -> Span;
@@ -151,6 +150,11 @@ pub trait Frontend<'u, 'a: 'u> {
     fn atomic_target(&mut self, directive: &'a Directive<Self::Expr>, body: Self::Body) -> Result<AtomicTarget>;
     /// Lowers the statement as if that location were at `address`.
     fn atomic_statement(&mut self, body: Self::Body, target: &AtomicTarget, address: ExprId) -> Result<()>;
+
+    /// Called in each team before anything else of a region.
+    fn begin_region(&mut self, _: &'a Directive<Self::Expr>, _: Self::Body) -> Result<()> {
+        Ok(())
+    }
 
     /// The body of `workshare`, with a barrier at its end, or of `workdistribute`.
     fn share_statements(&mut self, _: Self::Body, _across_teams: bool, span: Span) -> Result<()> {

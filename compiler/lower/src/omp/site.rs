@@ -22,6 +22,8 @@ pub struct MapItem {
     pub container: Option<String>,
     /// Constant objects may lie in read-only memory, so they are never copied back.
     pub is_constant: bool,
+    /// The map type that a mapper gave it, to which the clause's decays.
+    pub limit: Option<MapKind>,
     pub begin: HostValue,
     pub element_size: HostValue,
     /// Counts and byte strides, fastest first.
@@ -44,6 +46,7 @@ impl MapItem {
             pointer_depth: 0,
             container: None,
             is_constant: false,
+            limit: None,
             base: begin.clone(),
             begin,
             element_size: size,
@@ -174,9 +177,13 @@ impl Site {
     }
 
     pub fn add_map(&mut self, item: MapItem, kind: MapKind, location: Location) -> u32 {
-        let kind = match kind {
-            MapKind::ToFrom if item.is_constant => MapKind::To,
-            kind => kind,
+        let kind = match (kind, item.limit) {
+            (MapKind::ToFrom, Some(limit)) => limit,
+            (MapKind::To | MapKind::From, Some(limit)) if limit != kind && limit != MapKind::ToFrom => {
+                if self.directive.kind == ir::DirectiveKind::ExitData { MapKind::Release } else { MapKind::Alloc }
+            }
+            (MapKind::ToFrom, None) if item.is_constant => MapKind::To,
+            _ => kind,
         };
         let group = item.container.map_or(0, |container| {
             let known = self.containers.iter().position(|known| *known == container);

@@ -102,10 +102,8 @@ fn clauses<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, directive: &'a Directive<
                 site.directive.device = Some(site.operand("device", value));
             }
             Depend => f.cx().site(span)?.host.dependences.push(clause.text.clone()),
-            InReduction if F::JOINS_TASK_REDUCTIONS => {
-                f.cx().site(span)?.host.task_reductions.push(clause.text.clone())
-            }
-            InReduction => return Err(Fault::unsupported(clause.span, "`in_reduction` on `target`")),
+            InReduction => f.cx().site(span)?.host.task_reductions.push(clause.text.clone()),
+
             Defaultmap => f.cx().site(span)?.default_maps.push(clause.words.clone()),
             Map | To | From => map_clause(f, clause, is_region)?,
             _ => {}
@@ -143,8 +141,8 @@ fn clauses<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, directive: &'a Directive<
     Ok(())
 }
 
-fn map_clause<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, clause: &'a Clause<F::Expr>, is_region: bool) -> Result<()> {
-    let mapper = clause.identifier.as_ref().filter(|mapper| &***mapper != "default");
+/// The map type that a clause names, if any.
+pub fn map_kind<E>(clause: &Clause<E>) -> Result<Option<MapKind>> {
     let named = [
         ("alloc", MapKind::Alloc),
         ("to", MapKind::To),
@@ -154,8 +152,15 @@ fn map_clause<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, clause: &'a Clause<F::
         ("delete", MapKind::Delete),
     ];
     let mut named = named.into_iter().filter(|(word, _)| clause.says(word)).map(|(_, kind)| kind);
-    let kind = match (clause.kind, named.next(), f.cx().site(clause.span)?.directive.kind) {
-        _ if named.next().is_some() => return Err(Fault::invalid(clause.span, "a `map` clause has only one map type")),
+    match (named.next(), named.next()) {
+        (kind, None) => Ok(kind),
+        _ => Err(Fault::invalid(clause.span, "a `map` clause has only one map type")),
+    }
+}
+
+fn map_clause<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, clause: &'a Clause<F::Expr>, is_region: bool) -> Result<()> {
+    let mapper = clause.identifier.as_ref().filter(|mapper| &***mapper != "default");
+    let kind = match (clause.kind, map_kind(clause)?, f.cx().site(clause.span)?.directive.kind) {
         (_, Some(kind), _) => kind,
         (ClauseKind::To, ..) | (.., DirectiveKind::EnterData) => MapKind::To,
         (ClauseKind::From, ..) | (.., DirectiveKind::ExitData) => MapKind::From,

@@ -1,7 +1,5 @@
 //! The directives that have a syntax of their own.
 
-use ompc_source::Fault;
-
 use super::ast::{Directive, Expr, Initializer, TypeName};
 use super::parser::Parser;
 use crate::directive::{self, Leaf, Scanner};
@@ -38,14 +36,7 @@ pub enum ReductionStart {
     Call(Expr),
 }
 
-/// One trait of a context selector: `device={kind(gpu)}`.
-#[derive(Debug)]
-pub struct Trait {
-    pub set: Name,
-    pub name: Name,
-    pub score: Option<Expr>,
-    pub properties: Vec<Expr>,
-}
+pub type Trait = directive::Trait<Expr>;
 
 #[derive(Debug)]
 pub struct Choice {
@@ -63,7 +54,9 @@ impl Parser<'_> {
             _ if directive.is_end => return Ok(None),
             Leaf::DeclareMapper => self.scoped(|parser| parser.mapper(directive))?,
             Leaf::DeclareReduction => Detail::Reduction(self.declared_reduction()?),
-            Leaf::DeclareVariant | Leaf::BeginDeclareVariant => self.variant()?,
+            Leaf::DeclareVariant | Leaf::BeginDeclareVariant => {
+                directive::variant(self).map(|(function, selector)| Detail::Variant { function, selector })?
+            }
             Leaf::Metadirective => Detail::Choices(self.choices()?),
             _ => return Ok(None),
         }))
@@ -106,65 +99,10 @@ impl Parser<'_> {
         Ok(DeclaredReduction { name, types, combiner, initializer })
     }
 
-    /// Its other clauses matter only to `dispatch`, which is the host compiler's.
-    fn variant(&mut self) -> Result<Detail> {
-        let mut function = None;
-        if self.eat("(") {
-            function = Some(self.expect_name()?);
-            self.expect(")")?;
-        }
-        while &*self.expect_name()? != "match" {
-            self.expect("(")?;
-            self.skip_to_close()?;
-            self.eat(",");
-        }
-        self.expect("(")?;
-        Ok(Detail::Variant { function, selector: self.selector()? })
-    }
-
-    fn selector(&mut self) -> Result<Vec<Trait>> {
-        let mut traits = Vec::new();
-        loop {
-            let set = self.expect_name()?;
-            self.expect("=")?;
-            self.expect("{")?;
-            while !self.eat("}") {
-                let (name, mut score, mut properties) = (self.expect_name()?, None, Vec::new());
-                if self.eat("(") {
-                    if self.peek_at(1).text == "(" && self.eat("score") {
-                        score = Some(self.conditional()?);
-                        self.expect(":")?;
-                    }
-                    while !self.eat(")") {
-                        properties.push(self.assignment()?);
-                        self.eat(",");
-                    }
-                }
-                traits.push(Trait { set: set.clone(), name, score, properties });
-                self.eat(",");
-            }
-            if !self.eat(",") {
-                return Ok(traits);
-            }
-        }
-    }
-
     fn choices(&mut self) -> Result<Vec<Choice>> {
         let mut choices = Vec::new();
         while !self.at_end() {
-            let (span, clause) = (self.next_span(), self.expect_name()?);
-            self.expect("(")?;
-            let selector = match &*clause {
-                "when" => self.selector().and_then(|selector| self.expect(":").map(|()| selector))?,
-                "default" | "otherwise" => Vec::new(),
-                _ => {
-                    return Err(Fault::new(
-                        "unknown-clause",
-                        span,
-                        format!("unknown clause `{clause}` on `metadirective`"),
-                    ));
-                }
-            };
+            let (span, selector) = (self.next_span(), directive::choice_selector(self)?);
             let start = self.position();
             let chosen: Directive = directive::parse(self, span);
             self.rewind(start);

@@ -2,10 +2,13 @@
 
 mod clause;
 mod leaf;
+mod selector;
 mod table;
 
 pub use clause::Clause;
 pub use leaf::Leaf;
+pub use selector::Trait;
+pub(crate) use selector::{choice_selector, variant};
 pub use table::ClauseKind;
 
 use ompc_source::{Fault, Span};

@@ -222,9 +222,34 @@ pub struct Write {
     pub items: Vec<Expr>,
 }
 
+pub type Trait = crate::directive::Trait<Expr>;
+
+#[derive(Clone, Debug)]
+pub enum Detail {
+    /// The maps are the directive's clauses.
+    Mapper {
+        name: Option<Name>,
+        type_spec: TypeSpec,
+        variable: Name,
+    },
+    Reduction(Box<DeclaredReduction>),
+    Variant(Name, Vec<Trait>),
+    /// A metadirective. Its default has no traits, and `nothing` no directive.
+    Choices(Vec<(Vec<Trait>, Option<Directive>)>),
+}
+
+#[derive(Clone, Debug)]
+pub struct DeclaredReduction {
+    pub name: Name,
+    pub types: Vec<TypeSpec>,
+    pub combiner: Stmt,
+    pub initializer: Option<Stmt>,
+}
+
 #[derive(Clone, Debug)]
 pub struct Construct {
     pub directive: Directive,
+    pub detail: Option<Detail>,
     pub body: Option<Vec<Stmt>>,
     /// The lines of its `end` directive.
     pub end: Option<Span>,

@@ -11,6 +11,8 @@ use crate::{MAX_DEPTH, Name, Result, too_deep};
 pub(super) struct Cursor<'s> {
     statement: &'s Statement,
     at: usize,
+    /// Where it must stop.
+    end: usize,
     is_fixed: bool,
     depth: u32,
 }
@@ -21,11 +23,11 @@ fn is_name_byte(byte: u8) -> bool {
 
 impl<'s> Cursor<'s> {
     pub fn new(statement: &'s Statement, is_fixed: bool) -> Cursor<'s> {
-        Cursor { statement, at: 0, is_fixed, depth: 0 }
+        Cursor { statement, at: 0, end: statement.text.len(), is_fixed, depth: 0 }
     }
 
     pub fn rest(&self) -> &'s str {
-        self.statement.text[self.at..].trim_start()
+        self.statement.text[self.at..self.end].trim_start()
     }
 
     /// Takes the next `length` bytes.
@@ -105,6 +107,13 @@ impl<'s> Cursor<'s> {
         self.eat("(") && self.skip_to_close().is_ok()
     }
 
+    /// Skips past the `)` that matches one already read, and gives a cursor over what came before it.
+    pub fn up_to_close(&mut self) -> Result<Cursor<'s>> {
+        let inside = self.clone();
+        self.skip_to_close()?;
+        Ok(Cursor { end: self.at - 1, ..inside })
+    }
+
     pub fn separated<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         let mut items = vec![item(self)?];
         while self.eat(",") {
@@ -151,7 +160,7 @@ impl Scanner for Cursor<'_> {
     const LOOP_KEYWORD: &'static str = "do";
 
     fn position(&self) -> usize {
-        self.statement.text.len() - self.rest().len()
+        self.end - self.rest().len()
     }
 
     fn rewind(&mut self, position: usize) {

@@ -3,6 +3,7 @@
 pub mod ast;
 mod cursor;
 mod declaration;
+mod detail;
 mod expr;
 pub mod module_file;
 mod prescan;

@@ -113,13 +113,13 @@ impl<'s> Parser<'s> {
 
     fn statement(&mut self) -> Option<Stmt> {
         let (first, mut cursor) = (self.peek()?, self.cursor()?);
-        let directive = self.peek_directive();
+        let directive = first.is_directive.then(|| directive::parse(&mut cursor, first.lines));
         self.skip();
-        let name = construct_name(&mut cursor).filter(|_| directive.is_none());
+        let name = if first.is_directive { None } else { construct_name(&mut cursor) };
         self.depth += 1;
         let kind = match directive {
             _ if self.depth >= MAX_DEPTH => host_only(too_deep(first.span()), Vec::new()),
-            Some(directive) => StmtKind::Directive(Box::new(self.construct(directive))),
+            Some(directive) => StmtKind::Directive(Box::new(self.construct(directive, &mut cursor))),
             None if cursor.is_assignment() => cursor.action(),
             None => self.compound(&mut cursor, first.span()),
         };
@@ -299,12 +299,22 @@ impl<'s> Parser<'s> {
         }
     }
 
-    fn construct(&mut self, mut directive: Directive) -> Construct {
-        if directive.stands_alone() {
-            return Construct { directive, body: None, end: None, shared_label: None };
+    fn construct(&mut self, mut directive: Directive, rest: &mut Cursor) -> Construct {
+        let detail = rest.detail(&mut directive).unwrap_or_else(|fault| {
+            directive.fault = Some(fault);
+            None
+        });
+        let is_chosen = |test: fn(&Directive) -> bool| matches!(&detail, Some(Detail::Choices(choices)) if choices.iter().any(|(_, chosen)| chosen.as_ref().is_some_and(test)));
+        let is_delimited = directive.has(Leaf::BeginMetadirective);
+        let chooses_statement = !is_delimited && is_chosen(|chosen| !chosen.stands_alone());
+        if is_delimited {
+            directive.leaves = vec![Leaf::Metadirective];
+        } else if directive.stands_alone() && !chooses_statement {
+            return Construct { directive, detail, body: None, end: None, shared_label: None };
         }
-        let takes_one =
-            directive.takes_loop() || matches!(directive.first(), Leaf::Atomic | Leaf::Dispatch | Leaf::Allocators);
+        let takes_one = chooses_statement
+            || directive.takes_loop()
+            || matches!(directive.first(), Leaf::Atomic | Leaf::Dispatch | Leaf::Allocators);
         self.open_directives.push(directive.leaves.clone());
         let mut body = Vec::new();
         if takes_one {
@@ -338,7 +348,7 @@ impl<'s> Parser<'s> {
                 directive.fault.get_or_insert(Fault::syntax(directive.span, message));
             }
         }
-        Construct { directive, body: Some(body), end: end_span, shared_label }
+        Construct { directive, detail, body: Some(body), end: end_span, shared_label }
     }
 }
 

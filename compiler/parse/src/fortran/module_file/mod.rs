@@ -243,13 +243,14 @@ impl Reader<'_> {
             );
         }
         if is_function {
-            let result = self.symbols.get(&fields.result).unwrap_or(symbol).fields();
+            let result = self.symbols.get(&fields.result).unwrap_or(symbol);
+            let (name, result) = (Name::from(result.name), result.fields());
             let mut declaration =
-                self.declaration("(result)".into(), result.attributes, result.type_spec, result.dimensions);
+                self.declaration(name.clone(), result.attributes, result.type_spec, result.dimensions);
             if result.type_spec.get(0).text() != "CLASS" {
                 declaration.type_spec = Some(self.type_spec(result.type_spec));
             }
-            unit.result = Some("(result)".into());
+            unit.result = Some(name);
             unit.body.push(statement(Specification::Declaration(declaration)));
         }
         unit
@@ -281,9 +282,8 @@ impl Reader<'_> {
             let name = match section {
                 1 => name.into(),
                 2 => generic_name(&format!(".{name}.")),
-                _ => generic_name(
-                    OPERATORS.iter().find(|(word, _)| *word == name).map_or(name, |(_, operator)| operator),
-                ),
+                // By number, which counts the user operators as one just before assignment.
+                _ => generic_name(OPERATORS[row.get(0).number().min(OPERATORS.len() - 1)].1),
             };
             let target = if binding.has("GENERIC") {
                 let names = binding.get(7).items().iter().filter(|item| matches!(item, Node::Text(_)));

@@ -1,19 +1,17 @@
 //! Context selectors. A region is lowered once for all devices, so what depends on the device is a mask of kinds.
 
 use ompc_abi::device_kind::*;
-use ompc_parse::c::ast::{Expr, Trait};
-use ompc_parse::directive::Leaf;
-use ompc_source::SourceText;
+use ompc_parse::directive::{Leaf, Trait};
 
-pub struct Match<'a> {
+pub struct Match<'a, E> {
     /// The kinds of device on which the code must be running.
     pub kinds: u32,
     /// For `target_device`: the kinds that it must be one of, and its number unless it is the default one.
-    pub target: Option<(u32, Option<&'a Expr>)>,
-    pub conditions: Vec<&'a Expr>,
+    pub target: Option<(u32, Option<&'a E>)>,
+    pub conditions: Vec<&'a E>,
     /// The score that the traits imply, and those that the user gave.
     pub score: i64,
-    pub scores: Vec<&'a Expr>,
+    pub scores: Vec<&'a E>,
 }
 
 fn kinds_with(name: &str, property: &str) -> u32 {
@@ -33,13 +31,18 @@ fn kinds_with(name: &str, property: &str) -> u32 {
 }
 
 /// `None` if it never matches. `nesting` is the constructs around the place, outermost first.
-pub fn evaluate<'a>(source: &SourceText, selector: &'a [Trait], nesting: &[Leaf]) -> Option<Match<'a>> {
+pub fn evaluate<'a, E>(
+    text: impl Fn(&E) -> String,
+    selector: &'a [Trait<E>],
+    nesting: &[Leaf],
+) -> Option<Match<'a, E>> {
     let mut found = Match { kinds: ANY, target: None, conditions: Vec::new(), score: 0, scores: Vec::new() };
     let weight = |position: usize| 1i64 << position.min(40);
     let mut around = (1..).zip(nesting);
     for Trait { set, name, score, properties } in selector {
-        let text = |property: &Expr| source.slice(property.span).trim_matches('"');
-        let kinds = properties.iter().fold(ANY, |kinds, property| kinds & kinds_with(name, text(property)));
+        let kinds = properties
+            .iter()
+            .fold(ANY, |kinds, property| kinds & kinds_with(name, text(property).trim_matches(['"', '\''])));
         found.scores.extend(score);
         match (&**set, &**name) {
             // The device's version of a function counts as within `target`.
