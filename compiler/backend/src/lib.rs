@@ -22,13 +22,21 @@ pub fn link(modules: Vec<Module>) -> Result<Module, Error> {
     ompc_ir::with_deep_stack(|| ompc_passes::link(modules))?.map_err(Error::Program)
 }
 
+fn prepare(module: &Module, kernels: &[FuncId], options: &Options) -> Result<ompc_passes::Prepared, Error> {
+    let mut prepared = ompc_passes::prepare(module, kernels)?;
+    if options.sanitize {
+        ompc_passes::sanitize(&mut prepared);
+    }
+    Ok(prepared)
+}
+
 /// Compiles just these kernels. What one target cannot have is a warning, and a reason in `KernelInfo::missing`.
 pub fn compile(module: &Module, kernels: &[FuncId], options: &Options) -> Result<DeviceCode, Error> {
     if kernels.is_empty() {
         return Ok(DeviceCode { messages: module.messages.values().cloned().collect(), ..DeviceCode::default() });
     }
     ompc_ir::with_deep_stack(|| {
-        let prepared = ompc_passes::prepare(module, kernels)?;
+        let prepared = prepare(module, kernels, options)?;
         let mut build = Build::new(&prepared, options);
         let mut tasks = vec![build.cpu()?];
         tasks.extend(build.gpus(&options.targets)?);
@@ -50,7 +58,7 @@ pub fn listing(module: &Module, kernels: &[FuncId], kind: Listing, options: &Opt
     let fallback = Options::default().targets.into_iter().filter(|_| kind != Listing::Llvm);
     let target = options.targets.iter().cloned().chain(fallback).find(suits);
     ompc_ir::with_deep_stack(|| {
-        let prepared = ompc_passes::prepare(module, kernels)?;
+        let prepared = prepare(module, kernels, options)?;
         let mut build = Build::new(&prepared, options);
         let mut tasks = match target {
             Some(target) => build.gpus(&[target])?,

@@ -11,6 +11,8 @@ pub struct Options {
     pub fast_math: bool,
     pub fp_contract: bool,
     pub device_libm: DeviceLibm,
+    /// The CPU code has each access checked. There can then be no other target.
+    pub sanitize: bool,
 }
 
 impl Default for Options {
@@ -22,6 +24,7 @@ impl Default for Options {
             fast_math: false,
             fp_contract: true,
             device_libm: DeviceLibm::Auto,
+            sanitize: false,
         }
     }
 }

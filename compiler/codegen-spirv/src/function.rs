@@ -198,6 +198,7 @@ impl Writer<'_, '_> {
                 }
             }
             Stmt::Atomic(atomic) if atomic.ty.is_integer() && !atomic.ordered => self.atomic(atomic, &args),
+            Stmt::Line(_) => {}
             Stmt::Fence => {
                 let operands = [self.number(Scope::Device as u32), self.all_memory()];
                 self.effect(Op::MemoryBarrier, ids(&operands));

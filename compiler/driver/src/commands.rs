@@ -16,6 +16,7 @@ Without a command, ompc takes gcc's arguments, and these:
       --offload-arch=LIST  sm_NN, gfxNNN, spirv64, cpu or native [default: sm_70,gfx90a,gfx942,spirv64]
       --emit=KIND          Write ir, ptx, amdgcn, amdgcn-asm, spirv, llvm, glue or host to the -o file
       --device-libm=WHICH  auto, portable or vendor
+      -fsanitize=offload   Check the program's maps as it runs, on the CPU device
       --message-format=F   human or short
 
 OMPC_CC, OMPC_FC and OMPC_CXX choose the host compilers. At run time, OMPC_DEVICES chooses the devices.";

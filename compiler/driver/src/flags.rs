@@ -60,6 +60,8 @@ pub struct Flags {
     pub device_libm: Option<String>,
     pub short_messages: bool,
     pub shows_remarks: bool,
+    /// `-fsanitize=offload`
+    pub sanitize: bool,
 }
 
 #[rustfmt::skip]
@@ -94,6 +96,7 @@ impl Flags {
             device_libm: None,
             short_messages: false,
             shows_remarks: false,
+            sanitize: false,
         };
         let mut stated: Option<String> = None;
         let mut arguments = expand_response_files(arguments, 0)?.into_iter();
@@ -119,6 +122,13 @@ impl Flags {
                 "--message-format" if matches!(setting, "human" | "short") => flags.short_messages = setting == "short",
                 "--message-format" => bail!("`--message-format` takes `human` or `short`"),
                 "-Minfo" => flags.shows_remarks = true,
+                "-fsanitize" | "-fno-sanitize" => {
+                    let (ours, others): (Vec<_>, Vec<_>) = setting.split(',').partition(|&kind| kind == "offload");
+                    if !ours.is_empty() || setting == "all" {
+                        flags.sanitize = name == "-fsanitize";
+                    }
+                    flags.host.extend((!others.is_empty()).then(|| format!("{name}={}", others.join(",")).into()));
+                }
                 "-fopenacc" | "-acc" => bail!("OpenACC is not supported yet"),
                 // Other compilers' ways of asking for offload, which is always on here.
                 "-foffload" | "-foffload-options" | "-fopenmp-targets" | "-fopenmp-target" | "-fiopenmp" | "-mp"
@@ -197,6 +207,9 @@ impl Flags {
             self.last_of(&["-ffast-math", "-Ofast", "-fno-fast-math"]).is_some_and(|flag| flag != "-fno-fast-math");
         options.fp_contract =
             self.host_texts().rfind(|flag| flag.starts_with("-ffp-contract=")) != Some("-ffp-contract=off");
+        if self.sanitize {
+            (options.sanitize, options.targets) = (true, Vec::new());
+        }
         if let Some(which) = &self.device_libm {
             options.device_libm =
                 which.parse().map_err(|_| anyhow!("`--device-libm` takes `auto`, `portable` or `vendor`"))?;
@@ -208,6 +221,7 @@ impl Flags {
     pub fn device_arguments(&self) -> Vec<String> {
         let own = [("--offload-arch", &self.architectures), ("--device-libm", &self.device_libm)];
         let own = own.into_iter().filter_map(|(name, value)| Some(format!("{name}={}", value.as_ref()?)));
+        let own = own.chain(self.sanitize.then(|| "-fsanitize=offload".to_string()));
         let matters =
             |flag: &&str| flag.starts_with("-O") || flag.ends_with("fast-math") || flag.starts_with("-ffp-contract=");
         own.chain(self.host_texts().filter(matters).map(str::to_string)).collect()

@@ -44,6 +44,7 @@ fn options(flags: &Flags) -> FortranOptions {
         implicit_none: flags.has("-fimplicit-none"),
         appends_underscore: !flags.has("-fno-underscoring"),
         signed_overflow_wraps: flags.has("-fwrapv"),
+        sanitize: flags.sanitize,
     }
 }
 

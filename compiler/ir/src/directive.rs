@@ -12,6 +12,9 @@ pub struct Directive {
     pub device: Option<Operand>,
     /// The `if` clause.
     pub condition: Option<Operand>,
+    pub nowait: bool,
+    /// It has a `depend` clause.
+    pub depends: bool,
     pub maps: Vec<Map>,
     /// One for each kernel parameter; for `Data`, the inputs to replace by device addresses.
     pub args: Vec<Arg>,

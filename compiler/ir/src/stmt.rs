@@ -66,6 +66,8 @@ pub enum Stmt {
         items: Vec<Item>,
     },
     Construct(Box<Construct>, Location),
+    /// Does nothing. The rest of this block, up to its next `Line`, comes from here.
+    Line(Location),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -97,6 +99,9 @@ pub enum Service {
     WallTime,
     /// `(I32)`: `omp_set_num_threads`.
     SetNumThreads,
+    /// `(I64, Ptr, I64, I64)`: for the sanitizer, the region's copy of a scalar has been written. Takes the
+    /// original's host address, its name as a C string, its size, and the new value's bits.
+    NoteWrite,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -127,6 +127,7 @@ impl Service {
             Service::Broadcast => (&[Type::Ptr, Type::I64, Type::I32], None),
             Service::WallTime => (&[], Some(Type::F64)),
             Service::SetNumThreads => (&[Type::I32], None),
+            Service::NoteWrite => (&[Type::I64, Type::Ptr, Type::I64, Type::I64], None),
         }
     }
 }
@@ -302,7 +303,7 @@ impl Checker<'_> {
                 })?;
             }
             Stmt::Construct(construct, _) => self.construct(construct)?,
-            Stmt::Loop(_) | Stmt::Goto(_) | Stmt::Scope(_) | Stmt::Fence => {}
+            Stmt::Loop(_) | Stmt::Goto(_) | Stmt::Scope(_) | Stmt::Fence | Stmt::Line(_) => {}
         }
         Ok(())
     }

@@ -39,6 +39,7 @@ macro_rules! accessors {
                         Item::Bytes(address, size) => vec![address, size],
                     }).collect(),
                     Stmt::Loop(_) | Stmt::Label(_) | Stmt::Goto(_) | Stmt::Scope(_) | Stmt::Fence => vec![],
+                    Stmt::Line(_) => vec![],
                     Stmt::Construct(construct, _) => match &$($mut)? **construct {
                         Construct::Teams(it) => (&$($mut)? it.num_teams).into_iter().chain(&$($mut)? it.thread_limit).collect(),
                         Construct::Parallel(it) => (&$($mut)? it.num_threads).into_iter().chain(&$($mut)? it.condition).collect(),

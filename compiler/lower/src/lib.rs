@@ -29,11 +29,14 @@ pub struct COptions {
     pub char_is_signed: bool,
     /// `-fwrapv`
     pub signed_overflow_wraps: bool,
+    /// Adds what `-fsanitize=offload` needs.
+    pub sanitize: bool,
 }
 
 pub fn lower_c(source: &SourceText, options: COptions) -> Lowered {
     let tree = ompc_parse::c::parse(source);
     let mut unit = unit::Unit::new(source);
+    unit.sanitize = options.sanitize;
     c::lower(&mut unit, &tree, options);
     unit.finish()
 }
@@ -48,6 +51,8 @@ pub struct FortranOptions {
     /// Whether external names end in `_`.
     pub appends_underscore: bool,
     pub signed_overflow_wraps: bool,
+    /// Adds what `-fsanitize=offload` needs.
+    pub sanitize: bool,
 }
 
 /// `modules` has those of [`used_modules`] that could be found.
@@ -58,6 +63,7 @@ pub fn lower_fortran(
     options: FortranOptions,
 ) -> Lowered {
     let mut unit = unit::Unit::new(source);
+    unit.sanitize = options.sanitize;
     fortran::lower(&mut unit, tree, modules, options);
     unit.finish()
 }

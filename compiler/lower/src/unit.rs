@@ -14,6 +14,7 @@ pub struct Unit<'a> {
     pub plan: HostPlan,
     /// Sets this unit's file-local names apart from every other's.
     pub tag: String,
+    pub sanitize: bool,
     functions: HashMap<String, FuncId>,
     globals: HashMap<String, GlobalId>,
     used_names: HashMap<String, u32>,
@@ -37,6 +38,7 @@ impl<'a> Unit<'a> {
             module: ir::Module::default(),
             plan: HostPlan { prefix, ..HostPlan::default() },
             tag,
+            sanitize: false,
             functions: HashMap::new(),
             globals: HashMap::new(),
             used_names: HashMap::new(),
@@ -104,6 +106,11 @@ impl<'a> Unit<'a> {
 
     pub fn message(&mut self, kind: ir::MessageKind, span: Span) -> MessageId {
         self.module.messages.push(ir::Message { kind, location: self.source.locate(span) })
+    }
+
+    /// The marker to put before a statement, if one is wanted.
+    pub fn line(&self, span: Span) -> Option<ir::Stmt> {
+        (self.sanitize && span != Span::default()).then(|| ir::Stmt::Line(self.source.locate(span)))
     }
 
     /// Hides from the host compiler each of `directives` that lies within `span`, past its start.

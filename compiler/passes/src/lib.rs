@@ -9,10 +9,12 @@ mod flatten;
 mod link;
 mod prepare;
 mod rewrite;
+mod sanitize;
 
 pub use flatten::{Entry, Flattened, Gpu, Hidden, Machine, flatten};
 pub use link::{link, needs_link};
 pub use prepare::{Kernel, Obstacle, Prepared, prepare};
+pub use sanitize::sanitize;
 
 #[derive(Clone, Debug)]
 pub enum Error {

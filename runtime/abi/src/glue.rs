@@ -139,11 +139,17 @@ pub const MESSAGE_EXIT: u32 = 3;
 pub struct Site {
     pub file: Text,
     pub line: u32,
+    /// `SITE_*`
+    pub flags: u32,
     /// The kernel's name, or null. Any unit may hold it; none does if a device link was skipped.
     pub kernel: Text,
     /// Zero at first; the runtime's to use, atomically.
     pub cache: usize,
 }
+
+pub const SITE_NOWAIT: u32 = 1;
+/// The host has just met an undeferred task with the directive's `depend` clauses.
+pub const SITE_DEPENDS: u32 = 2;
 
 /// One execution of a directive.
 #[repr(C)]
@@ -164,6 +170,9 @@ pub const DEFAULT_DEVICE: i64 = i64::MIN;
 #[repr(C)]
 pub struct Map {
     pub item: Text,
+    /// Where the item is written.
+    pub line: u32,
+    pub column: u32,
     /// `TO`, `FROM` and the rest.
     pub flags: u32,
     /// Items with the same non-zero group are members of one structure and share an allocation.

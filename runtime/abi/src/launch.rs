@@ -36,6 +36,8 @@ pub const KERNEL_FEW_TEAMS: u32 = 16;
 pub const KERNEL_OPEN_ARENA: u32 = 32;
 /// Threads wait for each other's locks, which those that run in lock step cannot do.
 pub const KERNEL_LOCKS: u32 = 64;
+/// Its accesses are checked, as [`crate::sanitizer`] describes.
+pub const KERNEL_SANITIZED: u32 = 128;
 
 /// The largest team that kernels are compiled for.
 pub const MAX_THREADS: u32 = 1024;

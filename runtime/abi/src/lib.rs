@@ -9,6 +9,7 @@ pub mod device_kind;
 mod glue;
 pub mod launch;
 pub mod routines;
+pub mod sanitizer;
 pub mod team;
 
 pub use glue::*;

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 
+use ompc_abi::launch::KERNEL_SANITIZED;
 use ompc_abi::{Arg, BY_VALUE, Call};
 
 use crate::error::{Error, Result, bail, error};
@@ -12,6 +13,7 @@ use crate::mapping::{self, Hold, Item, Items, Table};
 use crate::node::Node;
 use crate::stream::Stream;
 use crate::target::Target;
+use crate::watch::{self, Action, Event};
 use crate::{console, registry};
 
 /// A `target data` region that has begun on this thread.
@@ -71,14 +73,28 @@ impl<'a> Directive<'a> {
         Ok(Directive { call, target, place })
     }
 
-    fn flatten(&self, flat: &mut Items) -> Result<()> {
+    fn tell(&self, event: Event) {
+        watch::tell(self.target, self.place, event);
+    }
+
+    pub fn watched<T>(&self, action: fn(&Self) -> Result<T>) -> Result<T> {
         // SAFETY: the contract of `new`.
-        unsafe { mapping::flatten(items(&self.call.maps), flat) }
+        self.tell(Event::Began(unsafe { (*self.call.site).flags }));
+        action(self).inspect(|_| self.tell(Event::Ended))
+    }
+
+    fn flatten(&self, flat: &mut Items, action: Action) -> Result<()> {
+        // SAFETY: the contract of `new`.
+        unsafe { mapping::flatten(items(&self.call.maps), flat) }?;
+        if self.call.condition != 0 {
+            self.tell(Event::Listed(action, flat));
+        }
+        Ok(())
     }
 
     /// Maps the items, and appends each argument's translation to `words`.
     fn enter(&self, flat: &mut Items, hold: Hold, words: &mut Words, stream: &mut Stream) -> Result<()> {
-        self.flatten(flat)?;
+        self.flatten(flat, if hold == Hold::Kernel { Action::Target } else { Action::Enter })?;
         self.target.with_data(stream, |data, stream| {
             if !self.target.shares_host_memory {
                 data.table.enter(flat, hold, stream)?;
@@ -100,8 +116,17 @@ impl<'a> Directive<'a> {
             let kernel = unsafe { registry::kernel_at(self.call.site) }?;
             let (mut flat, mut words) = (Items::new(), Words::new());
             self.enter(&mut flat, Hold::Kernel, &mut words, stream)?;
+            self.tell(Event::Launching {
+                items: &flat,
+                // SAFETY: the contract of `new`.
+                args: unsafe { items(&self.call.args) },
+                words: &words,
+                stack: std::ptr::from_ref(self.call) as u64,
+                is_sanitized: kernel.kernel.flags & KERNEL_SANITIZED != 0,
+            });
             // SAFETY: glue passes the arguments that this kernel takes.
             let stop = unsafe { launch::run(kernel, &mut words, stream) }?;
+            self.tell(Event::Landed);
             if stop.is_none() {
                 leave(&flat, Hold::Kernel, stream)?;
             }
@@ -117,6 +142,7 @@ impl<'a> Directive<'a> {
         on_stream(self.target, self.place, |stream| {
             self.enter(&mut region.items, Hold::DataRegion, &mut words, stream)
         })?;
+        self.tell(Event::Exposed(&words));
         INNERMOST.with(|innermost| {
             region.outer = innermost.take();
             innermost.set(Some(region));
@@ -133,18 +159,18 @@ impl<'a> Directive<'a> {
     pub fn exit_data(&self) -> Result<()> {
         on_stream(self.target, self.place, |stream| {
             let mut flat = Items::new();
-            self.flatten(&mut flat)?;
+            self.flatten(&mut flat, Action::Exit)?;
             leave(&flat, Hold::Dynamic, stream)
         })
     }
 
     pub fn update(&self) -> Result<()> {
         if self.target.shares_host_memory {
-            return Ok(());
+            return if watch::watcher().is_some() { self.flatten(&mut Items::new(), Action::Update) } else { Ok(()) };
         }
         on_stream(self.target, self.place, |stream| {
             let mut flat = Items::new();
-            self.flatten(&mut flat)?;
+            self.flatten(&mut flat, Action::Update)?;
             self.target.with_data(stream, |data, stream| data.table.update(&flat, stream))
         })
     }
@@ -155,5 +181,8 @@ pub fn end_data() -> Result<()> {
         bail!("a `target data` region ended that had not begun on this thread; did the program jump into it?");
     };
     INNERMOST.with(|innermost| innermost.set(region.outer.take()));
-    on_stream(region.target, region.place, |stream| leave(&region.items, Hold::DataRegion, stream))
+    watch::tell(region.target, region.place, Event::Began(0));
+    on_stream(region.target, region.place, |stream| leave(&region.items, Hold::DataRegion, stream))?;
+    watch::tell(region.target, region.place, Event::Ended);
+    Ok(())
 }

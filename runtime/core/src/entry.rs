@@ -16,7 +16,7 @@ pub fn or_fail<T>(result: Result<T>) -> T {
 
 unsafe fn run<'a, T>(call: *const Call, action: fn(&Directive<'a>) -> Result<T>) -> T {
     // SAFETY: glue passes a valid call.
-    or_fail(unsafe { Directive::new(&*call) }.and_then(|directive| action(&directive)))
+    or_fail(unsafe { Directive::new(&*call) }.and_then(|directive| directive.watched(action)))
 }
 
 #[unsafe(no_mangle)]

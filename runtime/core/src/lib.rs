@@ -21,3 +21,4 @@ mod settings;
 mod stream;
 mod target;
 mod variables;
+pub mod watch;

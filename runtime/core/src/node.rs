@@ -26,7 +26,10 @@ impl Node {
     }
 
     fn start() -> Result<Node> {
-        let settings = Settings::from_environment()?;
+        let mut settings = Settings::from_environment()?;
+        if crate::watch::watcher().is_some() {
+            settings.suit_sanitizer();
+        }
         let unified = registry::requires_unified_memory();
         let found = discover::devices(&settings, unified)?;
         watch_for_exit();

@@ -37,6 +37,13 @@ impl Settings {
         Settings::read(|name| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()))
     }
 
+    /// A CPU device stands in for each one that is asked for, and the sanitizer sees every allocation.
+    pub fn suit_sanitizer(&mut self) {
+        let wanted = self.devices.get_or_insert_with(|| vec![Wanted { kind: Kind::Cpu, count: None }]);
+        wanted.iter_mut().for_each(|entry| entry.kind = Kind::Cpu);
+        self.pool = false;
+    }
+
     pub fn read(variable: impl Fn(&str) -> Option<String>) -> Result<Settings> {
         fn parse<T>(
             value: Option<String>,

@@ -9,6 +9,7 @@ use crate::error::{Result, bail, lock, say};
 use crate::foreign::Place;
 use crate::pool::Block;
 use crate::target::Target;
+use crate::watch::{self, Event};
 
 /// Device copies keep the host's address modulo this, and so any alignment that code may rely on.
 const CONGRUENCE: u64 = 64;
@@ -57,12 +58,17 @@ impl<'a> Stream<'a> {
         say(format_args!("{}: {}: {message}", self.place, self.target));
     }
 
+    pub fn tell(&self, event: Event) {
+        watch::tell(self.target, self.place, event);
+    }
+
     pub fn allocate(&self, bytes: u64, what: &dyn fmt::Display) -> Result<Block> {
         let device = self.target.driver()?;
         let Some(block) = self.target.pool.allocate(device, bytes)? else {
             let total = device.description().memory_bytes >> 20;
             bail!("out of device memory: {what} needs {bytes} bytes, and the device has {total} MiB in all");
         };
+        self.tell(Event::Allocated { address: block.address, what });
         Ok(block)
     }
 

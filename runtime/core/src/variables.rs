@@ -10,6 +10,7 @@ use crate::foreign::{Name, Place, host_bytes, items};
 use crate::mapping::{Origin, Table};
 use crate::registry;
 use crate::stream::Stream;
+use crate::watch::{Event, watcher};
 
 /// One unit's word on a variable. It owns its data, since the host's copy changes.
 pub struct Definition {
@@ -29,6 +30,9 @@ impl Definition {
     /// `variable` comes from glue.
     pub unsafe fn of(variable: &Variable) -> Definition {
         let (host, size) = (variable.host as u64, variable.size as u64);
+        if let Some(watcher) = watcher().filter(|_| host != 0 && variable.kind != VARIABLE_LINK) {
+            watcher.variable(host..host + size);
+        }
         // SAFETY: all that a variable points to is static.
         unsafe {
             let snapshot = variable.kind == VARIABLE_HOST_VALUE && host != 0;
@@ -138,6 +142,7 @@ impl Variables {
             if host != 0 && size != 0 {
                 let origin = Origin { name: best.source_name, place: Place::named(c"declare target") };
                 table.add_variable(host, size, address, origin)?;
+                stream.tell(Event::Bound { host: host..host + size, address, name: origin.name, is_variable: true });
             }
             fresh = Some((address, best));
             Location::Fixed(address)

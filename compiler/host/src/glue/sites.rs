@@ -40,8 +40,16 @@ pub(super) fn site(module: &Module, directive: &Directive, externs: &mut Externs
     let args: Vec<String> = directive.args.iter().map(|arg| writer.arg(arg)).collect();
     let _ = writeln!(out, "    let args: [Arg; {}] = [\n{}    ];", args.len(), args.concat());
     let (file, line) = (text(&location.file), location.line);
-    let _ =
-        writeln!(out, "    static mut SITE: Site = Site {{ file: {file}, line: {line}, kernel: {kernel}, cache: 0 }};");
+    let flags = match (directive.nowait, directive.depends) {
+        (true, true) => "SITE_NOWAIT | SITE_DEPENDS",
+        (true, false) => "SITE_NOWAIT",
+        (false, true) => "SITE_DEPENDS",
+        (false, false) => "0",
+    };
+    let _ = writeln!(
+        out,
+        "    static mut SITE: Site = Site {{ file: {file}, line: {line}, flags: {flags}, kernel: {kernel}, cache: 0 }};"
+    );
     let device = directive.device.as_ref().map_or("DEFAULT_DEVICE".into(), |device| writer.operand(device));
     let condition = directive.condition.as_ref().map_or("1".into(), |condition| writer.operand(condition));
     let lists = "maps: List::of(&maps), args: List::of(&args)";
@@ -117,10 +125,12 @@ impl Writer<'_> {
             map.attach.as_ref().map_or(("0".into(), 0), |attach| (self.operand(&attach.address), attach.size));
         let (begin, size, base) = (self.operand(&map.begin), self.operand(&map.element_size), self.operand(&map.base));
         format!(
-            "        Map {{\n            item: {}, flags: {flags}, group: {},\n            \
+            "        Map {{\n            item: {}, line: {}, column: {}, flags: {flags}, group: {},\n            \
              begin: {begin}, element_size: {size}, dimensions: {dimensions}, base: {base},\n            \
              attach: {attach}, attach_size: {attach_size}, mapper: {mapper}, owned: {owned},\n        }},\n",
             text(&map.item),
+            map.location.line,
+            map.location.column,
             map.group,
         )
     }

@@ -108,7 +108,7 @@ words! {
     }
     Service {
         Malloc "malloc" Free "free" Lock "lock" TryLock "try_lock" Unlock "unlock" WallTime "wall_time"
-        SetNumThreads "set_num_threads" UsableSize "usable_size" Broadcast "broadcast"
+        SetNumThreads "set_num_threads" UsableSize "usable_size" Broadcast "broadcast" NoteWrite "note_write"
     }
     AtomicOp {
         Load "load" Store "store" Swap "swap" CompareSwap "compare_swap" Add "add" And "and" Or "or" Xor "xor"
@@ -139,6 +139,7 @@ forms! {
         "atomic" [Stmt::Atomic(Atomic { op, ty, address, operands, result, ordered })]
             op ty address operands: result ordered,
         "fence" [Stmt::Fence],
+        "line" [Stmt::Line(at)]: at,
         "report" [Stmt::Report { message, items }] message items,
         "omp" [Stmt::Construct(construct, at)] construct: at,
     }
@@ -201,8 +202,8 @@ forms! {
         "exit" [MessageKind::Exit],
     }
     Directive {
-        "directive" [Directive { name, kind, inputs, device, condition, maps, args, location: at }]
-            name kind: inputs device condition maps args at,
+        "directive" [Directive { name, kind, inputs, device, condition, nowait, depends, maps, args, location: at }]
+            name kind: inputs device condition nowait depends maps args at,
     }
     DirectiveKind {
         "target" [DirectiveKind::Target(kernel)] kernel,

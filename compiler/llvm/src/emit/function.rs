@@ -169,6 +169,7 @@ impl Writer<'_, '_> {
                 self.terminate(format!("ret {}", args.first().unwrap_or(&zero)));
             }
             Stmt::Atomic(atomic) => self.atomic(atomic, &args),
+            Stmt::Line(_) => {}
             Stmt::Fence => self.line(format!("fence {} seq_cst", self.emitter.dialect.device_scope())),
             Stmt::Allocate { .. } | Stmt::Scope(_) | Stmt::Report { .. } | Stmt::Construct(..) => self.not_flat(),
         }

@@ -212,7 +212,7 @@ impl Machine<'_> {
             },
             Stmt::Scope(body) => return self.run(body),
             Stmt::Goto(label) => return Some(Flow::Jump(*label)),
-            Stmt::Label(_) => {}
+            Stmt::Label(_) | Stmt::Line(_) => {}
             _ => return None,
         }
         Some(Flow::Next)

@@ -92,6 +92,7 @@ impl<'a> Lowering<'_, 'a> {
             _ if ty.is_aggregate() => Category::Aggregate,
             _ => Category::Scalar,
         };
+        let is_register = matches!(self.lookup(name), Some(Symbol::Host { is_register: true, .. }));
         let site = self.cx.site(span)?;
         let (text, address) = (name.to_string(), HostValue::Address(name.to_string()));
         let whole = || {
@@ -113,7 +114,11 @@ impl<'a> Lowering<'_, 'a> {
                 } else {
                     HostValue::Integer(text.clone())
                 };
-                b.address(site.value_param(name, scalar, value))
+                let param = site.value_param(name, scalar, value);
+                if !is_register {
+                    site.note_scalar(name, param, None);
+                }
+                b.address(param)
             }
             (Capture::PointsTo(map), Some(Type::Ptr)) => {
                 b.address(site.address_param(name, HostValue::Integer(text.clone()), map))

@@ -63,7 +63,11 @@ pub fn supply_library(unit: &mut Unit) {
     let source = SourceText::new("ompc/library.c", LIBRARY);
     let tree = ompc_parse::c::parse(&source);
     let faults = unit.with_source(&source, |unit| {
-        let mut lowering = Lowering::new(unit, &tree, COptions { char_is_signed: true, signed_overflow_wraps: false });
+        let mut lowering = Lowering::new(
+            unit,
+            &tree,
+            COptions { char_is_signed: true, signed_overflow_wraps: false, sanitize: false },
+        );
         lowering.declare_file();
         lowering.pending = wanted;
         lowering.lower_reached(Severity::Error);

@@ -21,6 +21,9 @@ pub struct Switch {
 impl<'a> Lowering<'_, 'a> {
     pub fn statement(&mut self, stmt: &'a Stmt) -> Result<()> {
         let (b, span) = (self.b(), stmt.span);
+        if !matches!(stmt.kind, StmtKind::Empty | StmtKind::Block(_) | StmtKind::Directive(..)) {
+            b.extend(self.cx.unit.line(span));
+        }
         match &stmt.kind {
             StmtKind::Empty => {}
             StmtKind::Expr(expr) => drop(self.value(expr)?),

@@ -420,7 +420,9 @@ impl<'a> Lowering<'_, 'a> {
             };
             let value = self.guarded(name, value, present, span)?;
             let site = self.cx.site(span)?;
-            let mut address = b.address(site.value_param(name, scalar, value));
+            let param = site.value_param(name, scalar, value);
+            site.note_scalar(name, param, present);
+            let mut address = b.address(param);
             if let Some(present) = present {
                 address =
                     b.select(b.nonzero(site.kernel_value("", Type::I32, HostValue::Input(present))), address, b.null());

@@ -37,6 +37,12 @@ impl<'a> Lowering<'_, 'a> {
             }
             b.place(label);
         }
+        if !matches!(
+            stmt.kind,
+            StmtKind::Specification(_) | StmtKind::Continue | StmtKind::Block(_) | StmtKind::Directive(..)
+        ) {
+            b.extend(self.cx.unit.line(stmt.span));
+        }
         let is_loop = matches!(stmt.kind, StmtKind::Do(..));
         let (cycle, exit) = (is_loop.then(|| b.label()), (is_loop || stmt.name.is_some()).then(|| b.label()));
         self.function.constructs.push(OpenConstruct { name: stmt.name.clone(), cycle, exit });

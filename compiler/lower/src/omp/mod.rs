@@ -4,6 +4,7 @@ mod atomic;
 mod construct;
 mod declarative;
 mod routines;
+mod scalar_writes;
 mod scan;
 pub mod selector;
 mod sharing;

@@ -97,6 +97,8 @@ pub struct Site {
     pub default_maps: Vec<Vec<&'static str>>,
     /// Inputs are evaluated only if this one is non-zero.
     pub guard: Option<u32>,
+    /// The scalars that the kernel gets by value though no clause says so, with their hosts' addresses.
+    pub implicit_scalars: Vec<(LocalId, HostInput)>,
     containers: Vec<String>,
 }
 
@@ -105,11 +107,23 @@ impl Site {
         let (inputs, maps, args) = (Vec::new(), Vec::new(), Vec::new());
         Site {
             host: HostSite { directive_span, span, ..HostSite::default() },
-            directive: ir::Directive { name, kind, inputs, device: None, condition: None, maps, args, location },
+            directive: ir::Directive {
+                name,
+                kind,
+                inputs,
+                device: None,
+                condition: None,
+                nowait: false,
+                depends: false,
+                maps,
+                args,
+                location,
+            },
             kernel: Builder::scratch(),
             captures: HashMap::new(),
             default_maps: Vec::new(),
             guard: None,
+            implicit_scalars: Vec::new(),
             containers: Vec::new(),
         }
     }
@@ -152,6 +166,13 @@ impl Site {
         let operand = self.operand(name, value);
         self.directive.args.push(Arg::Value(operand));
         self.kernel.param(name, ty)
+    }
+
+    /// Notes that `param` is a copy of the variable `name`, which exists only where `guard` allows.
+    pub fn note_scalar(&mut self, name: &Name, param: LocalId, guard: Option<u32>) {
+        if !self.captures.contains_key(name) && !self.default_maps.iter().any(|words| words[0] == "firstprivate") {
+            self.implicit_scalars.push((param, HostInput { value: HostValue::Address(name.to_string()), guard }));
+        }
     }
 
     /// A host value in the kernel, as a constant if it is one.

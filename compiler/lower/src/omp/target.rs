@@ -70,7 +70,11 @@ fn kernel<'u, 'a: 'u, F: Frontend<'u, 'a>>(
     let b = Builder::new(ir::Function { is_kernel: true, ..function });
     cx.b = b.clone();
     cx.site(directive.span)?.kernel = b.clone();
-    b.extend(b.body(|| lower_region(f, directive, body))?);
+    let mut statements = b.body(|| lower_region(f, directive, body))?;
+    if f.cx().unit.sanitize {
+        super::scalar_writes::note(f.cx(), &mut statements, directive.span)?;
+    }
+    b.extend(statements);
     let kernel = f.cx().unit.add_function(b.finish()?);
     f.cx().site(directive.span)?.directive.kind = DirectiveKind::Target(kernel);
     Ok(())
@@ -84,6 +88,9 @@ fn clauses<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, directive: &'a Directive<
         let wanted = if directive.has(Leaf::Update) { "a `to` or `from` clause" } else { "a `map` clause" };
         return Err(Fault::invalid(span, format!("`{}` needs {wanted}", directive.spelling())));
     }
+    let lowered = &mut f.cx().site(span)?.directive;
+    lowered.nowait = directive.find(ClauseKind::Nowait).is_some();
+    lowered.depends = directive.find(Depend).is_some();
     if let Some(condition) = directive.condition(directive.first()) {
         let value = HostValue::Truth(f.host_text(condition));
         let site = f.cx().site(span)?;

@@ -42,7 +42,7 @@ impl<'a> Lowerer<'a, '_> {
                 let size = (code.int(I64, 1) << args[0].offset(-BLOCK_HEADER).load(I64)) - BLOCK_HEADER;
                 result.into_iter().for_each(|result| result.set(size));
             }
-            (Service::Broadcast, _) => {}
+            (Service::Broadcast | Service::NoteWrite, _) => {}
             (Service::Malloc, _) => self.malloc(args[0], result.unwrap_or_else(|| code.declare(Type::Ptr))),
             (Service::Free, _) => code.when(args[0].ne(0), || self.free(args[0])),
             (Service::WallTime, _) => self.primitive(Primitive::Clock, &[], result),

@@ -155,7 +155,7 @@ fn obstacles(
 }
 
 /// The front ends evaluate things that they turn out not to need, even loads from no address at all.
-fn drop_dead_assignments(function: &mut Function) {
+pub(crate) fn drop_dead_assignments(function: &mut Function) {
     let local = |expr| if let Expr::Get(it) | Expr::Address(it) = function.exprs[expr] { Some(it) } else { None };
     let read: HashSet<_> = function.exprs_in(function.statements()).into_iter().filter_map(local).collect();
     let prune = |block: &mut Block| block.retain(|stmt| !matches!(stmt, Stmt::Set(local, _) if !read.contains(local)));

@@ -8,6 +8,7 @@ use ompc_cpu_pool::Pool;
 
 use super::{ALIGNMENT, Description, Device, Function, Kind, Module, Queue, Transfer};
 use crate::error::{Result, bail};
+use crate::watch::watcher;
 
 const HUGE_PAGE: u64 = 2 << 20;
 
@@ -37,6 +38,9 @@ impl Device for Cpu {
     }
 
     fn allocate(&self, bytes: u64) -> Result<Option<u64>> {
+        if let Some(watcher) = watcher() {
+            return Ok(watcher.allocate(bytes));
+        }
         let mut memory = std::ptr::null_mut();
         // SAFETY: the alignment is a power of two.
         if unsafe { libc::posix_memalign(&mut memory, ALIGNMENT as usize, bytes as usize) } != 0 {
@@ -53,8 +57,11 @@ impl Device for Cpu {
     }
 
     unsafe fn free(&self, address: u64) -> Result<()> {
-        // SAFETY: the caller's contract.
-        unsafe { libc::free(address as *mut c_void) };
+        match watcher() {
+            Some(watcher) => watcher.free(address),
+            // SAFETY: the caller's contract.
+            None => unsafe { libc::free(address as *mut c_void) },
+        }
         Ok(())
     }
 

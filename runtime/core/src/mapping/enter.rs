@@ -12,6 +12,7 @@ use super::table::{Origin, Storage, Table};
 use super::transfer::Copies;
 use crate::error::{Result, bail};
 use crate::stream::{Stream, trace};
+use crate::watch::Event;
 
 /// On the CPU device, this much of storage that gets no value is set to all ones: NaN, or -1.
 const POISONED_BYTES: u64 = 256 << 10;
@@ -24,7 +25,7 @@ impl Table {
         self.now += 1;
         let mut absent = Indices::new();
         for (index, item) in items.iter_mut().enumerate() {
-            if item.goes_in_table() && !item.shape.is_empty() && !self.check_presence(item)? {
+            if item.goes_in_table() && !item.shape.is_empty() && !self.check_presence(item, stream)? {
                 absent.push(index);
             }
         }
@@ -33,7 +34,7 @@ impl Table {
         for item in items.iter_mut().filter(|item| item.goes_in_table()) {
             item.offset = self.containing(item.shape.start).map(|entry| entry.offset);
         }
-        check_groups(self, items)?;
+        check_groups(self, items, stream)?;
 
         let mut copies = Copies::default();
         for item in items.iter().filter(|item| item.goes_in_table()) {
@@ -46,8 +47,11 @@ impl Table {
             let state = if is_new { "new" } else { "present" };
             let address = item.shape.start.wrapping_add(entry.offset);
             trace!(stream, "map {item}: {state} at {address:#x}, count {}", entry.count());
+            stream.tell(entry.counted_by(item, true, hold));
             if item.has(TO) && (is_new || item.has(ALWAYS)) {
                 copies.add(item, entry);
+            } else if item.has(TO) {
+                stream.tell(Event::NotCopied { item, to_device: true });
             }
             let key = (item.base, entry.start);
             if item.base != 0 && !(entry.start..entry.end).contains(&item.base) && !entry.bases.contains(&item.base) {
@@ -67,7 +71,7 @@ impl Table {
     }
 
     /// An implicit item that is partly present shrinks to that part.
-    fn check_presence(&self, item: &mut Item) -> Result<bool> {
+    fn check_presence(&self, item: &mut Item, stream: &Stream) -> Result<bool> {
         let extent = item.shape.extent();
         let mut overlapping = self.overlapping(extent.clone());
         let Some(entry) = overlapping.next() else {
@@ -80,14 +84,19 @@ impl Table {
             return Ok(true);
         }
         if let Some(other) = overlapping.next() {
+            stream.tell(entry.clashing(item));
             bail!("{item} spans two separate mappings: {other}, and {entry}");
         }
         if !entry.holds_some(&item.shape) {
-            return Err(entry.clash(item, "cannot be added to the device, since it lies between the parts of"));
+            return Err(entry.clash(item, "cannot be added to the device, since it lies between the parts of", stream));
         }
         // Strided data that is partly present is never what the program meant, and its other elements are garbage.
         if !(item.has(IMPLICIT) && item.shape.is_contiguous() && entry.pieces.iter().all(Shape::is_contiguous)) {
-            return Err(entry.clash(item, "is only partly on the device, and a mapping cannot grow: it overlaps"));
+            return Err(entry.clash(
+                item,
+                "is only partly on the device, and a mapping cannot grow: it overlaps",
+                stream,
+            ));
         }
         item.shape = Shape::contiguous(extent.start.max(entry.start)..extent.end.min(entry.end));
         item.flags &= !(TO | FROM);
@@ -131,12 +140,17 @@ impl Table {
         let mut whole = members.iter().copied().filter(|item| item.shape.run == bytes);
         let leader = whole.clone().next().unwrap_or(members[0]);
         if let Some(earlier) = self.overlapping(range.clone()).next() {
-            return Err(earlier.clash(leader, "must be mapped together with the rest of its structure, but that holds"));
+            return Err(earlier.clash(
+                leader,
+                "must be mapped together with the rest of its structure, but that holds",
+                stream,
+            ));
         }
         let (block, address) = stream.allocate_like(range.start, bytes, &format_args!("`{}`", leader.name))?;
         if stream.target.is_cpu() && !whole.any(|item| item.has(TO)) {
             stream.fill(address, 0xff, bytes.min(POISONED_BYTES))?;
         }
+        stream.tell(Event::Created { host: range.clone(), address, leader, members });
         let entry =
             self.insert(range, address, Storage::Owned(block), Origin { name: leader.name, place: stream.place });
         if leader.shape.run != bytes {
@@ -148,13 +162,14 @@ impl Table {
 }
 
 /// Device code reaches every member from one address, so members in separate entries would read the wrong memory.
-fn check_groups(table: &Table, items: &[Item]) -> Result<()> {
+fn check_groups(table: &Table, items: &[Item], stream: &Stream) -> Result<()> {
     let grouped = items.iter().filter(|item| item.group != 0 && item.goes_in_table() && !item.shape.is_empty());
     let mut grouped: SmallVec<[&Item; 8]> = grouped.collect();
     grouped.sort_by_key(|item| item.group);
     for pair in grouped.windows(2).filter(|pair| pair[0].group == pair[1].group && pair[0].offset != pair[1].offset) {
         let entries = pair.iter().filter_map(|item| table.containing(item.shape.start));
         if let Some(earlier) = entries.min_by_key(|entry| entry.created) {
+            stream.tell(earlier.clashing(pair[1]));
             bail!(
                 "`{}` and `{}` are members of one structure, so they must be mapped together, but the device already has {earlier}",
                 pair[0].name,

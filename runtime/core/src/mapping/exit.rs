@@ -9,6 +9,7 @@ use super::table::{Entry, Storage, Table};
 use super::transfer::Copies;
 use crate::error::{Result, bail};
 use crate::stream::{Stream, trace};
+use crate::watch::Event;
 
 fn has_ended(entry: &Entry) -> bool {
     entry.is_counted() && entry.structured + entry.dynamic == 0
@@ -25,7 +26,7 @@ impl Table {
             if item.shape.is_empty() {
                 found.extend(self.containing(item.shape.start).map(|entry| (item, entry.start)));
             } else if item.has(FROM) {
-                found.extend(self.entry_to_copy(item)?.map(|entry| (item, entry.start)));
+                found.extend(self.entry_to_copy(item, stream)?.map(|entry| (item, entry.start)));
             } else {
                 // Nothing is copied, so naming a whole object lets go of whichever parts of it are there.
                 let held = self.overlapping(item.shape.extent()).filter(|entry| entry.holds_some(&item.shape));
@@ -48,6 +49,7 @@ impl Table {
                 *count = count.saturating_sub(1);
             }
             trace!(stream, "unmap {item}: count {}", entry.count());
+            stream.tell(entry.counted_by(item, false, hold));
             if has_ended(entry) {
                 ended.push(start);
             }
@@ -57,10 +59,13 @@ impl Table {
         for &(item, start) in found.iter().filter(|(item, _)| item.has(FROM)) {
             if let Some(entry) = self.entries.get(&start).filter(|entry| has_ended(entry) || item.has(ALWAYS)) {
                 copies.add(item, entry);
+            } else {
+                stream.tell(Event::NotCopied { item, to_device: false });
             }
         }
         self.download(copies, stream)?;
         for start in ended {
+            stream.tell(Event::Removing(start));
             if let Some(Entry { storage: Storage::Owned(block), .. }) = self.remove(start) {
                 stream.keep_until_finished(block);
             }
@@ -77,7 +82,7 @@ impl Table {
             if item.shape.is_empty() {
                 continue;
             }
-            match self.entry_to_copy(item)? {
+            match self.entry_to_copy(item, stream)? {
                 Some(entry) if item.has(TO) => uploads.add(item, entry),
                 Some(entry) if item.has(FROM) => downloads.add(item, entry),
                 Some(_) => {}
@@ -89,11 +94,11 @@ impl Table {
     }
 
     /// The entry that holds all of the item, or none if none holds any.
-    fn entry_to_copy(&self, item: &Item) -> Result<Option<&Entry>> {
+    fn entry_to_copy(&self, item: &Item, stream: &Stream) -> Result<Option<&Entry>> {
         match self.overlapping(item.shape.extent()).find(|entry| entry.holds_some(&item.shape)) {
             Some(entry) if entry.holds_all(&item.shape) => Ok(Some(entry)),
             Some(entry) if !item.has(IMPLICIT) => {
-                Err(entry.clash(item, "cannot be copied, since it is only partly on the device: it overlaps"))
+                Err(entry.clash(item, "cannot be copied, since it is only partly on the device: it overlaps", stream))
             }
             _ => Ok(None),
         }
@@ -101,6 +106,7 @@ impl Table {
 }
 
 fn note_absence(item: &Item, check_present: bool, stream: &Stream) -> Result<()> {
+    stream.tell(Event::Absent(item));
     if check_present && item.has(PRESENT) && !item.shape.is_empty() {
         bail!("{item} has the `present` modifier, but is not on the device");
     }

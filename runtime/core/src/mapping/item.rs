@@ -18,13 +18,15 @@ const MAX_MAPPER_DEPTH: usize = 4096;
 
 /// Its bytes and its `pointer` are host memory that the program vouches for.
 pub struct Item {
-    pub(super) name: Name,
-    pub(super) flags: u32,
+    pub name: Name,
+    /// Its line and column, if the directive itself lists it.
+    pub position: Option<(u32, u32)>,
+    pub flags: u32,
     pub(super) group: u64,
-    pub(super) shape: Shape,
-    pub(super) base: u64,
+    pub shape: Shape,
+    pub base: u64,
     /// The host pointer or descriptor through which it is reached. Empty if there is none.
-    pub(super) pointer: Range<u64>,
+    pub pointer: Range<u64>,
     /// Device address minus host address, once it is on the device.
     pub(super) offset: Option<u64>,
 }
@@ -33,7 +35,7 @@ pub struct Item {
 pub type Items = SmallVec<[Item; 8]>;
 
 impl Item {
-    pub(super) fn has(&self, flag: u32) -> bool {
+    pub fn has(&self, flag: u32) -> bool {
         self.flags & flag != 0
     }
 
@@ -103,6 +105,7 @@ impl Flattener<'_> {
             let pointer_bytes = if map.attach == 0 { 0 } else { map.attach_size.max(8) as u64 };
             self.items.push(Item {
                 name,
+                position: (scope == 0).then_some((map.line, map.column)),
                 flags: flags_of(map.flags),
                 group: if map.group == 0 { 0 } else { scope << 32 | u64::from(map.group) },
                 shape: shape_of(name, map.begin as u64, map.element_size, dimensions)?,
@@ -177,7 +180,16 @@ impl Flattener<'_> {
                 let shape = shape_of(name, begin, part.element_size as i64, &dimensions)?;
                 let has_parts = part.parts.len != 0 && !shape.is_empty();
                 let pointer = at..at + if rank == 0 { 8 } else { descriptor::size(rank) };
-                self.items.push(Item { name, flags, group: 0, shape, base: begin, pointer, offset: None });
+                self.items.push(Item {
+                    name,
+                    position: None,
+                    flags,
+                    group: 0,
+                    shape,
+                    base: begin,
+                    pointer,
+                    offset: None,
+                });
                 if has_parts {
                     each_element(begin, &dimensions, |inner| self.add_owned(inner, items(&part.parts), flags))?;
                 }

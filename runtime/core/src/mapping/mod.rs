@@ -20,6 +20,7 @@ mod transfer;
 
 pub use item::{Item, Items, add_mapper_maps, flatten};
 pub use private::copy_private_items;
+pub use shape::Shape;
 pub use table::{Origin, Table};
 
 /// Which kind of directive holds, or lets go of, a mapping.

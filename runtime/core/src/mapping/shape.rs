@@ -71,6 +71,14 @@ impl Shape {
         self.repeats.iter().fold(self.run, |bytes, repeat| bytes.saturating_mul(repeat.count))
     }
 
+    /// Calls `visit` with each run of bytes.
+    pub fn each_run(&self, mut visit: impl FnMut(Range<u64>)) {
+        let Ok(()) = each_address(self.start, &self.repeats, &mut |start| {
+            visit(start..start + self.run);
+            Ok::<(), std::convert::Infallible>(())
+        });
+    }
+
     pub fn holds(&self, address: u64) -> bool {
         fn holds(offset: u64, run: u64, repeats: &[Repeat]) -> bool {
             let Some((outer, inner)) = repeats.split_last() else { return offset < run };

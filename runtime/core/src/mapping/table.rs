@@ -4,12 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::Range;
 
+use super::Hold;
 use super::attach::{Attachment, KnownPointer};
 use super::item::Item;
 use super::shape::Shape;
 use crate::error::{Error, Result, error};
 use crate::foreign::{Name, Place};
 use crate::pool::Block;
+use crate::stream::Stream;
+use crate::watch::Event;
 
 #[derive(Clone, Copy)]
 pub struct Origin {
@@ -93,7 +96,17 @@ impl Entry {
         if self.is_counted() { (self.structured + self.dynamic).to_string() } else { "infinite".to_owned() }
     }
 
-    pub fn clash(&self, item: &Item, relation: &str) -> Error {
+    pub fn counted_by<'a>(&self, item: &'a Item, raised: bool, hold: Hold) -> Event<'a> {
+        let dynamic = if self.is_counted() { self.dynamic } else { 0 };
+        Event::Counted { item, entry: self.start, raised, is_dynamic: hold == Hold::Dynamic, dynamic }
+    }
+
+    pub fn clashing<'a>(&self, item: &'a Item) -> Event<'a> {
+        Event::Clashing { item, name: self.origin.name, host: self.start..self.end, place: self.origin.place }
+    }
+
+    pub fn clash(&self, item: &Item, relation: &str, stream: &Stream) -> Error {
+        stream.tell(self.clashing(item));
         error!("{item} {relation} {self}")
     }
 }

@@ -84,6 +84,8 @@ fn words(address: u64, count: u64) -> Vec<u64> {
 fn map(name: &'static CStr, flags: u32, array: u64, range: Range<u64>) -> Map {
     Map {
         item: name.as_ptr(),
+        line: 0,
+        column: 0,
         flags,
         group: 0,
         begin: (array + 8 * range.start) as i64,

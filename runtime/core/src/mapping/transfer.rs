@@ -1,6 +1,5 @@
 //! Copies between items and their entries, around attached pointers and in as few transfers as possible.
 
-use std::convert::Infallible;
 use std::ops::Range;
 
 use ompc_abi::IMPLICIT;
@@ -14,6 +13,7 @@ use crate::device::{Direction, Transfer};
 use crate::error::Result;
 use crate::foreign::host_bytes;
 use crate::stream::{Stream, trace};
+use crate::watch::Event;
 
 /// An implicit item may be a constant in read-only memory. Up to this size, it is written back only if it changed.
 const COMPARED_BYTES: u64 = 256 << 10;
@@ -44,10 +44,7 @@ impl<'a> Copies<'a> {
             return self.strided.push((shape, entry.offset));
         }
         let maybe_read_only = item.has(IMPLICIT) && shape.run <= COMPARED_BYTES;
-        let Ok(()) = each_address(shape.start, &shape.repeats, &mut |start| {
-            self.runs.push(Run { range: start..start + shape.run, entry: entry.start, maybe_read_only });
-            Ok::<(), Infallible>(())
-        });
+        shape.each_run(|range| self.runs.push(Run { range, entry: entry.start, maybe_read_only }));
     }
 
     /// Joins runs that touch, queues the strided items, and gives the runs.
@@ -55,6 +52,7 @@ impl<'a> Copies<'a> {
         for item in &self.items {
             let way = if direction == Direction::ToDevice { "to" } else { "from" };
             trace!(stream, "copy {} bytes of `{}` {way} the device", item.shape.bytes(), item.name);
+            stream.tell(Event::Copying { item, to_device: direction == Direction::ToDevice });
         }
         for &(shape, offset) in &self.strided {
             copy_shape(shape, offset, direction, stream)?;
@@ -108,7 +106,9 @@ impl Table {
         }
         for &at in attached {
             let Some(entry) = self.containing_mut(at) else { continue };
-            if let Some(attachment) = entry.attachments.get_mut(&at).filter(|it| !it.is_written) {
+            let Some(attachment) = entry.attachments.get_mut(&at) else { continue };
+            stream.tell(Event::Attached(at..at + attachment.bytes.len() as u64));
+            if !attachment.is_written {
                 attachment.is_written = true;
                 stream.upload_owned(at.wrapping_add(entry.offset), attachment.bytes.to_vec())?;
             }

@@ -10,6 +10,7 @@ use crate::foreign::Place;
 use crate::gomp;
 use crate::stream::trace;
 use crate::target::Target;
+use crate::watch::{Event, watcher};
 
 const MAX_DIMENSIONS: c_int = 32;
 /// How much of a copy between two GPUs is on the host at a time.
@@ -40,6 +41,11 @@ impl Route {
         on_stream(worker, self.place, |stream| {
             let bytes: u64 = transfers.iter().map(|transfer| transfer.bytes * transfer.rows).sum();
             trace!(stream, "copy {bytes} bytes from {} to {}", self.from, self.to);
+            for transfer in transfers.iter().filter(|_| watcher().is_some()) {
+                for (to, from) in transfer.each_row() {
+                    stream.tell(Event::Writing { to: to..to.saturating_add(transfer.bytes), from: Some(from) });
+                }
+            }
             // SAFETY: the program owns both sides until the routine returns.
             transfers.iter().try_for_each(|transfer| unsafe { stream.copy(&Transfer { direction, ..*transfer }) })
         })

@@ -6,9 +6,10 @@ use super::{reported, status, target_for};
 use crate::directive::on_stream;
 use crate::entry::or_fail;
 use crate::error::{Result, bail, lock};
-use crate::foreign::Place;
+use crate::foreign::{Name, Place};
 use crate::mapping::Table;
 use crate::stream::{Stream, trace};
+use crate::watch::Event;
 
 fn on_device<T>(routine: &'static CStr, device: c_int, action: impl FnOnce(&mut Stream) -> Result<T>) -> Result<T> {
     on_stream(target_for(routine, device)?, Place::named(routine), action)
@@ -18,11 +19,11 @@ fn on_device<T>(routine: &'static CStr, device: c_int, action: impl FnOnce(&mut 
 fn with_table<T>(
     routine: &'static CStr,
     device: c_int,
-    action: impl FnOnce(Option<&mut Table>) -> Result<T>,
+    action: impl FnOnce(Option<&mut Table>, &Stream) -> Result<T>,
 ) -> Result<T> {
     on_device(routine, device, |stream| {
         let has_table = !stream.target.shares_host_memory;
-        stream.target.with_data(stream, |data, _| action(has_table.then_some(&mut data.table)))
+        stream.target.with_data(stream, |data, stream| action(has_table.then_some(&mut data.table), stream))
     })
 }
 
@@ -66,7 +67,7 @@ unsafe extern "C" fn ompc_target_free(address: u64, device: c_int) {
 }
 
 fn mapped_address(routine: &'static CStr, host: u64, device: c_int) -> Option<u64> {
-    reported(with_table(routine, device, |table| Ok(table.map_or(Some(host), |table| table.mapped_address(host)))))?
+    reported(with_table(routine, device, |table, _| Ok(table.map_or(Some(host), |table| table.mapped_address(host)))))?
 }
 
 #[unsafe(no_mangle)]
@@ -90,17 +91,22 @@ extern "C" fn ompc_target_is_accessible(_host: u64, _bytes: u64, device: c_int) 
 
 #[unsafe(no_mangle)]
 extern "C" fn ompc_target_associate_ptr(host: u64, address: u64, bytes: u64, offset: u64, device: c_int) -> c_int {
-    status(with_table(c"omp_target_associate_ptr", device, |table| match table {
+    status(with_table(c"omp_target_associate_ptr", device, |table, stream| match table {
         _ if host == 0 || address == 0 => bail!("a pointer is null"),
-        Some(table) => table.associate(host, bytes, address.wrapping_add(offset)),
+        Some(table) => {
+            let (address, name) = (address.wrapping_add(offset), Name::of(c"host_ptr"));
+            table.associate(host, bytes, address)?;
+            stream.tell(Event::Bound { host: host..host.saturating_add(bytes), address, name, is_variable: false });
+            Ok(())
+        }
         None => bail!("this device uses host memory, so nothing can be associated"),
     }))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn ompc_target_disassociate_ptr(host: u64, device: c_int) -> c_int {
-    status(with_table(c"omp_target_disassociate_ptr", device, |table| match table {
-        Some(table) => table.disassociate(host),
+    status(with_table(c"omp_target_disassociate_ptr", device, |table, stream| match table {
+        Some(table) => table.disassociate(host).map(|()| stream.tell(Event::Removing(host))),
         None => bail!("this device uses host memory, so nothing is associated"),
     }))
 }
@@ -109,7 +115,10 @@ extern "C" fn ompc_target_disassociate_ptr(host: u64, device: c_int) -> c_int {
 unsafe extern "C" fn ompc_target_memset(address: u64, value: c_int, bytes: u64, device: c_int) -> u64 {
     or_fail(on_device(c"omp_target_memset", device, |stream| match address {
         0 if bytes != 0 => bail!("the pointer is null"),
-        _ => stream.fill(address, value as u8, bytes),
+        _ => {
+            stream.tell(Event::Writing { to: address..address.saturating_add(bytes), from: None });
+            stream.fill(address, value as u8, bytes)
+        }
     }));
     address
 }
