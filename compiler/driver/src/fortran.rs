@@ -82,6 +82,10 @@ pub fn translate(session: &Session, source: &Source, output: &Path) -> Result<Tr
     let tree = fortran::parse(&expanded, form);
     folders.insert(0, ".".into());
     let modules = read_modules(&tree, &|name| find(&folders, name));
+    let (tree, expanded) = match ompc_lower::with_recorded_directives(&expanded, &modules, form) {
+        Some(extended) => (fortran::parse(&extended, form), extended),
+        None => (tree, expanded),
+    };
     let lowered = ompc_lower::lower_fortran(&expanded, &tree, &modules, options(flags));
     let host_source = ompc_host::rewrite_fortran(&expanded, &lowered, form);
     // A user's `-std` could reject BLOCK or `loc`; and renaming an intrinsic draws a false warning.
@@ -126,5 +130,8 @@ fn read_modules(tree: &Tree, find: &dyn Fn(&str) -> Option<PathBuf>) -> Modules 
         let bytes = std::fs::read(&path).map_err(|error| error.to_string());
         bytes.and_then(|bytes| module_file::read(&bytes)).map_err(|why| format!("`{}`: {why}", path.display()))
     };
-    ompc_lower::used_modules(tree).into_iter().map(|name| (name.clone(), read(&name))).collect()
+    let mut modules: Modules =
+        ompc_lower::used_modules(tree).into_iter().map(|name| (name.clone(), read(&name))).collect();
+    modules.extend(ompc_lower::defining_modules(&modules).into_iter().map(|name| (name.clone(), read(&name))));
+    modules
 }

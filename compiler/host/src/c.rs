@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use ompc_ir::{DirectiveKind, Type};
 use ompc_lower::Lowered;
-use ompc_lower::plan::{HostInput, HostMapper, HostPlan, HostSite, HostValue, ViewKind};
+use ompc_lower::plan::{HostInput, HostLoop, HostMapper, HostPlan, HostSite, HostValue, LoopVariable, ViewKind};
 use ompc_source::{SourceText, Span, line_marker};
 
 use crate::edits::Edits;
@@ -58,22 +58,40 @@ pub fn rewrite_c(source: &SourceText, lowered: &Lowered) -> String {
 fn mapper_function(plan: &HostPlan, site: &HostSite, mapper: &HostMapper, glue: &str, marker: &str) -> String {
     let (prefix, inputs) = (&plan.prefix, plan.inputs_name());
     let (HostMapper { function, type_name, variable, .. }, count) = (mapper, site.inputs.len().max(1));
-    let body = replace_word(&assignments(site, &inputs).join(" "), variable, &format!("(*{prefix}element)"));
+    let call = format!("{glue}({prefix}context, {inputs});");
+    let body = replace_word(&evaluated_call(site, &inputs, call).join(" "), variable, &format!("(*{prefix}element)"));
     format!(
         "\n{marker}\n__attribute__((unused)) static void {function}(void *{prefix}context, {type_name} *{prefix}element) {{ \
-         extern void {glue}(long long *, void *); long long {inputs}[{count}]; {body} {glue}({inputs}, {prefix}context); }}"
+         extern void {glue}(void *, long long *); long long {inputs}[{count}]; {body} }}"
     )
 }
 
-fn assignments(site: &HostSite, inputs: &str) -> Vec<String> {
-    let assignment = |(index, input): (usize, &HostInput)| {
-        let value = render(&input.value, inputs);
-        match input.guard {
-            Some(guard) => format!("{inputs}[{index}] = {inputs}[{guard}] ? {value} : 0;"),
-            None => format!("{inputs}[{index}] = {value};"),
+/// Fills the inputs, and then makes `call`.
+fn evaluated_call(site: &HostSite, inputs: &str, call: String) -> Vec<String> {
+    let line = |(index, input): (u32, &HostInput)| {
+        let (value, own) = (render(&input.value, inputs), format!("{inputs}[{index}]"));
+        match (site.loops.iter().find(|it| it.counter == index || it.table == index), input.guard) {
+            (Some(HostLoop { counter, table, trips, variables }), _) if *counter == index => {
+                let (trips, row) = (render(trips, inputs), 8 * table);
+                let declare = |LoopVariable { type_name, name, value }: &LoopVariable| {
+                    let type_name = if type_name.is_empty() { "int" } else { type_name };
+                    format!(" {type_name} {name} = {};", render(value, inputs))
+                };
+                format!(
+                    "{inputs}[{table}] = (long long)__builtin_malloc({row} * {trips}); \
+                     for ({own} = 0; {own} < {trips}; {own}++) {{{}",
+                    variables.iter().map(declare).collect::<String>()
+                )
+            }
+            (Some(HostLoop { counter, .. }), _) => {
+                format!("__builtin_memcpy((char *){own} + {0} * {inputs}[{counter}], {inputs}, {0}); }}", 8 * index)
+            }
+            (None, Some(guard)) => format!("{own} = {inputs}[{guard}] ? {value} : 0;"),
+            (None, None) => format!("{own} = {value};"),
         }
     };
-    site.inputs.iter().enumerate().map(assignment).collect()
+    let frees = site.loops.iter().map(|it| format!("__builtin_free((void *){inputs}[{}]);", it.table));
+    (0..).zip(&site.inputs).map(line).chain([call]).chain(frees).collect()
 }
 
 fn site_lines(plan: &HostPlan, site: &HostSite, function: &str) -> Vec<String> {
@@ -93,8 +111,7 @@ fn site_lines(plan: &HostPlan, site: &HostSite, function: &str) -> Vec<String> {
     if !site.dependences.is_empty() {
         lines.extend([format!("#pragma omp task if(0) {}", site.dependences.join(" ")), "{}".into()]);
     }
-    let mut call = assignments(site, &inputs);
-    call.push(format!("{function}({inputs});"));
+    let call = evaluated_call(site, &inputs, format!("{function}({inputs});"));
     if site.task_reductions.is_empty() {
         lines.extend(call);
     } else {
@@ -119,7 +136,9 @@ fn render(value: &HostValue, inputs: &str) -> String {
         HostValue::Binary(operator, left, right) => {
             format!("({} {operator} {})", render(left, inputs), render(right, inputs))
         }
-        HostValue::Symbol(_) | HostValue::ElementAddress(..) | HostValue::Inquiry(..) => "ompc_fortran_only".into(),
+        HostValue::Symbol(_) | HostValue::ElementAddress(..) | HostValue::Inquiry(..) | HostValue::DeviceKind(_) => {
+            "ompc_fortran_only".into()
+        }
     }
 }
 

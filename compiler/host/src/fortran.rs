@@ -7,7 +7,9 @@ use std::collections::BTreeSet;
 
 use ompc_ir::DirectiveKind;
 use ompc_lower::Lowered;
-use ompc_lower::plan::{HostPlan, HostSite, HostValue, PrintedItem, Printer, PrinterAction, ViewKind};
+use ompc_lower::plan::{
+    HostLoop, HostPlan, HostSite, HostValue, LoopVariable, PrintedItem, Printer, PrinterAction, ViewKind,
+};
 use ompc_parse::fortran::Form;
 use ompc_source::{SourceText, Span, line_marker};
 
@@ -50,7 +52,7 @@ pub fn rewrite_fortran(source: &SourceText, lowered: &Lowered, form: Form) -> St
         }
     }
     for (span, text) in &plan.replaced {
-        edits.replace(*span, if text.is_empty() { String::new() } else { layout(*span, std::slice::from_ref(text)) });
+        edits.replace(*span, layout(*span, &text.lines().map(String::from).collect::<Vec<_>>()));
     }
     let printers = plan.printers.iter().map(|printer| layout(printer.span, &printer_procedure(printer)));
     edits.apply(|_, text| text.to_string()) + &printers.collect::<String>()
@@ -73,6 +75,8 @@ impl Writer<'_> {
             format!("procedure({}), bind(c, name='{function}') :: {call}", self.import("site")),
             format!("integer(8) :: {inputs}({})", site.inputs.len().max(1)),
         ];
+        lines
+            .extend(site.loops.iter().map(|it| format!("integer(8), allocatable, target :: {}(:, :)", self.table(it))));
         for check in &site.layout_checks {
             let size = format!("{}({}, 8)", self.import("storage_size"), check.object);
             lines
@@ -85,6 +89,10 @@ impl Writer<'_> {
             lines.push(format!("!$omp task if(.false.) default(shared) {}", site.task_reductions.join(" ")));
         }
         for (index, input) in (0..).zip(&site.inputs) {
+            if let Some(found) = site.loops.iter().find(|it| it.counter == index || it.table == index) {
+                lines.extend(if found.counter == index { self.open_loop(found) } else { self.close_loop(found) });
+                continue;
+            }
             let assignment = format!("{} = {}", self.input(index), self.render(&input.value));
             match input.guard {
                 Some(guard) => lines.extend([
@@ -123,6 +131,43 @@ impl Writer<'_> {
         // A BLOCK that comes first in a host construct would be taken for all of its body.
         lines.splice(0..0, ["continue".into(), "block".into(), format!("use ompc_host, only: {}", renames.join(", "))]);
         (lines, closing)
+    }
+
+    fn table(&self, HostLoop { table, .. }: &HostLoop) -> String {
+        format!("{}table{table}", self.plan.prefix)
+    }
+
+    fn open_loop(&mut self, host_loop: &HostLoop) -> Vec<String> {
+        let (counter, trips) = (self.input(host_loop.counter), self.render(&host_loop.trips));
+        let mut lines = vec![
+            format!("allocate({}({}, 0:{trips} - 1))", self.table(host_loop), host_loop.table),
+            format!("{counter} = 0"),
+            format!("do while ({counter} < {trips})"),
+            "block".into(),
+        ];
+        for LoopVariable { type_name, name, .. } in &host_loop.variables {
+            lines.push(format!("{} :: {name}", if type_name.is_empty() { "integer" } else { type_name }));
+        }
+        for LoopVariable { name, value, .. } in &host_loop.variables {
+            lines.push(format!(
+                "{name} = {}({}, {}({name}))",
+                self.import("int"),
+                self.render(value),
+                self.import("kind")
+            ));
+        }
+        lines
+    }
+
+    fn close_loop(&mut self, host_loop: &HostLoop) -> Vec<String> {
+        let (counter, table) = (self.input(host_loop.counter), self.table(host_loop));
+        vec![
+            "end block".into(),
+            format!("{table}(:, {counter}) = {}(:{})", self.plan.inputs_name(), host_loop.table),
+            format!("{counter} = {counter} + 1"),
+            "end do".into(),
+            format!("{} = {}({table})", self.input(host_loop.table), self.import("loc")),
+        ]
     }
 
     /// Opens a block in which variables stand for device memory.
@@ -189,6 +234,10 @@ impl Writer<'_> {
             }
             HostValue::Binary(operator, left, right) => {
                 format!("({} {operator} {})", self.render(left), self.render(right))
+            }
+            HostValue::DeviceKind(device) => {
+                let device = device.clone().unwrap_or_else(|| format!("{}()", self.import("default_device")));
+                format!("{}({}({device}, 4))", self.import("device_kind"), self.import("int"))
             }
             HostValue::SizeOf(_) | HostValue::Symbol(_) => "ompc_c_only".into(),
         }

@@ -1,8 +1,8 @@
 ! What rewritten Fortran uses. It renames each of these, so that no name of the user's can hide one.
 module ompc_host
-  use, intrinsic :: iso_c_binding, only: c_int64_t, c_ptr, c_null_ptr, c_f_pointer
+  use, intrinsic :: iso_c_binding, only: c_int, c_int64_t, c_ptr, c_null_ptr, c_f_pointer
   implicit none
-  intrinsic :: allocated, associated, int, lbound, len, loc, merge, present, size, storage_size, transfer
+  intrinsic :: allocated, associated, int, kind, lbound, len, loc, merge, present, size, storage_size, transfer
   abstract interface
     subroutine site(inputs) bind(c)
       import :: c_int64_t
@@ -12,5 +12,12 @@ module ompc_host
   interface
     subroutine data_end() bind(c, name='ompc_data_end')
     end subroutine
+    integer(c_int) function default_device() bind(c, name='ompc_get_default_device')
+      import :: c_int
+    end function
+    integer(c_int) function device_kind(device) bind(c, name='ompc_device_kind')
+      import :: c_int
+      integer(c_int), value :: device
+    end function
   end interface
 end module

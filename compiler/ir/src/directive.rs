@@ -102,7 +102,8 @@ pub struct Attach {
 /// What else is mapped for each element of an item.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ElementMaps {
-    /// Whatever this host function asks for, in place of the element.
+    /// Whatever this host function asks for, in place of the element. A symbol names a `Mapper` directive of this
+    /// module, and the element is then its inputs.
     Mapper(Operand),
     /// The element, and the storage that these parts of it own.
     Owned(Vec<OwnedPart>),

@@ -13,7 +13,7 @@ mod unit;
 use ompc_source::{Diagnostic, Fault, SourceText};
 
 pub use c::expand_metadirectives;
-pub use fortran::{Modules, used_modules};
+pub use fortran::{Modules, defining_modules, used_modules, with_recorded_directives};
 
 type Result<T> = std::result::Result<T, Fault>;
 

@@ -36,6 +36,7 @@ pub struct HostSite {
     /// From the directive to the end of the construct.
     pub span: Span,
     pub inputs: Vec<HostInput>,
+    pub loops: Vec<HostLoop>,
     /// `depend` clauses to wait for first.
     pub dependences: Vec<String>,
     /// Sizes and offsets that ompc assumed, for the host compiler to confirm.
@@ -46,6 +47,25 @@ pub struct HostSite {
     /// `in_reduction` clauses, for a task around the directive.
     pub task_reductions: Vec<String>,
     pub mapper: Option<HostMapper>,
+}
+
+/// Evaluates the inputs between `counter` and `table` once for each trip, and copies all those before `table` to a
+/// new row each time. `table` gets the address of the rows.
+#[derive(Debug)]
+pub struct HostLoop {
+    pub counter: u32,
+    pub table: u32,
+    pub trips: HostValue,
+    pub variables: Vec<LoopVariable>,
+}
+
+/// An iterator, which the inputs of its loop may name.
+#[derive(Debug)]
+pub struct LoopVariable {
+    /// Empty for the default integer.
+    pub type_name: String,
+    pub name: String,
+    pub value: HostValue,
 }
 
 /// The host function that a `declare mapper` becomes.
@@ -84,6 +104,8 @@ pub enum HostValue {
     SizeOf(String),
     /// A Fortran inquiry function of a variable, perhaps along a dimension.
     Inquiry(&'static str, String, Option<usize>),
+    /// The bit of `device_kind` for the device with this number, or else for the default one.
+    DeviceKind(Option<String>),
     /// One of `+ - * /`, or `>` for one or zero.
     Binary(char, Box<HostValue>, Box<HostValue>),
 }

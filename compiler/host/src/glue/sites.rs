@@ -26,10 +26,10 @@ pub(super) fn site(module: &Module, directive: &Directive, externs: &mut Externs
             ("declare mapper", String::new(), "ompc_mapper_maps(context, maps.as_ptr(), maps.len())")
         }
     };
-    let context = if directive.kind == DirectiveKind::Mapper { ", context: *mut core::ffi::c_void" } else { "" };
+    let context = if directive.kind == DirectiveKind::Mapper { "context: *mut core::ffi::c_void, " } else { "" };
     let mut out = format!("\n/// `{what}` at {:?}\n#[unsafe(no_mangle)]\n", location.to_string());
     let _ =
-        writeln!(out, "pub unsafe extern \"C\" fn {name}(inputs: *mut [i64; {}]{context}) {{", directive.inputs.len());
+        writeln!(out, "pub unsafe extern \"C\" fn {name}({context}inputs: *mut [i64; {}]) {{", directive.inputs.len());
     let _ = writeln!(out, "    let [{}] = *inputs;", writer.inputs.join(", "));
     let maps: Vec<String> =
         directive.maps.iter().enumerate().map(|(index, map)| writer.map(index, map, &mut out)).collect();
@@ -114,6 +114,7 @@ impl Writer<'_> {
         }
         let (mut mapper, mut owned) = ("0".to_string(), list([]));
         match &map.elements {
+            Some(ElementMaps::Mapper(Operand::Symbol(glue))) => mapper = format!("{glue} as *const () as i64"),
             Some(ElementMaps::Mapper(function)) => mapper = self.operand(function),
             Some(ElementMaps::Owned(parts)) => {
                 owned = format!("OWNED_{index}");

@@ -7,7 +7,7 @@ mod interpret;
 mod uses;
 
 pub use complex::Complex;
-pub use fold::float_bits;
+pub use fold::{float_bits, sign_extend};
 pub use interpret::evaluate;
 
 use std::cell::{Ref, RefCell};
@@ -163,6 +163,15 @@ impl Builder {
 
     pub fn parallel_depth(&self) -> usize {
         self.0.borrow().thread_locals.len()
+    }
+
+    /// Goes before a volatile access, so that it sees what other threads have written.
+    pub fn flush_for(&self, address: ExprId) {
+        match self.expr(address) {
+            Expr::Offset(base, _) => self.flush_for(base),
+            Expr::Address(local) if self.0.borrow().thread_locals.last().is_none_or(|own| own.contains(&local)) => {}
+            _ => self.emit(Stmt::Fence),
+        }
     }
 
     pub fn in_construct(&self) -> bool {

@@ -59,7 +59,7 @@ impl<'a> Lowering<'_, 'a> {
             BaseType::TypeOf(expr) => self.type_of(expr)?,
             BaseType::Type(name) => self.type_name(name)?,
         };
-        Ok(ty.with_const(specifiers.is_const))
+        Ok(ty.qualified(specifiers.qualifiers))
     }
 
     pub fn char_type(&self) -> Ty {
@@ -79,7 +79,7 @@ impl<'a> Lowering<'_, 'a> {
         }
         for (index, derived) in declarator.derived.iter().enumerate() {
             ty = match derived {
-                Derived::Pointer { is_const } => ty.pointer().with_const(*is_const),
+                Derived::Pointer(qualifiers) => ty.pointer().qualified(*qualifiers),
                 Derived::Array(Some(length)) if !is_parameter || index + 1 < declarator.derived.len() => {
                     let length = self.array_length(&ty, length)?;
                     ty.array(length)

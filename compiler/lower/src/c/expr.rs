@@ -175,7 +175,7 @@ impl<'a> Lowering<'_, 'a> {
                 let Member { ty, offset, bits, .. } = find_member(&object.ty, name, span)?;
                 Ok(Place {
                     address: b.field(object.address, offset),
-                    ty: ty.with_const(object.ty.is_const).packed(object.ty.max_align),
+                    ty: ty.qualified(object.ty.qualifiers()).packed(object.ty.max_align),
                     bits,
                 })
             }
@@ -236,6 +236,9 @@ impl<'a> Lowering<'_, 'a> {
     pub fn undeclared(&self, name: &Name, span: Span) -> Fault {
         match self.unparsed.iter().find(|unparsed| unparsed.names.contains(name)) {
             Some(unparsed) => unparsed.fault.clone().with_note(format!("`{name}` is used at {}", self.cx.locate(span))),
+            None if ["__builtin_", "__sync_", "__atomic_"].iter().any(|prefix| name.starts_with(prefix)) => {
+                Fault::unsupported(span, format!("`{name}` in device code"))
+            }
             None => Fault::new("undeclared", span, format!("`{name}` is not declared")),
         }
     }
@@ -245,6 +248,9 @@ impl<'a> Lowering<'_, 'a> {
             return self.load(&copy, span);
         }
         let (b, ty) = (self.b(), place.ty.unqualified());
+        if place.ty.is_volatile {
+            b.flush_for(place.address);
+        }
         let repr = match (ty.kind(), ty.scalar(), place.bits) {
             (Kind::Array(..) | Kind::Function(_), ..) => return Ok(Value::scalar(place.ty.decayed(), place.address)),
             (_, Some(unit), Some(BitField { shift, width })) => {
@@ -288,6 +294,9 @@ impl<'a> Lowering<'_, 'a> {
         }
         let value = self.convert(value, &place.ty, span)?;
         let value = self.keep(value);
+        if place.ty.is_volatile {
+            b.flush_for(place.address);
+        }
         match (value.repr, place.bits) {
             (Repr::Scalar(bits), Some(BitField { shift, width })) => {
                 let (unit, address) = (b.type_of(bits), b.keep(place.address));

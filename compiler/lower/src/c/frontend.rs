@@ -19,6 +19,7 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
     /// One statement, except for a `section`.
     type Body = &'a [Stmt];
     type LoopVariable = LoopVariable<'a>;
+    const RANGES_INCLUDE_END: bool = false;
 
     fn cx(&mut self) -> &mut Context<'u, 'a> {
         &mut self.cx
@@ -30,6 +31,12 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
 
     fn root_name(item: &Expr) -> Option<Name> {
         root_of(item).cloned()
+    }
+
+    fn mentions(expr: &Expr, name: &Name) -> bool {
+        let mut found = false;
+        expr.walk(&mut |part| found |= part.name() == Some(name));
+        found
     }
 
     fn in_scope<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
@@ -214,6 +221,15 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
 
     fn host_text(&mut self, expr: &'a Expr) -> String {
         self.text(expr.span).to_string()
+    }
+
+    fn with_host_integers<T>(&mut self, names: &[Name], lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.scoped(|this| {
+            for name in names {
+                this.define(name, Symbol::Host { ty: Ty::long(), is_register: false, constant: None });
+            }
+            lower(this)
+        })
     }
 
     fn map_items(&mut self, item: &'a Expr) -> Result<Vec<MapItem>> {

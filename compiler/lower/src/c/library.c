@@ -49,12 +49,27 @@ double modf(double x, double *whole) { *whole = trunc(x); return copysign(__buil
 float modff(float x, float *whole) { *whole = truncf(x); return copysignf(__builtin_isinf(x) ? 0 : x - *whole, x); }
 double logb(double x) { return x == 0 ? -__builtin_inf() : __builtin_isfinite(x) ? ilogb(x) : x * x; }
 float logbf(float x) { return logb(x); }
+double scalbln(double x, long n) { return ldexp(x, n > 9999 ? 9999 : n < -9999 ? -9999 : n); }
+float scalblnf(float x, long n) { return scalbln(x, n); }
+double remquo(double x, double y, int *quotient) {
+  double rest = remainder(x, y), near = fmod(fabs(x), 8 * fabs(y));
+  int low = rest == rest ? rint(near / fabs(y) - (__builtin_signbit(x) ? -rest : rest) / fabs(y)) : 0;
+  *quotient = !__builtin_signbit(x) == !__builtin_signbit(y) ? low : -low;
+  return rest;
+}
+float remquof(float x, float y, int *quotient) { return remquo(x, y, quotient); }
+struct division { int quot, rem; };
+struct long_division { long quot, rem; };
+struct division div(int a, int b) { return (struct division){ a / b, a % b }; }
+struct long_division ldiv(long a, long b) { return (struct long_division){ a / b, a % b }; }
+struct long_division lldiv(long a, long b) { return ldiv(a, b); }
 void sincos(double x, double *s, double *c) { *s = sin(x); *c = cos(x); }
 void sincosf(float x, float *s, float *c) { *s = sinf(x); *c = cosf(x); }
 
 static complex make(double re, double im) { return __builtin_complex(re, im); }
 static complex times_i(complex z) { return make(-cimag(z), creal(z)); }
 complex cexp(complex z) { double r = exp(creal(z)); return make(r * cos(cimag(z)), cimag(z) == 0 ? cimag(z) : r * sin(cimag(z))); }
+complex cproj(complex z) { return __builtin_isinf(creal(z)) || __builtin_isinf(cimag(z)) ? make(__builtin_inf(), copysign(0, cimag(z))) : z; }
 complex clog(complex z) { return make(log(cabs(z)), carg(z)); }
 complex csqrt(complex z) {
   if (z == 0) return make(0, cimag(z));
@@ -87,6 +102,7 @@ complex catanh(complex z) {
 }
 complex catan(complex z) { return -times_i(catanh(times_i(z))); }
 complexf cpowf(complexf z, complexf w) { return cpow(z, w); }
+complexf cprojf(complexf z) { return cproj(z); }
 complexf cexpf(complexf z) { return cexp(z); }
 complexf clogf(complexf z) { return clog(z); }
 complexf csqrtf(complexf z) { return csqrt(z); }
@@ -152,3 +168,34 @@ int omp_test_nest_lock(struct nest *nest) {
   return ++nest->depth;
 }
 void omp_unset_nest_lock(struct nest *nest) { if (!--nest->depth) nest->owner = 0, omp_unset_lock(&nest->lock); }
+
+# Fortran's has only eight bytes, so the owner and the depth share a word.
+struct small_nest { int lock; unsigned depth : 8, owner : 24; };
+static unsigned this_small_thread(void) {
+  size_t number = (size_t)omp_get_team_num() * 1024 + omp_get_thread_num() + 1;
+  if (number >> 24 || omp_get_thread_num() >= 1024) __assert_fail("a nestable lock needs fewer teams or threads");
+  return number;
+}
+static int deepen(struct small_nest *nest) {
+  if (nest->depth == 255) __assert_fail("a lock nests at most 255 deep");
+  nest->owner = this_small_thread();
+  return ++nest->depth;
+}
+void omp_init_nest_lock_(struct small_nest *nest) { *nest = (struct small_nest){ 0 }; }
+void omp_destroy_nest_lock_(struct small_nest *nest) {}
+void omp_set_nest_lock_(struct small_nest *nest) {
+  if (nest->owner != this_small_thread()) omp_set_lock(&nest->lock);
+  deepen(nest);
+}
+int omp_test_nest_lock_(struct small_nest *nest) {
+  return nest->owner == this_small_thread() || omp_test_lock(&nest->lock) ? deepen(nest) : 0;
+}
+void omp_unset_nest_lock_(struct small_nest *nest) { if (!--nest->depth) nest->owner = 0, omp_unset_lock(&nest->lock); }
+
+# gfortran's `ieee_value`. Its classes count from 1: NaNs, and then from minus to plus infinity.
+static double of_class(int class, double tiny) {
+  double size = class < 3 ? __builtin_nan("") : class == 3 || class == 10 ? __builtin_inf() : class == 4 || class == 9 ? 42 : class == 5 || class == 8 ? tiny / 2 : 0;
+  return class >= 3 && class <= 6 ? -size : size;
+}
+float __ieee_arithmetic_MOD_ieee_value_4(float *x, int *class) { return of_class(*class, 0x1p-126); }
+double __ieee_arithmetic_MOD_ieee_value_8(double *x, int *class) { return of_class(*class, 0x1p-1022); }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use ompc_ir::{ExprId, Type};
 use ompc_parse::Name;
+use ompc_parse::c::ast::Qualifiers;
 use ompc_source::{Fault, Span};
 
 use crate::Result;
@@ -15,6 +16,7 @@ use crate::omp::Element;
 pub struct Ty {
     kind: Rc<Kind>,
     pub is_const: bool,
+    pub is_volatile: bool,
     /// From an `aligned` attribute; otherwise zero.
     pub min_align: u32,
     /// Within a packed struct, the most alignment that the object is sure to have; otherwise zero.
@@ -157,7 +159,7 @@ impl Record {
 
 impl Ty {
     pub fn new(kind: Kind) -> Ty {
-        Ty { kind: Rc::new(kind), is_const: false, min_align: 0, max_align: 0 }
+        Ty { kind: Rc::new(kind), is_const: false, is_volatile: false, min_align: 0, max_align: 0 }
     }
 
     pub fn void() -> Ty {
@@ -197,14 +199,19 @@ impl Ty {
     }
 
     pub fn unqualified(&self) -> Ty {
-        Ty { is_const: false, ..self.clone() }
+        Ty { is_const: false, is_volatile: false, ..self.clone() }
     }
 
-    /// `const` on an array type belongs to its elements.
-    pub fn with_const(&self, is_const: bool) -> Ty {
+    pub fn qualifiers(&self) -> Qualifiers {
+        Qualifiers { is_const: self.is_const, is_volatile: self.is_volatile }
+    }
+
+    /// A qualifier on an array type belongs to its elements.
+    pub fn qualified(&self, added: Qualifiers) -> Ty {
+        let Qualifiers { is_const, is_volatile } = added;
         match self.kind() {
-            Kind::Array(element, length) if is_const => element.with_const(true).array(*length),
-            _ => Ty { is_const: self.is_const || is_const, ..self.clone() },
+            Kind::Array(element, length) if is_const || is_volatile => element.qualified(added).array(*length),
+            _ => Ty { is_const: self.is_const || is_const, is_volatile: self.is_volatile || is_volatile, ..self.clone() },
         }
     }
 
@@ -340,7 +347,7 @@ impl Ty {
     }
 
     pub fn is_compatible(&self, other: &Ty) -> bool {
-        self.is_const == other.is_const
+        (self.is_const, self.is_volatile) == (other.is_const, other.is_volatile)
             && match (self.kind(), other.kind()) {
                 (Kind::Void, Kind::Void) => true,
                 (Kind::Integer(a, sign_a), Kind::Integer(b, sign_b)) => (a, sign_a) == (b, sign_b),

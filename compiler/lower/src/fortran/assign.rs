@@ -58,12 +58,17 @@ impl<'a> Lowering<'_, 'a> {
                 "intrinsic assignment of a type that has defined assignment or a final procedure",
             ));
         }
-        if !self.owned_parts(&left.ty, span)?.is_empty() {
-            return Err(Fault::unsupported(span, "assigning a whole value with allocatable components in device code"));
+        self.intrinsic_assignment(&left, value, mask, span)
+    }
+
+    pub fn intrinsic_assignment(&mut self, left: &Value, value: Value, mask: Option<&Value>, span: Span) -> Result<()> {
+        if self.owns_storage(&left.ty, span)? {
+            let refusal = Fault::unsupported(span, "assigning a value with allocatable components within WHERE");
+            return if mask.is_some() { Err(refusal) } else { self.assign_owner(left, value, span) };
         }
         match left.object().filter(|object| object.indirection == Some(Indirection::Allocatable) && mask.is_none()) {
             Some(object) if value.rank() == object.dims.len() => self.assign_allocatable(object, value, span),
-            _ => self.assign(&left, value, mask, span),
+            _ => self.assign(left, value, mask, span),
         }
     }
 
@@ -93,11 +98,16 @@ impl<'a> Lowering<'_, 'a> {
         self.copy_elements(&target, &value, mask.as_ref(), span)
     }
 
+    pub fn needs_reshaping(&self, target: &Object, value: &Value) -> ompc_ir::ExprId {
+        let b = &self.cx.b;
+        let differs = target.dims.iter().zip(value.extents()).map(|(dim, extent)| b.ne(dim.extent, extent));
+        differs.fold(b.not(b.nonzero(target.address)), |any, differs| b.or(any, differs))
+    }
+
     /// An allocatable takes the shape of what is assigned to it.
     fn assign_allocatable(&mut self, target: &Object, mut value: Value, span: Span) -> Result<()> {
         let b = self.b();
-        let differs = target.dims.iter().zip(value.extents()).map(|(dim, extent)| b.ne(dim.extent, extent));
-        let reshapes = differs.fold(b.not(b.nonzero(target.address)), |any, differs| b.or(any, differs));
+        let reshapes = self.needs_reshaping(target, &value);
         if target.descriptor.is_none() {
             self.fail(reshapes, "this assignment would reallocate a mapped array", span);
             return self.assign_object(target, value, None, span);

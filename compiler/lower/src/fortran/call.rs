@@ -227,11 +227,12 @@ impl<'a> Lowering<'_, 'a> {
         match object.indirection {
             Some(Indirection::Allocatable) => self
                 .copy_of(&object.clone().into(), span)
-                .and_then(|copy| self.deallocate(&object, span).map(|()| copy)),
+                .and_then(|copy| self.free_elements(&object, span).map(|()| Object { is_sole_owner: true, ..copy })),
             // It may point at anything.
             Some(Indirection::Pointer) => Ok(Object { origin: Some(super::Origin::anywhere()), ..object }),
             None => Ok(Object {
                 dims: object.dims.iter().map(|dim| Dim { lower: self.cx.b.i64(1), ..*dim }).collect(),
+                is_sole_owner: true,
                 ..object
             }),
         }

@@ -4,7 +4,7 @@
 
 use ompc_ir::{ElementMaps, ExprId, MapKind, Type};
 use ompc_parse::Name;
-use ompc_parse::fortran::ast::{Argument, Attribute, Expr, ExprKind};
+use ompc_parse::fortran::ast::{Attribute, Expr};
 use ompc_source::{Fault, Span};
 
 use super::scope::EntityId;
@@ -19,12 +19,12 @@ use crate::plan::LayoutCheck;
 const EMPTY_ARRAY: i64 = 16;
 
 /// What the declarations say of a host object. Numbers are given where they are constant.
-struct Facts {
+pub struct Facts {
     ty: Ty,
     length: Option<i64>,
     bounds: Vec<(Option<i64>, Option<i64>)>,
     is_contiguous: bool,
-    indirection: Option<Indirection>,
+    pub indirection: Option<Indirection>,
     is_polymorphic: bool,
 }
 
@@ -33,7 +33,7 @@ pub struct HostDim {
     pub lower: HostValue,
     /// -1 for the last of an assumed-size array.
     pub extent: HostValue,
-    stride: HostValue,
+    pub stride: HostValue,
 }
 
 /// A variable or a part of one, in terms of a site's inputs.
@@ -42,18 +42,20 @@ pub struct HostObject {
     pub ty: Ty,
     /// A designator for it; empty for a section.
     pub text: String,
-    element_size: HostValue,
+    /// For a section: its array's designator, and each subscript's first value and step.
+    pub section_of: Option<(String, Vec<(HostValue, Option<HostValue>)>)>,
+    pub element_size: HostValue,
     pub dims: Vec<HostDim>,
-    is_contiguous: bool,
-    indirection: Option<Indirection>,
+    pub is_contiguous: bool,
+    pub indirection: Option<Indirection>,
     /// An input that is zero unless it is present, allocated and associated.
-    guard: Option<u32>,
+    pub guard: Option<u32>,
     /// Has the first element's address, and the facts about pointers and containers.
     pub item: MapItem,
 }
 
 impl<'a> Lowering<'_, 'a> {
-    fn facts(&mut self, span: Span, find: impl FnOnce(&mut Self) -> Result<Value>) -> Result<Facts> {
+    pub fn facts(&mut self, span: Span, find: impl FnOnce(&mut Self) -> Result<Value>) -> Result<Facts> {
         self.statically(|this| {
             let (b, object) = (this.b(), find(this).and_then(|value| this.in_memory(&value, span))?);
             let bounds = object.dims.iter().map(|dim| (b.as_int(dim.lower), b.as_int(dim.extent))).collect();
@@ -70,7 +72,7 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     /// Evaluates `value` once, and only where `guard` allows.
-    fn guarded(&mut self, name: &str, value: HostValue, guard: Option<u32>, span: Span) -> Result<HostValue> {
+    pub fn guarded(&mut self, name: &str, value: HostValue, guard: Option<u32>, span: Span) -> Result<HostValue> {
         let site = self.cx.site(span)?;
         let outer = site.guard;
         site.guard = guard.or(outer);
@@ -86,7 +88,7 @@ impl<'a> Lowering<'_, 'a> {
         })
     }
 
-    fn host_object(
+    pub fn host_object(
         &mut self,
         text: String,
         facts: Facts,
@@ -172,6 +174,7 @@ impl<'a> Lowering<'_, 'a> {
         Ok(HostObject {
             ty: facts.ty,
             text,
+            section_of: None,
             element_size,
             dims,
             is_contiguous: facts.is_contiguous,
@@ -213,138 +216,6 @@ impl<'a> Lowering<'_, 'a> {
             return Err(fault);
         }
         Ok(self.constant_integer(expr).map_or_else(|_| HostValue::Integer(self.host_text(expr)), Const))
-    }
-
-    pub fn host_item(&mut self, expr: &'a Expr) -> Result<HostObject> {
-        let span = expr.span;
-        match &expr.kind {
-            ExprKind::Name(name)
-                if let Some((_, object)) = self.function.mapper_variable.as_ref().filter(|(own, _)| own == name) =>
-            {
-                Ok(object.clone())
-            }
-            ExprKind::Name(name) => {
-                let id = self.resolve(name, span)?;
-                if self.entities[id].has(Attribute::Parameter) || self.entities[id].is_procedure() {
-                    return Err(Fault::invalid(span, format!("`{name}` is not a variable")));
-                }
-                self.host_variable(id, name, span)
-            }
-            ExprKind::Apply(base, args) => match self.host_item(base)? {
-                // A substring maps its whole string.
-                text if text.dims.is_empty() && text.ty == Ty::Character => Ok(text),
-                array if array.dims.len() == args.len() && !array.text.is_empty() => {
-                    self.host_section(array, args, span)
-                }
-                _ => Err(Fault::invalid(span, "this has the wrong number of subscripts")),
-            },
-            ExprKind::Component(owner, name) => {
-                self.host_item(owner).and_then(|owner| self.host_component(owner, name, expr))
-            }
-            _ => Err(Fault::invalid(span, "expected a variable, a component or an array section")),
-        }
-    }
-
-    fn host_section(&mut self, array: HostObject, args: &'a [Argument], span: Span) -> Result<HostObject> {
-        let (mut begin, mut dims, mut subscripts) = (array.item.begin.clone(), Vec::new(), Vec::new());
-        for (dim, Argument { value: subscript, .. }) in array.dims.iter().zip(args) {
-            let mut bound = |expr: Option<&'a Expr>, default: HostValue| match expr {
-                Some(expr) => self.host_value(expr).and_then(|value| self.guarded("index", value, array.guard, span)),
-                None => Ok(default),
-            };
-            let first = match &subscript.kind {
-                ExprKind::Range(_, None, _) if dim.extent == Const(-1) => {
-                    return Err(Fault::new(
-                        "assumed-size-without-bounds",
-                        span,
-                        "the last dimension of an assumed-size array needs an upper bound",
-                    ));
-                }
-                ExprKind::Range(None, None, None) => {
-                    dims.push(dim.clone());
-                    continue;
-                }
-                ExprKind::Range(first, last, step) => {
-                    let (first, step) =
-                        (bound(first.as_deref(), dim.lower.clone())?, bound(step.as_deref(), Const(1))?);
-                    let last =
-                        bound(last.as_deref(), dim.lower.clone().with('+', dim.extent.clone()).with('-', Const(1)))?;
-                    let count = last.with('-', first.clone()).with('+', step.clone()).with('/', step.clone());
-                    let extent = if let Const(count) = count {
-                        Const(count.max(0))
-                    } else {
-                        self.guarded("count", count, array.guard, span)?
-                    };
-                    dims.push(HostDim { lower: Const(1), extent, stride: dim.stride.clone().with('*', step) });
-                    first
-                }
-                _ => {
-                    let index = bound(Some(subscript), Const(0))?;
-                    subscripts.push(match index {
-                        HostValue::Input(input) => format!("{}({})", self.cx.unit.plan.inputs_name(), input + 1),
-                        _ => self.host_text(subscript),
-                    });
-                    index
-                }
-            };
-            begin = begin.with('+', first.with('-', dim.lower.clone()).with('*', dim.stride.clone()));
-        }
-        let text = if dims.is_empty() { format!("{}({})", array.text, subscripts.join(",")) } else { String::new() };
-        let item = MapItem {
-            begin: self.guarded(&format!("{}_begin", array.item.root), begin, array.guard, span)?,
-            ..array.item.clone()
-        };
-        Ok(HostObject { text, dims, item, ..array })
-    }
-
-    fn host_component(&mut self, owner: HostObject, name: &Name, expr: &'a Expr) -> Result<HostObject> {
-        let span = expr.span;
-        let (Ty::Derived(derived), true) = (&owner.ty, owner.dims.is_empty()) else {
-            return Err(Fault::unsupported(span, "mapping a component of each element of an array"));
-        };
-        let facts = self.facts(span, |this| this.value(expr))?;
-        let (text, mut item) = (format!("{}%{name}", owner.text), owner.item.clone());
-        item.container.get_or_insert(owner.text.clone());
-        self.function.partly_mapped.insert(item.root.clone());
-        if let Some(component) =
-            derived.components.iter().find(|component| component.name == *name && facts.indirection.is_some())
-        {
-            let size = self.entities[component.entity].descriptor_size();
-            let address = self.guarded(
-                &format!("{name}_descriptor"),
-                item.begin.clone().with('+', Const(component.offset as i64)),
-                owner.guard,
-                span,
-            )?;
-            let holder = MapItem {
-                text: format!("{} (its descriptor)", self.tree.text(span)),
-                begin: address.clone(),
-                element_size: Const(size as i64),
-                ..item.clone()
-            };
-            item = MapItem {
-                pointer_depth: item.pointer_depth + 1,
-                container: None,
-                attach: Some((address, size as u32)),
-                holder: Some(Box::new(holder)),
-                ..item
-            };
-        }
-        self.host_object(text, facts, owner.guard, item)
-    }
-
-    pub fn listed_pieces(&mut self, item: &'a Expr, mapper: Option<&Name>) -> Result<Vec<MapItem>> {
-        let (span, text) = (item.span, self.tree.text(item.span));
-        let object = self.host_item(item)?;
-        if object.dims.last().is_some_and(|last| last.extent == Const(-1)) {
-            let fault = Fault::new(
-                "assumed-size-without-bounds",
-                span,
-                format!("`{text}` is an assumed-size array, so its size is not known"),
-            );
-            return Err(fault.with_note("map a section with an upper bound in the last dimension"));
-        }
-        self.mapped_pieces(&object, text, mapper, true, span)
     }
 
     /// `deep` takes allocatable components along.
@@ -441,7 +312,8 @@ impl<'a> Lowering<'_, 'a> {
             Capture::FirstPrivate => {
                 let item = self.map_item(&object, name.to_string(), is_deep, span)?;
                 if item.elements.is_some() {
-                    return Err(Fault::unsupported(span, "`firstprivate` on a type with allocatable components"));
+                    let fault = Fault::unsupported(span, "`firstprivate` on `target` for a type with allocatable components");
+                    return Err(fault.with_note("use `map(to:)`, and `firstprivate` on a construct within the region"));
                 }
                 Some(self.cx.site(span)?.map_implicitly(MapItem { attach: None, ..item }, MapKind::FirstPrivate, false))
             }

@@ -7,18 +7,18 @@ use ompc_source::{Fault, Span};
 
 use super::capture::HostObject;
 use super::scope::{EntityId, ScopeId};
-use super::types::Ty;
-use super::{Function, Lowering, Object};
+use super::types::{Component, Ty};
+use super::{Function, Indirection, Lowering, Object};
 use crate::Result;
 use crate::build::Builder;
 use crate::omp::{MapItem, Private, map_kind};
 
-/// Starts the name of the constant by which a module file says that a type has a default mapper.
-pub const MAPPER_MARK: &str = "ompc_mapper_v1_";
+/// Each mapper is written out where it applies, so one that reaches its own type would never end.
+const MAX_MAPPER_DEPTH: u32 = 8;
 
 impl<'a> Lowering<'_, 'a> {
     /// Gives `name` a type in `scope`.
-    fn declare_as(&mut self, scope: ScopeId, name: &str, ty: &Ty, span: Span) -> EntityId {
+    pub fn declare_as(&mut self, scope: ScopeId, name: &str, ty: &Ty, span: Span) -> EntityId {
         self.local_entity(scope, name, span);
         let id = self.scopes[scope].names[name];
         self.types.insert(id, ty.clone());
@@ -107,7 +107,7 @@ impl<'a> Lowering<'_, 'a> {
         ty: &Ty,
         span: Span,
     ) -> Result<Option<(ScopeId, &'a Construct, &'a Name)>> {
-        let Ty::Derived(derived) = ty else { return Ok(None) };
+        let Ty::Derived(_) = ty else { return Ok(None) };
         for (scope, construct) in self.visible_declarations() {
             if let Some(Detail::Mapper { name: own, type_spec, variable }) = &construct.detail
                 && own.as_ref() == name
@@ -115,13 +115,6 @@ impl<'a> Lowering<'_, 'a> {
             {
                 return Ok(Some((scope, construct, variable)));
             }
-        }
-        let mark = format!("{MAPPER_MARK}{}", derived.name);
-        if self.scopes.iter().filter_map(|scope| scope.file).any(|file| file.exports.contains_key(&*mark)) {
-            return Err(Fault::unsupported(
-                span,
-                format!("the mapper of `{}`, which a module in another file declares,", derived.name),
-            ));
         }
         Ok(None)
     }
@@ -136,21 +129,27 @@ impl<'a> Lowering<'_, 'a> {
         span: Span,
     ) -> Result<Vec<MapItem>> {
         let is_own_variable = self.function.mapper_variable.as_ref().is_some_and(|(_, own)| own.text == object.text);
-        let Some((scope, construct, variable)) =
-            self.find_mapper(mapper, &object.ty, span)?.filter(|_| !is_own_variable)
-        else {
-            if let Some(name) = mapper {
-                return Err(Fault::invalid(
-                    span,
-                    format!("there is no mapper `{name}` for `{}` in this file", object.ty),
-                ));
+        let found = self.find_mapper(mapper, &object.ty, span)?.filter(|_| !is_own_variable);
+        match (found, mapper) {
+            (None, Some(name)) => return Err(Fault::invalid(span, format!("there is no mapper `{name}` for `{}`", object.ty))),
+            (None, None) if is_own_variable || !self.holds_mapped_type(&object.ty, span)? => {
+                return Ok(vec![self.map_item(object, text, deep && !is_own_variable, span)?]);
             }
-            self.refuse_inner_mappers(&object.ty, span)?;
-            return Ok(vec![self.map_item(object, text, deep && !is_own_variable, span)?]);
-        };
-        if !object.dims.is_empty() {
-            return Err(Fault::unsupported(span, "a mapper on an array in Fortran"));
+            _ => {}
         }
+        if !object.dims.is_empty() {
+            // This keeps what the mapper takes from the elements at its distances.
+            let whole = MapItem { limit: Some(MapKind::Alloc), ..self.map_item(object, text.clone(), false, span)? };
+            let repeat = self.cx.begin_repeat(object.dims.iter().map(|dim| dim.extent.clone()).collect(), span)?;
+            let element = self.host_element(object, &repeat.indices, span)?;
+            let pieces = self.mapped_pieces(&element, text.clone(), mapper, deep, span)?;
+            return Ok(vec![whole, self.cx.end_repeat(repeat, &text, pieces)?]);
+        }
+        let Some((scope, construct, variable)) = found else { return self.with_components(object, text, span) };
+        if self.function.mapper_depth == MAX_MAPPER_DEPTH {
+            return Err(Fault::unsupported(span, "a recursive mapper in Fortran"));
+        }
+        self.function.mapper_depth += 1;
         let inner = self.within(scope, Self::construct_scope);
         self.declare_as(inner, variable, &object.ty, span);
         let outer = self.function.mapper_variable.replace((variable.clone(), object.clone()));
@@ -162,6 +161,10 @@ impl<'a> Lowering<'_, 'a> {
                 .iter()
                 .flat_map(|clause| clause.items.iter().map(move |item| (clause, item)))
             {
+                if !clause.iterators.is_empty() {
+                    return Err(Fault::unsupported(clause.span, "an `iterator` in a Fortran mapper"));
+                }
+                this.check_visible(item, variable, span)?;
                 let (part, text) = (this.host_item(item)?, this.host_text(item));
                 let limit = Some(map_kind(clause)?.unwrap_or(MapKind::ToFrom));
                 let found = this.mapped_pieces(&part, text, clause.identifier.as_ref(), true, item.span)?;
@@ -170,36 +173,72 @@ impl<'a> Lowering<'_, 'a> {
             Ok(pieces)
         });
         self.function.mapper_variable = outer;
+        self.function.mapper_depth -= 1;
         pieces
     }
 
-    fn refuse_inner_mappers(&mut self, ty: &Ty, span: Span) -> Result<()> {
-        let (Ty::Derived(derived), None) = (ty, &self.function.mapper_variable) else { return Ok(()) };
+    /// Whether a component that is mapped with its parent has a default mapper, at any depth.
+    fn holds_mapped_type(&mut self, ty: &Ty, span: Span) -> Result<bool> {
+        let Ty::Derived(derived) = ty else { return Ok(false) };
         for component in &derived.components {
-            let is_held = self.entities[component.entity].indirection() != Some(super::Indirection::Pointer);
-            if let Some(inner) = self.type_of(component.entity).ok().filter(|inner| is_held && inner != ty) {
-                if self.find_mapper(None, &inner, span)?.is_some() {
-                    return Err(Fault::unsupported(
-                        span,
-                        format!("mapping `{ty}`, which has no mapper but whose `{}` has one,", component.name),
-                    ));
-                }
-                self.once(component.entity, |this| this.refuse_inner_mappers(&inner, span))?;
+            let is_held = self.entities[component.entity].indirection() != Some(Indirection::Pointer);
+            if let Some(inner) = self.type_of(component.entity).ok().filter(|inner| is_held && inner != ty)
+                && (self.find_mapper(None, &inner, span)?.is_some()
+                    || {
+ let scope = self.scope;
+ self.once(component.entity, |this| this.within(scope, |this| this.holds_mapped_type(&inner, span)))? })
+            {
+                return Ok(true);
             }
         }
-        Ok(())
+        Ok(false)
+    }
+
+    /// A scalar with no mapper, and then each component that brings something along.
+    fn with_components(&mut self, object: &HostObject, text: String, span: Span) -> Result<Vec<MapItem>> {
+        let (mut pieces, owned) = (vec![self.map_item(object, text.clone(), false, span)?], self.owned_parts(&object.ty, span)?);
+        let Ty::Derived(derived) = &object.ty else { return Ok(pieces) };
+        for Component { name, entity, .. } in &derived.components {
+            let is_owner = owned.iter().any(|part| part.name.split('%').next() == Some(name));
+            let is_held = self.entities[*entity].indirection().is_none() && matches!(self.type_of(*entity), Ok(Ty::Derived(_)));
+            if is_owner || is_held {
+                let label = format!("{text}%{name}");
+                let part = self.host_component(object.clone(), name, &label, span)?;
+                pieces.extend(self.mapped_pieces(&part, label, None, true, span)?);
+            }
+        }
+        Ok(pieces)
     }
 
     /// An expression for the host to evaluate. Within a mapper, its variable is the object being mapped.
-    pub fn host_text(&self, expr: &Expr) -> String {
-        let Some((variable, object)) = &self.function.mapper_variable else { return self.tree.text(expr.span) };
+    /// Its constants are written as numbers, since they may have no name where it applies.
+    pub fn host_text(&mut self, expr: &'a Expr) -> String {
+        let Some((variable, object)) = self.function.mapper_variable.clone() else { return self.tree.text(expr.span) };
         let (mut text, mut done) = (String::new(), expr.span.start);
         expr.walk(&mut |part| {
-            if part.name() == Some(variable) {
-                text += &(self.tree.text(Span::new(done, part.span.start)) + &object.text);
-                done = part.span.end;
-            }
+            let replacement = match part.name() {
+                Some(name) if *name == variable => object.text.clone(),
+                Some(name) if let Some((ty @ Ty::Integer(_), value)) = self.scalar_constant(name) => {
+                    format!("({value}_{})", ty.kind())
+                }
+                _ => return,
+            };
+            text += &(self.tree.text(Span::new(done, part.span.start)) + &replacement);
+            done = part.span.end;
         });
         text + &self.tree.text(Span::new(done, expr.span.end))
+    }
+
+    /// The host evaluates a mapper's list item where the mapper applies, so its other names must mean the same there.
+    fn check_visible(&mut self, item: &'a Expr, variable: &Name, span: Span) -> Result<()> {
+        let mut names = Vec::new();
+        item.walk(&mut |part| names.extend(part.name().filter(|name| *name != variable)));
+        for name in names {
+            let there = self.lookup_from(self.function.scope, "", name).first().map(|&(_, id)| self.defining_name(id));
+            if !matches!(self.scalar_constant(name), Some((Ty::Integer(_), _))) && self.lookup(name).map(|id| self.defining_name(id)) != there {
+                return Err(Fault::unsupported(span, format!("a mapper that uses `{name}`, which is not visible here,")));
+            }
+        }
+        Ok(())
     }
 }

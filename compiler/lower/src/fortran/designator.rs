@@ -26,6 +26,9 @@ impl<'a> Lowering<'_, 'a> {
         match &entity.role {
             Role::Enumerator(_) => self.named_constant(id),
             Role::Object if entity.has(Attribute::Parameter) => self.named_constant(id),
+            Role::Object if entity.has(Attribute::Volatile) && !self.is_static => {
+                self.variable(id, name, span).inspect(|value| value.object().into_iter().for_each(|it| b.flush_for(it.address)))
+            }
             Role::Object | Role::Associate(_) => self.variable(id, name, span),
             Role::Builtin(builtin) => match (builtin_integer(builtin), &**builtin) {
                 (Some(value), _) => Ok(Value::number(Ty::Integer(Type::I32), b.int(Type::I32, value))),
@@ -57,11 +60,51 @@ impl<'a> Lowering<'_, 'a> {
                 .reference(base, args, true, span)?
                 .ok_or_else(|| Fault::invalid(span, "a subroutine has no value"));
         }
+        if let ExprKind::Component(owner, name) = &base.kind {
+            let mut part = |this: &mut Self, owner: &Value| {
+                let component = this.component_value(owner, name, base.span)?;
+                this.subscripted(&component, base, args, span)
+            };
+            let owner = self.value(owner)?;
+            return if owner.rank() > 0 { self.part_of_each(&owner, span, &mut part) } else { part(self, &owner) };
+        }
         let value = self.value(base)?;
-        let object = self.in_memory(&value, span)?;
+        self.subscripted(&value, base, args, span)
+    }
+
+    /// The array of one scalar part of each element, which `part` finds in the first.
+    fn part_of_each(
+        &mut self,
+        array: &Value,
+        span: Span,
+        part: &mut dyn FnMut(&mut Self, &Value) -> Result<Value>,
+    ) -> Result<Value> {
+        let (b, (elements, vectors)) = (self.b(), match &array.repr {
+            Repr::Computed(computed) if let Source::Gathered(section, vectors) = &computed.source => {
+                (section.clone(), Some(vectors.clone()))
+            }
+            _ => (self.in_memory(array, span)?, None),
+        });
+        let first = part(self, &elements.part(elements.address, Vec::new(), true).into())?;
+        let Some(first) = first.object().filter(|first| first.dims.is_empty() && first.indirection.is_none()) else {
+            return Err(Fault::invalid(span, "this part of each element of an array is not a plain scalar"));
+        };
+        let dims = elements.dims.iter().map(|dim| Dim { lower: b.i64(1), ..*dim }).collect();
+        let parts = first.part(first.address, dims, false);
+        let Some(vectors) = vectors else { return Ok(parts.into()) };
+        let (ty, length) = (parts.ty.clone(), parts.length);
+        let computed = Computed { extents: array.extents(), length, source: Source::Gathered(parts, vectors) };
+        Ok(Value { ty, repr: Repr::Computed(Rc::new(computed)) })
+    }
+
+    fn subscripted(&mut self, value: &Value, base: &'a Expr, args: &'a [Argument], span: Span) -> Result<Value> {
+        if value.rank() > 0 && matches!(base.kind, ExprKind::Apply(..)) {
+            return self.part_of_each(value, span, &mut |this, first| this.subscripted(first, base, args, span));
+        }
+        let object = self.in_memory(value, span)?;
         match args {
             [Argument { value: Expr { kind: ExprKind::Range(first, last, None), .. }, .. }]
-                if object.dims.is_empty() || matches!(base.kind, ExprKind::Apply(..)) =>
+                if object.dims.is_empty() =>
             {
                 self.substring(&object, first.as_deref(), last.as_deref(), span).map(Value::from)
             }
@@ -87,7 +130,7 @@ impl<'a> Lowering<'_, 'a> {
             (first.map_or(Ok(b.i64(1)), |e| self.integer(e))?, last.map_or(Ok(length), |e| self.integer(e))?);
         let length = if is_one { b.i64(1) } else { self.extent_between(first, last) };
         let mut part =
-            text.part(b.offset(text.address, b.sub(first, b.i64(1))), text.dims.clone(), text.dims.is_empty());
+            text.part(b.offset(text.address, b.sub(first, b.i64(1))), Vec::new(), true);
         part.origin.iter_mut().for_each(|origin| origin.pattern += &self.tree.text(span));
         Ok(Object { length: Some(length), ..part })
     }
@@ -160,20 +203,26 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     pub fn component(&mut self, owner: &'a Expr, name: &Name, span: Span) -> Result<Value> {
-        let (b, value) = (self.b(), self.value(owner)?);
+        self.value(owner).and_then(|value| self.component_value(&value, name, span))
+    }
+
+    pub fn component_value(&mut self, value: &Value, name: &Name, span: Span) -> Result<Value> {
+        let b = self.b();
         match (&**name, &value.ty) {
             (_, Ty::Derived(_)) => {}
             ("kind", ty) => return self.integer_of_kind(b.i64(ty.kind()), None, span),
-            ("len", _) => return self.integer_of_kind(self.length_of(&value, span)?, None, span),
+            ("len", _) => return self.integer_of_kind(self.length_of(value, span)?, None, span),
             _ => {}
         }
-        let object = self.in_memory(&value, span)?;
+        if value.rank() > 0 {
+            return self.part_of_each(value, span, &mut |this, first| this.component_value(first, name, span));
+        }
+        let object = self.in_memory(value, span)?;
         let view = |ty: Ty, offset: u64| {
-            let dims = object.dims.iter().map(|dim| Dim { lower: b.i64(1), ..*dim }).collect();
             let mut part = Object {
                 ty,
                 is_polymorphic: false,
-                ..object.part(b.field(object.address, offset), dims, object.dims.is_empty())
+                ..object.part(b.field(object.address, offset), Vec::new(), true)
             };
             part.origin.iter_mut().for_each(|origin| origin.pattern += name);
             Ok(part.into())
@@ -192,6 +241,7 @@ impl<'a> Lowering<'_, 'a> {
         }
     }
 
+    /// `owner` is a scalar.
     pub fn component_of(&mut self, owner: &Object, component: &Component, span: Span) -> Result<Object> {
         let (b, entity) = (self.b(), self.entities[component.entity].clone());
         let shape = self.phantom(component.entity)?;
@@ -199,13 +249,9 @@ impl<'a> Lowering<'_, 'a> {
             return Err(Fault::unsupported(span, "a polymorphic or deferred-length component in device code"));
         }
         let address = b.field(owner.address, component.offset);
-        let mut part = match (entity.indirection(), owner.dims.is_empty()) {
-            (Some(indirection), true) => self.described(&shape, entity.rank(), indirection, address),
-            (None, true) => Object { address, ..shape },
-            (None, false) if shape.dims.is_empty() => {
-                shape.part(address, owner.dims.iter().map(|dim| Dim { lower: b.i64(1), ..*dim }).collect(), false)
-            }
-            (_, false) => return Err(Fault::unsupported(span, "an array component of an array")),
+        let mut part = match entity.indirection() {
+            Some(indirection) => self.described(&shape, entity.rank(), indirection, address),
+            None => Object { address, ..shape },
         };
         part.origin = owner.origin.clone();
         if let Some(origin) = &mut part.origin {

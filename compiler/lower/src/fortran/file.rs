@@ -5,11 +5,11 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use ompc_parse::Name;
 use ompc_parse::directive::{ClauseKind, Leaf};
 use ompc_parse::fortran::Tree;
-use ompc_parse::fortran::ast::{self, Attribute, Construct, Detail, Specification, Stmt, StmtKind, TypeSpec, UnitKind};
+use ompc_parse::fortran::ast::{self, Attribute, Construct, Specification, Stmt, StmtKind, UnitKind};
 use ompc_source::{Fault, Severity, Span};
 
-use super::declared::MAPPER_MARK;
 use super::intrinsic_modules::is_intrinsic_module;
+use super::recorded::holder_for;
 use super::scope::{Entity, Role, ScopeId, submodule_key};
 use super::{Function, Lowering, Modules};
 use crate::build::Builder;
@@ -55,10 +55,12 @@ pub fn lower<'a>(unit: &mut Unit<'a>, tree: &'a Tree, module_files: &'a Modules,
         pending: VecDeque::new(),
         reached_from: HashMap::new(),
         is_static: false,
+        chosen_on_host: None,
         function: Function::default(),
     };
     for unit in &tree.units {
         let scope = lowering.unit_scope(unit, None, false);
+        holder_for(unit).into_iter().for_each(|module| lowering.reveal_private_names(scope, module));
         match &unit.kind {
             UnitKind::Module => lowering.modules.insert(unit.name.clone(), scope),
             UnitKind::Submodule { ancestor, .. } => {
@@ -68,7 +70,12 @@ pub fn lower<'a>(unit: &mut Unit<'a>, tree: &'a Tree, module_files: &'a Modules,
             _ => None,
         };
     }
-    let is_source = |scope: &&super::Scope| scope.unit.is_some() && scope.file.is_none() && !scope.is_interface;
+    if let Some(first) = tree.units.iter().find(|unit| holder_for(unit).is_some()) {
+        let text = lowering.cx.unit.source.text();
+        let start = text[..first.span.start].rfind('\n').map_or(0, |end| end + 1);
+        lowering.cx.unit.plan.replaced.push((Span::new(start, text.len() - 1), String::new()));
+    }
+    let is_source = |scope: &&super::Scope| scope.unit.is_some_and(|unit| holder_for(unit).is_none()) && scope.file.is_none() && !scope.is_interface;
     let units: Vec<ScopeId> =
         lowering.scopes.iter().enumerate().filter(|(_, scope)| is_source(scope)).map(|(id, _)| id).collect();
     for &scope in &units {
@@ -153,16 +160,13 @@ impl<'a> Lowering<'_, 'a> {
             }
             Leaf::DeclareMapper => {
                 directive.check()?;
-                // gfortran cannot record a mapper, so other files are told of it by a constant.
-                let mark = match &construct.detail {
-                    Some(Detail::Mapper { name: None, type_spec: TypeSpec::Derived { name, .. }, .. })
-                        if self.scopes[self.scope].module.is_some() =>
-                    {
-                        format!("logical, parameter, public :: {MAPPER_MARK}{name} = .true.")
-                    }
-                    _ => String::new(),
-                };
-                self.cx.unit.plan.replaced.push((directive.span, mark));
+                let constant = self.record(directive).unwrap_or_default();
+                self.cx.unit.plan.replaced.push((directive.span, constant));
+            }
+            Leaf::DeclareReduction => {
+                let text = self.tree.directive_text(directive.span);
+                let both = self.record(directive).map(|constant| (directive.span, format!("!$omp {text}\n{constant}")));
+                self.cx.unit.plan.replaced.extend(both);
             }
             Leaf::DeclareVariant => {
                 directive.check()?;
@@ -184,7 +188,7 @@ impl<'a> Lowering<'_, 'a> {
         self.function = Function::new(self.scope, body.unwrap_or_default());
         let scope = self.scope;
         let result = lower_device_directive(self, directive, body, span);
-        self.scope = scope;
+        (self.scope, self.chosen_on_host) = (scope, None);
         result.map_err(
             |fault| if fault.span == Span::default() { Fault { span: directive.span, ..fault } } else { fault },
         )?;

@@ -8,6 +8,7 @@ use ompc_parse::fortran::ast::{
 };
 use ompc_source::{Fault, Span};
 
+use super::scope::Role;
 use super::stmt::OpenConstruct;
 use super::types::Ty;
 use super::{Frame, Lowering, Value};
@@ -33,6 +34,7 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
     type Expr = Expr;
     type Body = &'a [Stmt];
     type LoopVariable = &'a Expr;
+    const RANGES_INCLUDE_END: bool = true;
 
     fn cx(&mut self) -> &mut Context<'u, 'a> {
         &mut self.cx
@@ -46,8 +48,18 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
         item.root().cloned()
     }
 
+    fn mentions(expr: &Expr, name: &Name) -> bool {
+        let mut found = false;
+        expr.walk(&mut |part| found |= part.name() == Some(name));
+        found
+    }
+
     fn in_scope<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.framed(Frame::default(), lower)
+        self.framed(Frame::default(), |this| {
+            let result = lower(this)?;
+            let copies = this.function.frames.last_mut().map(|frame| std::mem::take(&mut frame.private_copies));
+            copies.into_iter().flatten().try_for_each(|(copy, span)| this.release(&copy, span)).map(|()| result)
+        })
     }
 
     fn integer(&mut self, expr: &'a Expr) -> Result<ExprId> {
@@ -252,6 +264,19 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
         self.tree.text(expr.span)
     }
 
+    fn with_host_integers<T>(&mut self, names: &[Name], lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let (scope, ty) = (self.construct_scope(), self.default_integer());
+        names.iter().for_each(|name| _ = self.declare_as(scope, name, &ty, Span::default()));
+        self.within(scope, lower)
+    }
+
+    fn chosen_teams(&mut self, target: &'a Directive, body: &'a [Stmt]) -> Result<Option<[ExprId; 2]>> {
+        match executable(body).collect::<Vec<_>>()[..] {
+            [Stmt { kind: StmtKind::Directive(construct), .. }] => self.teams_of_choices(target, construct),
+            _ => Ok(None),
+        }
+    }
+
     fn map_items(&mut self, item: &'a Expr) -> Result<Vec<MapItem>> {
         let (span, text) = (item.span, self.tree.text(item.span));
         if matches!(item.kind, ExprKind::CommonBlock(_)) {
@@ -293,6 +318,9 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
         let entity = &self.entities[id];
         if object.ty == Ty::Character || entity.has(Attribute::Optional) || entity.is_polymorphic() {
             return Err(Fault::unsupported(span, "a device address for a character, optional or polymorphic variable"));
+        }
+        if matches!(entity.role, Role::Associate(_)) {
+            return Err(Fault::unsupported(span, "a device address for an associate name"));
         }
         let type_spec = if let Some(ast::TypeSpec::Derived { name, .. }) = entity.type_spec {
             format!("type({name})")

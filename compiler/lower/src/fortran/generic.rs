@@ -13,7 +13,7 @@ use super::operators::is_intrinsic;
 use super::scope::{EntityId, Role};
 use super::types::{Derived, Ty};
 use super::variables::Bounds;
-use super::{Frame, Lowering, Object, Repr, Value};
+use super::{Frame, Indirection, Lowering, Object, Repr, Value};
 use crate::Result;
 
 pub type Actuals = Vec<(Option<Name>, Actual)>;
@@ -41,13 +41,15 @@ impl<'a> Lowering<'_, 'a> {
             ExprKind::Component(owner, name) => return self.bound_call(owner, name, args, span),
             _ => return Err(Fault::invalid(callee.span, "this is not a procedure")),
         };
+        let is_ieee = name.starts_with("ieee_") && super::intrinsics::is_known(name);
+        if is_ieee && self.lookup_marked("@", name).iter().all(|&id| self.scopes[self.entities[id].scope].file.is_some()) {
+            return self.intrinsic(name, args, span);
+        }
         let generics = self.lookup_marked("@", name);
         let entity = self.lookup(name);
         let own_name = entity.map_or(name.clone(), |id| self.defining_name(id).1);
-        // Fortran's nestable lock is too small for the library's.
-        let in_library = || crate::c::library_defines(&own_name) && !own_name.ends_with("_lock");
         if own_name.starts_with("omp_")
-            && !in_library()
+            && !crate::c::library_defines(&own_name)
             && !self.definitions.keys().any(|defined| defined.contains(&*own_name))
         {
             return self.openmp_routine(&own_name, args, span);
@@ -82,6 +84,9 @@ impl<'a> Lowering<'_, 'a> {
         };
         if may_be_intrinsic && super::intrinsics::is_known(&intrinsic) {
             return self.intrinsic(&intrinsic, args, span);
+        }
+        if may_be_intrinsic && super::intrinsics::is_host_only(&intrinsic) && !self.definitions.contains_key(&self.external_name(name)) {
+            return Err(Fault::unsupported(span, format!("`{name}` in device code")));
         }
         let procedure = match entity.map(|id| self.entities[id].role.clone()) {
             Some(Role::StatementFunction(dummies, value)) => {
@@ -312,7 +317,7 @@ impl<'a> Lowering<'_, 'a> {
             if let Some(parent) =
                 derived.parent.as_ref().filter(|parent| value.ty == Ty::Derived((*parent).clone()) && next == 0)
             {
-                self.store(&Object { ty: value.ty.clone(), ..object.clone() }, &value, span)?;
+                self.intrinsic_assignment(&Object { ty: value.ty.clone(), ..object.clone() }.into(), value, None, span)?;
                 next = parent.components.len();
                 continue;
             }
@@ -327,23 +332,26 @@ impl<'a> Lowering<'_, 'a> {
                     self.cx.b.store(self.cx.b.field(object.address, component.offset), self.cx.b.null())
                 }
                 (Bounds::Deferred, _) if self.entities[component.entity].has(Attribute::Allocatable) => {
-                    return Err(Fault::unsupported(span, "constructing an allocatable component in device code"));
+                    let part = self.component_of(&object, component, span)?.into();
+                    let source = value.object().filter(|source| source.indirection == Some(Indirection::Allocatable));
+                    let is_there = source.map_or(self.cx.b.truth(true), |source| self.cx.b.nonzero(source.address));
+                    self.b().when(is_there, || self.intrinsic_assignment(&part, value, None, span))?;
                 }
                 (Bounds::Deferred, _) => self
                     .component_of(&object, component, span)
                     .and_then(|pointer| self.associate(&pointer, &value, span))?,
                 _ => {
                     let part = self.component_of(&object, component, span)?;
-                    self.assign_object(
-                        &if value.rank() == 1 { self.flattened(&part) } else { part },
-                        value,
-                        None,
-                        span,
-                    )?;
+                    let part = if value.rank() == 1 { self.flattened(&part) } else { part };
+                    if self.owns_storage(&part.ty, span) == Ok(true) {
+                        self.assign_owner(&part.into(), value, span)?;
+                    } else {
+                        self.assign_object(&part, value, None, span)?;
+                    }
                 }
             }
         }
-        Ok(object.into())
+        Ok(Object { is_sole_owner: true, ..object }.into())
     }
 }
 

@@ -13,12 +13,15 @@ mod frontend;
 mod generic;
 mod intrinsic_modules;
 mod intrinsics;
+mod list_items;
 mod masked;
 mod operators;
 mod output;
+mod owned;
 mod pointers;
 mod private;
 mod procedure;
+mod recorded;
 mod scope;
 mod statics;
 mod stmt;
@@ -29,6 +32,7 @@ mod variants;
 mod workshare;
 
 pub use file::{lower, used_modules};
+pub use recorded::{defining_modules, with_recorded_directives};
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::rc::Rc;
@@ -36,6 +40,7 @@ use std::rc::Rc;
 use ompc_ir::{ExprId, Label};
 use ompc_parse::Name;
 use ompc_parse::fortran::Tree;
+use ompc_parse::fortran::ast::Directive;
 use ompc_parse::fortran::module_file::ModuleFile;
 use ompc_source::Span;
 
@@ -70,6 +75,8 @@ struct Lowering<'u, 'a> {
     reached_from: HashMap<ScopeId, (Option<ScopeId>, Span)>,
     /// Code is only being looked at or evaluated, so variables have types but no storage.
     is_static: bool,
+    /// The choices of the `metadirective` that is all of the region, if the host makes the choice.
+    chosen_on_host: Option<Vec<(ExprId, Option<&'a Directive>)>>,
     function: Function,
 }
 
@@ -93,6 +100,7 @@ struct Function {
     stand_in: Option<(String, Object)>,
     /// While a mapper is applied: its variable, and the object that this stands for.
     mapper_variable: Option<(Name, capture::HostObject)>,
+    mapper_depth: u32,
 }
 
 #[derive(Default)]
@@ -100,6 +108,8 @@ struct Frame {
     objects: HashMap<EntityId, Value>,
     /// What a call passed for dummies that have not been looked at yet.
     incoming: HashMap<EntityId, Vec<ExprId>>,
+    /// What they hold on the heap is freed when their construct ends.
+    private_copies: Vec<(Object, Span)>,
     parallel_depth: usize,
 }
 
@@ -117,6 +127,8 @@ struct Object {
     descriptor: Option<ExprId>,
     indirection: Option<Indirection>,
     is_polymorphic: bool,
+    /// It is a result, whose allocatable components nothing else holds.
+    is_sole_owner: bool,
     /// `None` for a temporary or a constant.
     origin: Option<Origin>,
 }
@@ -205,13 +217,14 @@ impl Object {
             descriptor,
             indirection,
             is_polymorphic: false,
+            is_sole_owner: false,
             origin,
         }
     }
 
     /// A part of this one, which is not itself allocatable or a pointer.
     fn part(&self, address: ExprId, dims: Vec<Dim>, is_contiguous: bool) -> Object {
-        Object { address, dims, is_contiguous, descriptor: None, indirection: None, ..self.clone() }
+        Object { address, dims, is_contiguous, descriptor: None, indirection: None, is_sole_owner: false, ..self.clone() }
     }
 }
 

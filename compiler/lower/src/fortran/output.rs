@@ -61,13 +61,6 @@ impl<'a> Lowering<'_, 'a> {
             _ => {}
         });
         let text = found.ok_or_else(|| Fault::invalid(span, format!("there is no FORMAT statement {label}")))?;
-        let outside_quotes = text.split(['\'', '"']).step_by(2);
-        if outside_quotes
-            .into_iter()
-            .any(|part| part.as_bytes().windows(2).any(|pair| pair[0].is_ascii_digit() && pair[1] == b'h'))
-        {
-            return Err(Fault::unsupported(span, "a Hollerith format in device code"));
-        }
         Ok(self.text_literal(encode(text)))
     }
 

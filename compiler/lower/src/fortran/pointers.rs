@@ -5,6 +5,7 @@ use ompc_ir::{Callee, ExprId, MessageKind, Service, Stmt, Type};
 use ompc_parse::fortran::ast::{Argument, Expr, ExprKind};
 use ompc_source::{Fault, Span};
 
+use super::owned::Taken;
 use super::types::{Ty, declared_bounds};
 use super::{Dim, Indirection, Lowering, Object, Repr, Value};
 use crate::Result;
@@ -139,6 +140,11 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     pub fn deallocate(&mut self, object: &Object, span: Span) -> Result<()> {
+        self.release_components(object, span).and_then(|()| self.free_elements(object, span))
+    }
+
+    /// Leaves their allocatable components alone.
+    pub fn free_elements(&mut self, object: &Object, span: Span) -> Result<()> {
         let (b, descriptor) = (self.b(), descriptor_of(object, span)?);
         b.when(b.nonzero(object.address), || {
             b.call(Callee::Service(Service::Free), vec![object.address], None, self.cx.locate(span));
@@ -184,6 +190,10 @@ impl<'a> Lowering<'_, 'a> {
             }
             let fresh = self.fixed(&object);
             b.when(b.nonzero(fresh.address), || match &model {
+                Some((source, true)) if self.owns_storage(&fresh.ty, item.span)? => {
+                    self.default_initialize(&fresh, item.span)?;
+                    self.copy_owners(&fresh.clone().into(), source, Taken::Values, item.span)
+                }
                 Some((source, true)) => self.assign_object(&fresh, source.clone(), None, item.span),
                 _ => self.default_initialize(&fresh, item.span),
             })?;

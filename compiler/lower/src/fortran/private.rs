@@ -6,6 +6,7 @@ use ompc_parse::directive::ClauseKind;
 use ompc_parse::fortran::ast::{self, Attribute, Directive, Expr, ExprKind, Stmt, StmtKind};
 use ompc_source::{Fault, Span};
 
+use super::owned::Taken;
 use super::scope::{EntityId, Role};
 use super::types::Ty;
 use super::{Indirection, Lowering, Object, Value};
@@ -32,13 +33,23 @@ impl<'a> Lowering<'_, 'a> {
         }
         for id in self.listed_entities(item)? {
             let name = item.name().unwrap_or(&self.entities[id].name).clone();
-            let original = if link == Link::None {
+            let ty = self.statically(|this| Ok(this.variable(id, &name, span)?.ty))?;
+            let is_owner = !self.entities[id].has(Attribute::Pointer) && self.owns_storage(&ty, span)?;
+            if is_owner && link == Link::Reduction {
+                return Err(Fault::unsupported(span, "a reduction on a type with allocatable components"));
+            }
+            let original = if link == Link::None && !is_owner {
                 self.shape_only(id, &name, span)?
             } else {
                 self.variable(id, &name, span).and_then(|value| self.in_memory(&value, span))?
             };
             let copy = self.private_copy(&name, &original, link, span)?;
             self.bind(id, self.with_origin(id, copy.clone()));
+            self.function.frames.last_mut().into_iter().for_each(|frame| frame.private_copies.push((copy.clone(), span)));
+            if is_owner {
+                let (to, from) = (copy.clone().into(), original.clone().into());
+                b.when(b.nonzero(original.address), || self.copy_owners(&to, &from, Taken::Allocation, span))?;
+            }
             if link == Link::Value {
                 private.copy_in.extend(b.block(|| self.copy_variable(&copy, &original, span))?);
                 private.copy_out.extend(b.block(|| self.copy_variable(&original, &copy, span)).unwrap_or_default());
@@ -103,9 +114,6 @@ impl<'a> Lowering<'_, 'a> {
 
     fn private_copy(&mut self, name: &Name, original: &Object, link: Link, span: Span) -> Result<Object> {
         let b = self.b();
-        if link != Link::None && !self.owned_parts(&original.ty, span)?.is_empty() {
-            return Err(Fault::unsupported(span, "copying a private variable that has allocatable components"));
-        }
         if original.dims.last().is_some_and(|last| b.as_int(last.extent) == Some(-1)) {
             return Err(Fault::invalid(span, format!("`{name}` is an assumed-size array, so it cannot be private")));
         }
@@ -118,7 +126,7 @@ impl<'a> Lowering<'_, 'a> {
                 b.when(b.nonzero(original.address), || {
                     self.allocate(&copy, &self.bounds_of(&original.clone().into()), span)?;
                     self.require_allocated(&copy, span);
-                    Ok(())
+                    self.default_initialize(&self.fixed(&copy), span)
                 })?;
             }
             return Ok(copy);
@@ -142,9 +150,9 @@ impl<'a> Lowering<'_, 'a> {
         match from.indirection {
             Some(Indirection::Pointer) => self.associate(to, &from.clone().into(), span),
             Some(Indirection::Allocatable) => b.when(b.nonzero(from.address), || {
-                self.copy_elements(&to.clone().into(), &from.clone().into(), None, span)
+                self.copy_owners(&to.clone().into(), &from.clone().into(), Taken::Values, span)
             }),
-            None => self.copy_elements(&to.clone().into(), &from.clone().into(), None, span),
+            None => self.copy_owners(&to.clone().into(), &from.clone().into(), Taken::Values, span),
         }
     }
 

@@ -294,14 +294,14 @@ impl<'a> Lowering<'_, 'a> {
             .iter()
             .filter(|inner| inner.parent == Some(scope) && inner.unit.is_some() && !inner.is_interface);
         let blocks: Vec<&[Stmt]> = [body].into_iter().chain(inner.map(|inner| inner.body)).collect();
-        let allocatables = self.instantiate(scope, &blocks)?;
+        let locals = self.instantiate(scope, &blocks)?;
         self.undefine_outputs(scope, unit.span)?;
         let result = result
             .map(|id| self.variable(id, &unit.name, unit.span).and_then(|value| self.in_memory(&value, unit.span)))
             .transpose()?;
         self.block(body)?;
         b.place(exit);
-        allocatables.iter().try_for_each(|object| self.deallocate(object, unit.span))?;
+        locals.iter().try_for_each(|object| self.release(object, unit.span))?;
         let value = returned.zip(result).map(|(ty, result)| b.load(ty, result.address));
         b.emit(ir::Stmt::Return(value.or(chosen.map(|chosen| b.get(chosen)))));
         self.cx.unit.add_function(b.finish()?);

@@ -345,6 +345,12 @@ impl<'a> Lowering<'_, 'a> {
             if type_spec.is_none() && only_access && declared.dimensions.is_none() && declared.binding.is_none() {
                 continue;
             }
+            if let (None, [Attribute::Volatile]) = (type_spec, &attributes[..])
+                && let Some(&(_, id)) = self.lookup_from(scope, "", &declared.name).first()
+            {
+                self.entities[id].attributes.push(Attribute::Volatile);
+                continue;
+            }
             self.local_entity(scope, &declared.name, declared.span).absorb(declaration, declared);
         }
     }
@@ -418,6 +424,7 @@ impl<'a> Lowering<'_, 'a> {
                 .uses
                 .iter()
                 .map(|&(_, module)| module)
+                .chain(self.scopes[scope].file.into_iter().flat_map(|file| self.holders_behind(file)))
                 .filter(|module| !scopes.contains(module))
                 .collect();
             scopes.extend(used);

@@ -281,9 +281,9 @@ impl<'a> Lowering<'_, 'a> {
         self.function.own_scopes.push(scope);
         self.within(scope, |this| {
             this.framed(Frame::default(), |this| {
-                let allocatables = this.instantiate(scope, &[body])?;
+                let locals = this.instantiate(scope, &[body])?;
                 this.block(body)?;
-                allocatables.iter().try_for_each(|object| this.deallocate(object, span))
+                locals.iter().try_for_each(|object| this.release(object, span))
             })
         })
     }

@@ -47,7 +47,7 @@ impl<'a> Lowering<'_, 'a> {
         if self.is_static {
             return match entity.role {
                 Role::Associate(selector) => {
-                    self.within(self.scopes[entity.scope].parent.unwrap_or(entity.scope), |this| this.value(selector))
+                    self.within(self.scopes[entity.scope].parent.unwrap_or(entity.scope), |this| this.selected(selector))
                 }
                 _ => self.phantom(id).map(|object| self.with_origin(id, object).into()),
             };
@@ -73,6 +73,35 @@ impl<'a> Lowering<'_, 'a> {
         // A BLOCK's variables were all made at its start; any other lasts as long as the function.
         let is_in_block = is_own && entity.scope != self.function.scope;
         Ok(self.settle(if is_in_block { self.function.frames.len() - 1 } else { 0 }, id, object))
+    }
+
+    /// What is known of an associate name without running anything. It is never allocatable or a pointer itself.
+    fn selected(&mut self, selector: &'a Expr) -> Result<Value> {
+        let (b, span) = (self.b(), selector.span);
+        let ExprKind::Guarded(type_spec, polymorphic) = &selector.kind else {
+            let value = self.value(selector)?;
+            return Ok(value.object().map_or(value.clone(), |object| self.fixed(object).into()));
+        };
+        let (ty, unknown) = (self.spec_type(type_spec, span)?, self.unknown(Type::I64));
+        Ok(Object {
+            dims: vec![Dim { lower: unknown, extent: unknown, stride: unknown }; self.declared_rank(polymorphic)?],
+            is_polymorphic: matches!(**type_spec, ast::TypeSpec::Derived { is_polymorphic: true, .. }),
+            ..Object::scalar(ty.clone(), (ty == Ty::Character).then_some(unknown), b.null())
+        })
+        .map(|object| Object { is_contiguous: object.dims.is_empty(), ..object }.into())
+    }
+
+    /// The rank of a designator, even if device code cannot have its type.
+    fn declared_rank(&mut self, designator: &'a Expr) -> Result<usize> {
+        let entity = match &designator.kind {
+            ExprKind::Name(name) => self.lookup(name).filter(|&id| matches!(self.entities[id].role, Role::Object)),
+            ExprKind::Component(owner, name) => match self.value(owner)?.ty {
+                Ty::Derived(derived) => derived.components.iter().find(|it| it.name == *name).map(|it| it.entity),
+                _ => None,
+            },
+            _ => None,
+        };
+        entity.map(|id| self.entities[id].rank()).map_or_else(|| Ok(self.value(designator)?.rank()), Ok)
     }
 
     fn settle(&mut self, frame: usize, id: EntityId, object: Object) -> Value {
@@ -114,21 +143,21 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     /// Makes the variables of `scope` that its statements name, before any construct could own them.
+    /// Gives those that end with it.
     pub fn instantiate(&mut self, scope: ScopeId, blocks: &[&'a [Stmt]]) -> Result<Vec<Object>> {
-        let mut allocatables = Vec::new();
+        let mut locals = Vec::new();
         for (id, expr) in blocks.iter().flat_map(|block| self.variables_named(block)).collect::<Vec<_>>() {
             let entity = self.entities[id].clone();
             if entity.scope == scope {
                 let value = self.variable(id, &entity.name, expr.span)?;
                 let is_result = self.result_entity(scope) == Some(id);
-                let is_owned = entity.has(Attribute::Allocatable)
-                    && !entity.is_dummy
+                let is_owned = !entity.is_dummy
                     && !is_result
                     && !self.has_static_storage(id);
-                allocatables.extend(value.object().filter(|_| is_owned).cloned());
+                locals.extend(value.object().filter(|_| is_owned).cloned());
             }
         }
-        Ok(allocatables)
+        Ok(locals)
     }
 
     /// An entity as its declaration describes it, with nothing known of where it is.

@@ -35,6 +35,16 @@ pub(super) fn lower_region<'u, 'a: 'u, F: Frontend<'u, 'a>>(
     };
     let limit = directive.value(ClauseKind::ThreadLimit).or(target.value(ClauseKind::ThreadLimit));
     f.cx().nesting.push(Leaf::Target);
+    if directive.leaves == [Leaf::Target]
+        && let Some([num_teams, chosen_limit]) = f.chosen_teams(target, body)?
+    {
+        let b = f.cx().b.clone();
+        let limit = limit.map_or(Ok(chosen_limit), |limit| on_host(f, "thread_limit", limit))?;
+        let thread_limit = Some(b.select(b.nonzero(chosen_limit), chosen_limit, limit));
+        let body = b.body(|| contents(f))?;
+        emit(f, Construct::Teams(ir::Teams { num_teams: Some(num_teams), thread_limit, body }), directive.span);
+        return Ok(());
+    }
     if !directive.has(Leaf::Teams) && limit.is_none() {
         return contents(f);
     }
@@ -61,7 +71,7 @@ pub(super) fn lower_region<'u, 'a: 'u, F: Frontend<'u, 'a>>(
 }
 
 /// An `I32` that the host evaluates before the launch.
-fn on_host<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, name: &str, expr: &'a F::Expr) -> Result<ExprId> {
+pub fn on_host<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, name: &str, expr: &'a F::Expr) -> Result<ExprId> {
     let value = f.host_integer(expr)?;
     if matches!(value, HostValue::Const(..=0)) {
         return Err(Fault::invalid(F::span(expr), format!("`{name}` must be positive")));
@@ -148,7 +158,8 @@ fn spread<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, directive: &'a Directive<F
     Spread { distribute: true, parallel: threads, workshare: threads }
 }
 
-fn below_teams<'u, 'a: 'u, F: Frontend<'u, 'a>>(
+/// All of a construct but its `target` and `teams`.
+pub fn below_teams<'u, 'a: 'u, F: Frontend<'u, 'a>>(
     f: &mut F,
     directive: &'a Directive<F::Expr>,
     body: F::Body,

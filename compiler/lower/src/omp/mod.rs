@@ -3,6 +3,7 @@
 mod atomic;
 mod construct;
 mod declarative;
+mod repeat;
 mod routines;
 mod scalar_writes;
 mod scan;
@@ -13,7 +14,7 @@ mod target;
 mod tile;
 
 pub use atomic::AtomicTarget;
-pub use construct::{lower_construct, plain_loop};
+pub use construct::{below_teams, lower_construct, on_host, plain_loop};
 pub use routines::lower_routine;
 pub use site::{Capture, Category, MapItem, Site};
 pub use target::{lower_device_directive, lower_mapper, map_kind};
@@ -110,11 +111,14 @@ pub trait Frontend<'u, 'a: 'u> {
     /// A structured block, or a loop nest.
     type Body: Copy;
     type LoopVariable;
+    /// Whether an iterator takes the value that ends its range.
+    const RANGES_INCLUDE_END: bool;
 
     fn cx(&mut self) -> &mut Context<'u, 'a>;
     fn span(expr: &'a Self::Expr) -> Span;
     /// The variable that a list item is, or is part of.
     fn root_name(item: &'a Self::Expr) -> Option<Name>;
+    fn mentions(expr: &'a Self::Expr, name: &Name) -> bool;
     /// Runs `lower` in a scope for private copies.
     fn in_scope<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<T>;
 
@@ -157,6 +161,11 @@ pub trait Frontend<'u, 'a: 'u> {
         Ok(())
     }
 
+    /// If the region is a `metadirective` that may choose `teams`: its `num_teams` and `thread_limit`, zero for any.
+    fn chosen_teams(&mut self, _: &'a Directive<Self::Expr>, _: Self::Body) -> Result<Option<[ExprId; 2]>> {
+        Ok(None)
+    }
+
     /// The body of `workshare`, with a barrier at its end, or of `workdistribute`.
     fn share_statements(&mut self, _: Self::Body, _across_teams: bool, span: Span) -> Result<()> {
         Err(Fault::invalid(span, "only Fortran has this directive"))
@@ -165,6 +174,8 @@ pub trait Frontend<'u, 'a: 'u> {
     /// A host expression, as an integer.
     fn host_integer(&mut self, expr: &'a Self::Expr) -> Result<HostValue>;
     fn host_text(&mut self, expr: &'a Self::Expr) -> String;
+    /// Runs `lower` where `names` are integer variables of the host.
+    fn with_host_integers<T>(&mut self, names: &[Name], lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<T>;
     /// The host storage that a list item names: several pieces for a common block.
     fn map_items(&mut self, item: &'a Self::Expr) -> Result<Vec<MapItem>>;
     fn map_items_with(&mut self, item: &'a Self::Expr, mapper: &Name) -> Result<Vec<MapItem>> {

@@ -99,6 +99,8 @@ pub struct Site {
     pub guard: Option<u32>,
     /// The scalars that the kernel gets by value though no clause says so, with their hosts' addresses.
     pub implicit_scalars: Vec<(LocalId, HostInput)>,
+    /// The counter of the host loop that inputs now go into.
+    pub(super) open_loop: Option<u32>,
     containers: Vec<String>,
 }
 
@@ -124,6 +126,7 @@ impl Site {
             default_maps: Vec::new(),
             guard: None,
             implicit_scalars: Vec::new(),
+            open_loop: None,
             containers: Vec::new(),
         }
     }
@@ -150,8 +153,11 @@ impl Site {
             HostValue::Input(index) => Operand::Input(index),
             HostValue::Symbol(symbol) => Operand::Symbol(symbol),
             value => {
-                let same = self.host.inputs.iter().position(|input| input.value == value && input.guard == self.guard);
-                Operand::Input(same.map_or_else(|| self.slot(name, value), |index| index as u32))
+                // An iterator's name means something else outside its loop.
+                let first = self.open_loop.or(self.host.loops.last().map(|closed| closed.table)).map_or(0, |at| at + 1);
+                let is_same = |(_, input): &(u32, &HostInput)| input.value == value && input.guard == self.guard;
+                let same = (0..).zip(&self.host.inputs).skip(first as usize).find(is_same).map(|(index, _)| index);
+                Operand::Input(same.unwrap_or_else(|| self.slot(name, value)))
             }
         }
     }

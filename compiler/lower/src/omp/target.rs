@@ -5,6 +5,7 @@ use ompc_parse::directive::{Clause, ClauseKind, Directive, Leaf};
 use ompc_source::{Fault, Span};
 
 use super::construct::lower_region;
+use super::repeat::iterated;
 use super::{Capture, Context, Frontend, MapItem, Site};
 use crate::Result;
 use crate::build::Builder;
@@ -174,7 +175,9 @@ fn map_clause<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, clause: &'a Clause<F::
         _ => MapKind::ToFrom,
     };
     for item in &clause.items {
-        for piece in if let Some(mapper) = mapper { f.map_items_with(item, mapper)? } else { f.map_items(item)? } {
+        let pieces = |f: &mut F| if let Some(mapper) = mapper { f.map_items_with(item, mapper) } else { f.map_items(item) };
+        let uses_iterator = clause.iterators.iter().any(|range| F::mentions(item, &range.name));
+        for piece in if uses_iterator { vec![iterated(f, clause, item, pieces)?] } else { pieces(f)? } {
             let index = add_map(f, piece, kind, is_region)?;
             let map = &mut f.cx().site(clause.span)?.directive.maps[index as usize];
             (map.always, map.present) = (clause.says("always"), clause.says("present"));

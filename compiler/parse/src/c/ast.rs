@@ -64,11 +64,17 @@ pub enum StorageClass {
 pub struct Specifiers {
     pub base: BaseType,
     pub storage: StorageClass,
-    pub is_const: bool,
+    pub qualifiers: Qualifiers,
     pub is_inline: bool,
     pub is_thread_local: bool,
     pub attributes: Attributes,
     pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Qualifiers {
+    pub is_const: bool,
+    pub is_volatile: bool,
 }
 
 /// The attributes that change a type's layout or meaning.
@@ -152,7 +158,7 @@ pub struct Declarator {
 
 #[derive(Clone, Debug)]
 pub enum Derived {
-    Pointer { is_const: bool },
+    Pointer(Qualifiers),
     Array(Option<Expr>),
     Function { params: Vec<TypeName>, variadic: bool, prototyped: bool },
 }

@@ -18,8 +18,8 @@ const TYPE_WORDS: &[&str] = &[
     "bool",
 ];
 const CONST_WORDS: &[&str] = &["const", "__const", "__const__", "constexpr"];
-const IGNORED_WORDS: &[&str] =
-    &["volatile", "__volatile", "__volatile__", "restrict", "__restrict", "__restrict__", "auto", "_Noreturn"];
+const VOLATILE_WORDS: &[&str] = &["volatile", "__volatile", "__volatile__"];
+const IGNORED_WORDS: &[&str] = &["restrict", "__restrict", "__restrict__", "auto", "_Noreturn"];
 #[rustfmt::skip]
 const OTHER_SPECIFIERS: &[&str] = &[
     "typedef", "extern", "static", "register", "inline", "__inline", "__inline__", "_Thread_local", "__thread",
@@ -30,7 +30,7 @@ impl Parser<'_> {
     /// Whether a type or a declaration starts `ahead` tokens on.
     pub fn type_starts_at(&self, ahead: usize) -> bool {
         let token = self.peek_at(ahead);
-        let lists = [TYPE_WORDS, CONST_WORDS, IGNORED_WORDS, OTHER_SPECIFIERS];
+        let lists = [TYPE_WORDS, CONST_WORDS, VOLATILE_WORDS, IGNORED_WORDS, OTHER_SPECIFIERS];
         token.kind == Kind::Word && (lists.iter().any(|list| list.contains(&token.text)) || self.is_typedef(token.text))
     }
 
@@ -94,7 +94,7 @@ impl Parser<'_> {
     fn specifier_list(&mut self) -> Result<Specifiers> {
         let start = self.position();
         let (mut storage, mut attributes) = (StorageClass::None, Attributes::default());
-        let (mut is_const, mut is_inline, mut is_thread_local) = (false, false, false);
+        let (mut qualifiers, mut is_inline, mut is_thread_local) = (Qualifiers::default(), false, false);
         let (mut words, mut base) = (Vec::new(), None);
         loop {
             self.attributes(&mut attributes)?;
@@ -123,7 +123,8 @@ impl Parser<'_> {
                         Operand::Type(_) => Expr { kind: ExprKind::AlignOf(operand), span: token.span },
                     });
                 }
-                word if CONST_WORDS.contains(&word) => is_const = true,
+                word if CONST_WORDS.contains(&word) => qualifiers.is_const = true,
+                word if VOLATILE_WORDS.contains(&word) => qualifiers.is_volatile = true,
                 word if IGNORED_WORDS.contains(&word) || word == "__extension__" => {}
                 word if TYPE_WORDS.contains(&word) && !self.is_typedef(word) && !self.redefines(word, storage) => {
                     words.push(word);
@@ -141,7 +142,15 @@ impl Parser<'_> {
             return Err(Fault::syntax(self.next_span(), format!("unknown type `{}`", self.peek().text)));
         }
         let base = base.unwrap_or_else(|| arithmetic_type(&words));
-        Ok(Specifiers { base, storage, is_const, is_inline, is_thread_local, attributes, span: self.span_from(start) })
+        Ok(Specifiers {
+            base,
+            storage,
+            qualifiers,
+            is_inline,
+            is_thread_local,
+            attributes,
+            span: self.span_from(start),
+        })
     }
 
     /// Where the compiler lacks `bool`, or `_Float32` and its kin, programs declare them as typedefs.
@@ -287,8 +296,8 @@ impl Parser<'_> {
             parser.attributes(&mut declarator.attributes)?;
             while parser.eat("*") {
                 parser.check_depth(declarator.derived.len() as u32)?;
-                let is_const = parser.qualifiers(&mut declarator.attributes)?;
-                declarator.derived.push(Derived::Pointer { is_const });
+                let qualifiers = parser.qualifiers(&mut declarator.attributes)?;
+                declarator.derived.push(Derived::Pointer(qualifiers));
             }
             let mut inner = Vec::new();
             let opens_parameters = parser.peek_at(1).text == ")" || parser.type_starts_at(1);
@@ -308,16 +317,16 @@ impl Parser<'_> {
         })
     }
 
-    /// Returns whether `const` was among them.
-    fn qualifiers(&mut self, attributes: &mut Attributes) -> Result<bool> {
-        let mut is_const = false;
+    fn qualifiers(&mut self, attributes: &mut Attributes) -> Result<Qualifiers> {
+        let mut qualifiers = Qualifiers::default();
         loop {
             self.attributes(attributes)?;
             match self.peek().text {
-                word if CONST_WORDS.contains(&word) => is_const = true,
+                word if CONST_WORDS.contains(&word) => qualifiers.is_const = true,
+                word if VOLATILE_WORDS.contains(&word) => qualifiers.is_volatile = true,
                 "_Atomic" => attributes.unsupported = Some("`_Atomic`"),
                 word if IGNORED_WORDS.contains(&word) || word == "static" => {}
-                _ => return Ok(is_const),
+                _ => return Ok(qualifiers),
             }
             self.take();
         }

@@ -17,14 +17,27 @@ pub struct Clause<E> {
     pub items: Vec<E>,
     /// The clause's one expression: a count, chunk, step or allocator.
     pub value: Option<E>,
+    pub iterators: Vec<IteratorRange<E>>,
     /// The whole clause on one line, for passing on to the host compiler.
     pub text: String,
     pub span: Span,
 }
 
+/// One variable of an `iterator` modifier.
+#[derive(Clone, Debug)]
+pub struct IteratorRange<E> {
+    /// As written; empty for the default.
+    pub type_name: String,
+    pub name: Name,
+    pub begin: E,
+    pub end: E,
+    pub step: Option<E>,
+}
+
 impl<E> Clause<E> {
     pub(super) fn new(kind: ClauseKind, span: Span) -> Clause<E> {
-        Clause { kind, words: Vec::new(), identifier: None, items: Vec::new(), value: None, text: String::new(), span }
+        let (words, items, iterators) = (Vec::new(), Vec::new(), Vec::new());
+        Clause { kind, words, identifier: None, items, value: None, iterators, text: String::new(), span }
     }
 
     pub fn says(&self, word: &str) -> bool {
@@ -217,9 +230,14 @@ fn modifiers<S: Scanner>(scanner: &mut S, clause: &mut Clause<S::Expr>, words: &
         return Ok(());
     }
     loop {
-        let span = scanner.next_span();
         match word(scanner, words)? {
-            "iterator" => return Err(Fault::unsupported(span, "the `iterator` modifier")),
+            "iterator" => {
+                scanner.expect("(")?;
+                while clause.iterators.is_empty() || scanner.eat(",") {
+                    clause.iterators.push(iterator(scanner)?);
+                }
+                scanner.expect(")")?;
+            }
             "mapper" => {
                 scanner.expect("(")?;
                 clause.identifier = Some(scanner.expect_name()?);
@@ -232,4 +250,25 @@ fn modifiers<S: Scanner>(scanner: &mut S, clause: &mut Clause<S::Expr>, words: &
         }
         scanner.eat(",");
     }
+}
+
+fn iterator<S: Scanner>(scanner: &mut S) -> Result<IteratorRange<S::Expr>> {
+    let start = scanner.position();
+    let (type_name, name) = loop {
+        let before = if scanner.position() == start { String::new() } else { scanner.text_from(start) };
+        let span = scanner.next_span();
+        match scanner.eat_name() {
+            Some(name) if scanner.eat("=") => break (before.trim_end_matches([':', ' ']).to_string(), name),
+            Some(_) => {}
+            None if scanner.eat("*") => return Err(Fault::unsupported(span, "an iterator that is a pointer")),
+            None if scanner.eat("(") => scanner.skip_to_close()?,
+            None if scanner.eat("::") => {}
+            None => return Err(Fault::syntax(span, "expected `name = begin:end`")),
+        }
+    };
+    let begin = scanner.expr()?;
+    scanner.expect(":")?;
+    let end = scanner.expr()?;
+    let step = scanner.eat(":").then(|| scanner.expr()).transpose()?;
+    Ok(IteratorRange { type_name, name, begin, end, step })
 }

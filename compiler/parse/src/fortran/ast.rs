@@ -89,6 +89,7 @@ pub enum Attribute {
     Save,
     Target,
     Value,
+    Volatile,
     /// These come only from module files, and from directives.
     DeclareTarget,
     DeclareTargetLink,
@@ -333,6 +334,8 @@ pub enum ExprKind {
     ReturnLabel(u32),
     /// `/name/`, in a clause.
     CommonBlock(Name),
+    /// The selector of a SELECT TYPE, as one guard's type.
+    Guarded(Box<TypeSpec>, Box<Expr>),
     Error(Fault),
 }
 
@@ -355,7 +358,7 @@ impl Expr {
         use ExprKind::*;
         visit(self);
         let children: Vec<&Expr> = match &self.kind {
-            Component(a, _) | Unary(_, a) | Parenthesized(a) => vec![a],
+            Component(a, _) | Unary(_, a) | Parenthesized(a) | Guarded(_, a) => vec![a],
             Complex(a, b) | Binary(_, a, b) => vec![a, b],
             Apply(base, args) => [&**base].into_iter().chain(args.iter().map(|arg| &arg.value)).collect(),
             Range(a, b, c) => [a, b, c].into_iter().flatten().map(|part| &**part).collect(),

@@ -29,7 +29,7 @@ const ATTRIBUTES: &[(&str, Option<Attribute>)] = &[
     ("asynchronous", None),
     ("automatic", None),
     ("protected", None),
-    ("volatile", None),
+    ("volatile", Some(Attribute::Volatile)),
     ("nopass", None),
     ("abstract", None),
 ];

@@ -21,8 +21,10 @@ impl Cursor<'_> {
     }
 
     /// A type, or just a derived type's name.
-    fn listed_type(&mut self) -> Result<TypeSpec> {
-        match self.attempt(|cursor| cursor.type_spec(false).ok()?.filter(|_| cursor.at(":") || cursor.at(","))) {
+    pub fn listed_type(&mut self) -> Result<TypeSpec> {
+        match self.attempt(|cursor| {
+            cursor.type_spec(false).ok()?.filter(|_| [":", ",", ")"].iter().any(|next| cursor.at(next)))
+        }) {
             Some(type_spec) => Ok(type_spec),
             None => Ok(TypeSpec::Derived { name: self.expect_name()?, is_polymorphic: false }),
         }

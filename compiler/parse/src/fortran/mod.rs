@@ -32,6 +32,11 @@ impl Tree {
         index.checked_sub(1).map_or_else(String::new, |index| self.statements[index].text_of(span))
     }
 
+    /// What follows the sentinel of the directive on these lines.
+    pub fn directive_text(&self, lines: Span) -> &str {
+        self.statements.iter().find(|it| it.is_directive && it.lines.end > lines.start).map_or("", |it| &it.text)
+    }
+
     /// Whether another statement follows `span` on its last line.
     pub fn shares_last_line(&self, span: Span) -> bool {
         let next = self.statements.partition_point(|statement| statement.span().start < span.end);
@@ -45,9 +50,17 @@ impl Tree {
 
 /// Whether any directive cannot be left to the host compiler.
 pub fn has_device_directives(source: &SourceText, form: Form) -> bool {
-    let is_ours =
-        |statement: &Statement| statement.is_directive && crate::directive::may_concern_devices(&statement.text);
-    source.text().to_ascii_lowercase().contains("$omp") && prescan::statements(source, form).iter().any(is_ours)
+    if !source.text().to_ascii_lowercase().contains("$omp") {
+        return false;
+    }
+    let statements = prescan::statements(source, form);
+    let has_module = statements.iter().any(|statement| statement.text.starts_with("module"));
+    statements.iter().filter(|statement| statement.is_directive).any(|Statement { text, .. }| {
+        let joined = text.replace(' ', "");
+        // Regions in other files may need a module's reductions.
+        let is_recorded = joined.starts_with("declaremapper") || has_module && joined.starts_with("declarereduction");
+        is_recorded || crate::directive::may_concern_devices(text)
+    })
 }
 
 pub fn parse(source: &SourceText, form: Form) -> Tree {

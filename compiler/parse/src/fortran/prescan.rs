@@ -156,12 +156,14 @@ struct Joiner {
     done: Vec<Statement>,
     current: Statement,
     quote: Option<char>,
+    /// How many characters are left of a FORMAT's `nH` item, which becomes a quoted one.
+    hollerith: usize,
 }
 
 impl Joiner {
     fn finish(&mut self) {
         let mut statement = std::mem::take(&mut self.current);
-        self.quote = None;
+        (self.quote, self.hollerith) = (None, 0);
         let digits = statement.text.bytes().take_while(u8::is_ascii_digit).count();
         if digits > 0 && statement.label.is_none() && !statement.is_directive {
             statement.label = statement.text[..digits].parse().ok();
@@ -181,6 +183,25 @@ impl Joiner {
         self.current.origins.resize(self.current.text.len(), origin);
     }
 
+    /// Takes back the count that has just been read, if an `H` after it would start a FORMAT's text.
+    fn hollerith_count(&mut self) -> Option<usize> {
+        let text = &self.current.text;
+        let (before, is_digit) = (text.trim_end_matches(|c: char| c.is_ascii_digit()), |c: char| c.is_ascii_digit());
+        let is_format =
+            text.trim_start_matches(is_digit).trim_start().strip_prefix("format")?.trim_start().starts_with('(');
+        let count =
+            text[before.len()..].parse().ok().filter(|&count| count > 0 && is_format && !before.contains(")="))?;
+        self.current.origins.truncate(before.len());
+        self.current.text.truncate(before.len());
+        Some(count)
+    }
+
+    fn push_hollerith(&mut self, c: char, origin: usize) {
+        self.hollerith -= 1;
+        let quotes = usize::from(c == '\'') + usize::from(self.hollerith == 0);
+        [c].into_iter().chain(std::iter::repeat_n('\'', quotes)).for_each(|c| self.push(c, origin));
+    }
+
     /// Adds a line's field, and says whether it ends in free form's `&`.
     fn add(&mut self, field: &str, origin: usize, line: Span, is_free: bool) -> bool {
         self.current.lines.end = line.end;
@@ -188,6 +209,11 @@ impl Joiner {
             let next = || field[at + 1..].trim_start().chars().next();
             match (c, self.quote) {
                 ('&', quote) if is_free && next().is_none_or(|next| next == '!' && quote.is_none()) => return true,
+                _ if self.hollerith > 0 => self.push_hollerith(c, origin + at),
+                ('h' | 'H', None) if let Some(count) = self.hollerith_count() => {
+                    self.hollerith = count;
+                    self.push('\'', origin + at);
+                }
                 (_, Some(quote)) => {
                     self.quote = Some(quote).filter(|&quote| quote != c);
                     self.push(c, origin + at);
@@ -229,9 +255,15 @@ pub(super) fn statements(source: &SourceText, form: Form) -> Vec<Statement> {
             }
         }
         is_open = joiner.add(&text[field.clone()], span.start + field.start, span, form == Form::Free);
-        if let (Form::Fixed { width: width @ ..=1000, .. }, Some(_)) = (form, joiner.quote) {
+        if let Form::Fixed { width: width @ ..=1000, .. } = form {
             // A literal that goes on in the next line has the blanks up to the margin.
-            (6 + field.len()..width).for_each(|_| joiner.push(' ', span.end));
+            for _ in 6 + field.len()..width {
+                match (joiner.hollerith, joiner.quote) {
+                    (1.., _) => joiner.push_hollerith(' ', span.end),
+                    (_, Some(_)) => joiner.push(' ', span.end),
+                    _ => break,
+                }
+            }
         }
     }
     joiner.finish();
@@ -258,6 +290,12 @@ mod tests {
     fn free_form_joins_and_splits() {
         let text = "X = 'A!&\n  ! note\n &b' // Y&\n&Z; 10 go to 5 ! why\n!$OMP target &\n!$omp map(a)\n!$ n = 1\n!$acc loop\n";
         assert_eq!(read(text, Form::Free), ["x = 'A!b' // yz", "10:go to 5", "$target   map(a)", "n = 1"]);
+    }
+
+    #[test]
+    fn hollerith_text_in_a_format_is_quoted() {
+        let form = Form::Fixed { width: 72, debug_lines_are_code: false };
+        assert_eq!(read("    9 FORMAT(1X,7HIt's; !,I2,2H )", form), ["9:format(1x,'It''s; !',i2,' )'"]);
     }
 
     #[test]

@@ -269,19 +269,36 @@ impl<'s> Parser<'s> {
         StmtKind::Select(subject, cases)
     }
 
+    /// Each block of a known type becomes an ASSOCIATE, so that regions within it can use the name.
     fn host_select(&mut self, cursor: &mut Cursor<'s>, span: Span) -> StmtKind {
+        let fault = Fault::unsupported(span, "SELECT TYPE or SELECT RANK for device code");
         cursor.eat("(");
-        let names = cursor.eat_name().into_iter().collect();
+        let name = cursor.clone().eat_name().unwrap_or_default();
+        cursor.attempt(|cursor| cursor.eat_name().filter(|_| cursor.eat("=>")));
+        let selector = cursor.expression().ok();
         let mut body = self.block();
-        while ["type is", "class", "rank"].into_iter().any(|words| self.take(words, &mut body).is_some()) {
-            body.extend(self.block());
+        while let Some((words, mut guard)) = ["type is", "class is", "class", "rank"]
+            .into_iter()
+            .find_map(|words| Some((words, self.take(words, &mut body)?)))
+        {
+            let type_spec = match guard.parenthesized(Cursor::listed_type).ok().filter(|_| words != "rank") {
+                Some(TypeSpec::Derived { name, .. }) => {
+                    Some(TypeSpec::Derived { name, is_polymorphic: words == "class is" })
+                }
+                other => other,
+            };
+            let kind = match type_spec.zip(selector.clone()) {
+                Some((type_spec, selector)) => {
+                    let guarded =
+                        Expr { span: selector.span, kind: ExprKind::Guarded(type_spec.into(), selector.into()) };
+                    StmtKind::Associate(vec![(name.clone(), guarded)], self.block())
+                }
+                None => StmtKind::HostOnly { fault: fault.clone(), names: vec![name.clone()], body: self.block() },
+            };
+            body.push(Stmt { kind, label: None, name: None, span });
         }
         self.close("end select", &mut body, span);
-        StmtKind::HostOnly {
-            fault: Fault::unsupported(span, "SELECT TYPE or SELECT RANK for device code"),
-            names,
-            body,
-        }
+        host_only(fault, body)
     }
 
     fn do_loop(&mut self, cursor: &mut Cursor<'s>, span: Span) -> StmtKind {

@@ -79,6 +79,15 @@ const ALIASES: &[(&str, &str)] = &[
     ("lshift", "shiftl"), ("rshift", "shifta"), ("lnblnk", "len_trim"),
 ];
 
+/// Standard intrinsics that no device has.
+const HOST_ONLY: &str = "bessel_j0 bessel_j1 bessel_jn bessel_y0 bessel_y1 bessel_yn erfc_scaled random_number random_seed \
+    cpu_time system_clock date_and_time get_command_argument get_environment_variable command_argument_count \
+    extends_type_of same_type_as this_image num_images";
+
+pub fn is_host_only(name: &str) -> bool {
+    HOST_ONLY.split(' ').any(|known| known == name)
+}
+
 fn find(name: &str) -> Option<(&'static str, &'static str, Class)> {
     let name = ALIASES
         .iter()

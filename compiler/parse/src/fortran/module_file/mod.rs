@@ -40,6 +40,7 @@ const ATTRIBUTES: &[(&str, Attribute)] = &[
     ("PROC_POINTER", Attribute::Pointer),
     ("TARGET", Attribute::Target),
     ("VALUE", Attribute::Value),
+    ("VOLATILE", Attribute::Volatile),
     ("OMP_DECLARE_TARGET", Attribute::DeclareTarget),
     ("OMP_DECLARE_TARGET_LINK", Attribute::DeclareTargetLink),
     ("THREADPRIVATE", Attribute::Threadprivate),
@@ -107,6 +108,11 @@ fn generic_name(operator: &str) -> Name {
     if operator == "=" { "assignment(=)".into() } else { operator_name(operator).into() }
 }
 
+/// A generic's row has its name, its module and then its procedures.
+fn members_of(row: &Node) -> &[Node] {
+    row.items().get(2..).unwrap_or_default()
+}
+
 pub fn read(compressed: &[u8]) -> Result<ModuleFile, String> {
     let mut bytes = Vec::new();
     flate2::read::GzDecoder::new(compressed)
@@ -150,9 +156,8 @@ pub fn read(compressed: &[u8]) -> Result<ModuleFile, String> {
     let operators =
         OPERATORS.iter().zip(file.get(0).items()).map(|((_, operator), ids)| (generic_name(operator), ids.items()));
     let users =
-        file.get(1).items().iter().map(|row| (generic_name(&format!(".{}.", row.get(0).text())), row.get(2).items()));
-    let generics =
-        file.get(2).items().iter().map(|row| (row.get(0).text().into(), row.items().get(2..).unwrap_or_default()));
+        file.get(1).items().iter().map(|row| (generic_name(&format!(".{}.", row.get(0).text())), members_of(row)));
+    let generics = file.get(2).items().iter().map(|row| (row.get(0).text().into(), members_of(row)));
     for (name, members) in operators.chain(users).chain(generics).filter(|(_, members)| !members.is_empty()) {
         let procedures: Vec<Name> =
             members.iter().map(Node::number).filter(|&id| !reader.is_type(id)).map(key).collect();
