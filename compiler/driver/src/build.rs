@@ -40,7 +40,9 @@ impl Session<'_> {
         if language != Language::Fortran || major()? >= Some(16) {
             command.args(["-fno-builtin-omp_get_num_devices", "-fno-builtin-omp_get_initial_device"]);
         }
-        if language != Language::Fortran {
+        if language == Language::Fortran {
+            command.arg("-I").arg(self.support.fortran_module()?);
+        } else {
             command.arg("-isystem").arg(self.support.headers()?);
         }
         Ok((compiler, command))

@@ -81,6 +81,7 @@ pub fn translate(session: &Session, source: &Source, output: &Path) -> Result<Tr
     }
     let tree = fortran::parse(&expanded, form);
     folders.insert(0, ".".into());
+    folders.push(session.support.fortran_module()?);
     let modules = read_modules(&tree, &|name| find(&folders, name));
     let (tree, expanded) = match ompc_lower::with_recorded_directives(&expanded, &modules, form) {
         Some(extended) => (fortran::parse(&extended, form), extended),
@@ -101,7 +102,7 @@ pub fn translate(session: &Session, source: &Source, output: &Path) -> Result<Tr
     if flags.host_texts().rfind(|flag| flag.starts_with("-std=")) == Some("-std=legacy") {
         host_flags.push("-std=legacy".into());
     }
-    host_flags.extend(["-I".into(), own_folder.into(), "-I".into(), session.support.fortran_module()?.into()]);
+    host_flags.extend(["-I".into(), own_folder.into()]);
     Ok(Translation::Offload(Box::new(Offload { lowered, host_source, host_flags })))
 }
 

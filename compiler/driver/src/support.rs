@@ -14,6 +14,7 @@ use crate::flags::Language;
 use crate::tools;
 
 const OMP_HEADER: &str = include_str!("../include/omp.h");
+const OMP_LIB_ADDITIONS: &str = include_str!("../include/omp_lib_additions.f90");
 
 pub struct Support {
     /// Stands in for the cache where there is no writable home.
@@ -70,14 +71,26 @@ impl Support {
         Ok(self.fortran_version.get_or_init(|| String::from_utf8_lossy(&version).into_owned()))
     }
 
-    /// The folder of the module that rewritten Fortran uses, as this host compiler writes it.
+    /// The folder of the module that rewritten Fortran uses and of `omp_lib`, as this host compiler writes them.
     pub fn fortran_module(&self) -> Result<PathBuf> {
         let compiler = tools::host_compiler(Language::Fortran);
         self.folder(
-            &format!("module-{:x}", stable_hash(&[FORTRAN_MODULE, self.fortran_version()?].concat().into_bytes())),
+            &format!(
+                "module-{:x}",
+                stable_hash(&[FORTRAN_MODULE, OMP_LIB_ADDITIONS, self.fortran_version()?].concat().into_bytes())
+            ),
             |folder| {
-                tools::write(&folder.join("host.f90"), FORTRAN_MODULE.as_bytes())?;
-                compiler.run(compiler.command().args(["-fsyntax-only", "-J"]).arg(folder).arg(folder.join("host.f90")))
+                let path = compiler.output(compiler.command().arg("-print-file-name=finclude/omp_lib.f90"))?;
+                let own = std::fs::read_to_string(String::from_utf8_lossy(&path).trim()).unwrap_or_default();
+                let text = FORTRAN_MODULE.to_string() + &extended_omp_lib(&own).unwrap_or_default();
+                tools::write(&folder.join("host.f90"), text.as_bytes())?;
+                compiler.run(
+                    compiler
+                        .command()
+                        .args(["-fsyntax-only", "-fopenmp", "-w", "-J"])
+                        .arg(folder)
+                        .arg(folder.join("host.f90")),
+                )
             },
         )
     }
@@ -106,4 +119,15 @@ impl Support {
             )
         })
     }
+}
+
+/// The module `omp_lib` from gfortran's own source, with what it lacks. `None` if it lacks nothing.
+fn extended_omp_lib(source: &str) -> Option<String> {
+    let module = source.get(source.find("module omp_lib\n")?..source.rfind("end module omp_lib")?)?;
+    let is_new = |paragraph: &&str| {
+        let mut words = paragraph.split(|c: char| !c.is_alphanumeric() && c != '_');
+        words.find(|word| word.starts_with("omp_")).is_some_and(|name| !source.contains(name))
+    };
+    let additions: Vec<&str> = OMP_LIB_ADDITIONS.split("\n\n").skip(1).filter(is_new).collect();
+    (!additions.is_empty()).then(|| format!("{module}\n{}\nend module\n", additions.join("\n")))
 }

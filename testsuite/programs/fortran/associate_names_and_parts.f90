@@ -32,6 +32,14 @@ program associate_names_and_parts
   end associate
   if (any(f%v(:, 1) /= [0, 1, 2, 3]) .or. any(line /= [1, 0, 2, 0, 3, 0, 4, 0])) error stop 'FAIL: associate'
 
+  cells%q(3) = [1, 2, 3, 4, 5]
+  associate (same => cells)
+    !$omp target
+    same(2:)%q(3) = cells(:4)%q(3)
+    !$omp end target
+  end associate
+  if (any(cells%q(3) /= [1, 1, 2, 3, 4])) error stop 'FAIL: overlap'
+
   select type (f)
   type is (field)
     error stop 'FAIL: type'

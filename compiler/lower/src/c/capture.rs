@@ -208,7 +208,11 @@ impl<'a> Lowering<'_, 'a> {
                     return Err(Fault::invalid(span, "a bit-field cannot be mapped by itself"));
                 }
                 path.item.container.get_or_insert_with(|| path.first.clone());
-                Ok(Path { first: format!("{}.{name}", path.first), ty: member.ty.qualified(path.ty.qualifiers()), ..path })
+                Ok(Path {
+                    first: format!("{}.{name}", path.first),
+                    ty: member.ty.qualified(path.ty.qualifiers()),
+                    ..path
+                })
             }
             ExprKind::Section { base, lower, length, stride } => {
                 let lower = lower.as_deref().map_or(Ok(HostValue::Const(0)), |lower| self.subscript(lower))?;

@@ -211,7 +211,9 @@ impl Ty {
         let Qualifiers { is_const, is_volatile } = added;
         match self.kind() {
             Kind::Array(element, length) if is_const || is_volatile => element.qualified(added).array(*length),
-            _ => Ty { is_const: self.is_const || is_const, is_volatile: self.is_volatile || is_volatile, ..self.clone() },
+            _ => {
+                Ty { is_const: self.is_const || is_const, is_volatile: self.is_volatile || is_volatile, ..self.clone() }
+            }
         }
     }
 

@@ -36,14 +36,17 @@ pub struct HostDim {
     pub stride: HostValue,
 }
 
+/// Its first value, and its step if it is a range.
+type Subscript = (HostValue, Option<HostValue>);
+
 /// A variable or a part of one, in terms of a site's inputs.
 #[derive(Clone)]
 pub struct HostObject {
     pub ty: Ty,
     /// A designator for it; empty for a section.
     pub text: String,
-    /// For a section: its array's designator, and each subscript's first value and step.
-    pub section_of: Option<(String, Vec<(HostValue, Option<HostValue>)>)>,
+    /// For a section: its array's designator, and the subscripts.
+    pub section_of: Option<(String, Vec<Subscript>)>,
     pub element_size: HostValue,
     pub dims: Vec<HostDim>,
     pub is_contiguous: bool,
@@ -312,7 +315,8 @@ impl<'a> Lowering<'_, 'a> {
             Capture::FirstPrivate => {
                 let item = self.map_item(&object, name.to_string(), is_deep, span)?;
                 if item.elements.is_some() {
-                    let fault = Fault::unsupported(span, "`firstprivate` on `target` for a type with allocatable components");
+                    let fault =
+                        Fault::unsupported(span, "`firstprivate` on `target` for a type with allocatable components");
                     return Err(fault.with_note("use `map(to:)`, and `firstprivate` on a construct within the region"));
                 }
                 Some(self.cx.site(span)?.map_implicitly(MapItem { attach: None, ..item }, MapKind::FirstPrivate, false))

@@ -131,7 +131,9 @@ impl<'a> Lowering<'_, 'a> {
         let is_own_variable = self.function.mapper_variable.as_ref().is_some_and(|(_, own)| own.text == object.text);
         let found = self.find_mapper(mapper, &object.ty, span)?.filter(|_| !is_own_variable);
         match (found, mapper) {
-            (None, Some(name)) => return Err(Fault::invalid(span, format!("there is no mapper `{name}` for `{}`", object.ty))),
+            (None, Some(name)) => {
+                return Err(Fault::invalid(span, format!("there is no mapper `{name}` for `{}`", object.ty)));
+            }
             (None, None) if is_own_variable || !self.holds_mapped_type(&object.ty, span)? => {
                 return Ok(vec![self.map_item(object, text, deep && !is_own_variable, span)?]);
             }
@@ -183,10 +185,10 @@ impl<'a> Lowering<'_, 'a> {
         for component in &derived.components {
             let is_held = self.entities[component.entity].indirection() != Some(Indirection::Pointer);
             if let Some(inner) = self.type_of(component.entity).ok().filter(|inner| is_held && inner != ty)
-                && (self.find_mapper(None, &inner, span)?.is_some()
-                    || {
- let scope = self.scope;
- self.once(component.entity, |this| this.within(scope, |this| this.holds_mapped_type(&inner, span)))? })
+                && (self.find_mapper(None, &inner, span)?.is_some() || {
+                    let scope = self.scope;
+                    self.once(component.entity, |this| this.within(scope, |this| this.holds_mapped_type(&inner, span)))?
+                })
             {
                 return Ok(true);
             }
@@ -196,11 +198,13 @@ impl<'a> Lowering<'_, 'a> {
 
     /// A scalar with no mapper, and then each component that brings something along.
     fn with_components(&mut self, object: &HostObject, text: String, span: Span) -> Result<Vec<MapItem>> {
-        let (mut pieces, owned) = (vec![self.map_item(object, text.clone(), false, span)?], self.owned_parts(&object.ty, span)?);
+        let (mut pieces, owned) =
+            (vec![self.map_item(object, text.clone(), false, span)?], self.owned_parts(&object.ty, span)?);
         let Ty::Derived(derived) = &object.ty else { return Ok(pieces) };
         for Component { name, entity, .. } in &derived.components {
             let is_owner = owned.iter().any(|part| part.name.split('%').next() == Some(name));
-            let is_held = self.entities[*entity].indirection().is_none() && matches!(self.type_of(*entity), Ok(Ty::Derived(_)));
+            let is_held =
+                self.entities[*entity].indirection().is_none() && matches!(self.type_of(*entity), Ok(Ty::Derived(_)));
             if is_owner || is_held {
                 let label = format!("{text}%{name}");
                 let part = self.host_component(object.clone(), name, &label, span)?;
@@ -235,8 +239,13 @@ impl<'a> Lowering<'_, 'a> {
         item.walk(&mut |part| names.extend(part.name().filter(|name| *name != variable)));
         for name in names {
             let there = self.lookup_from(self.function.scope, "", name).first().map(|&(_, id)| self.defining_name(id));
-            if !matches!(self.scalar_constant(name), Some((Ty::Integer(_), _))) && self.lookup(name).map(|id| self.defining_name(id)) != there {
-                return Err(Fault::unsupported(span, format!("a mapper that uses `{name}`, which is not visible here,")));
+            if !matches!(self.scalar_constant(name), Some((Ty::Integer(_), _)))
+                && self.lookup(name).map(|id| self.defining_name(id)) != there
+            {
+                return Err(Fault::unsupported(
+                    span,
+                    format!("a mapper that uses `{name}`, which is not visible here,"),
+                ));
             }
         }
         Ok(())

@@ -26,9 +26,9 @@ impl<'a> Lowering<'_, 'a> {
         match &entity.role {
             Role::Enumerator(_) => self.named_constant(id),
             Role::Object if entity.has(Attribute::Parameter) => self.named_constant(id),
-            Role::Object if entity.has(Attribute::Volatile) && !self.is_static => {
-                self.variable(id, name, span).inspect(|value| value.object().into_iter().for_each(|it| b.flush_for(it.address)))
-            }
+            Role::Object if entity.has(Attribute::Volatile) && !self.is_static => self
+                .variable(id, name, span)
+                .inspect(|value| value.object().into_iter().for_each(|it| b.flush_for(it.address))),
             Role::Object | Role::Associate(_) => self.variable(id, name, span),
             Role::Builtin(builtin) => match (builtin_integer(builtin), &**builtin) {
                 (Some(value), _) => Ok(Value::number(Ty::Integer(Type::I32), b.int(Type::I32, value))),
@@ -79,12 +79,15 @@ impl<'a> Lowering<'_, 'a> {
         span: Span,
         part: &mut dyn FnMut(&mut Self, &Value) -> Result<Value>,
     ) -> Result<Value> {
-        let (b, (elements, vectors)) = (self.b(), match &array.repr {
-            Repr::Computed(computed) if let Source::Gathered(section, vectors) = &computed.source => {
-                (section.clone(), Some(vectors.clone()))
-            }
-            _ => (self.in_memory(array, span)?, None),
-        });
+        let (b, (elements, vectors)) = (
+            self.b(),
+            match &array.repr {
+                Repr::Computed(computed) if let Source::Gathered(section, vectors) = &computed.source => {
+                    (section.clone(), Some(vectors.clone()))
+                }
+                _ => (self.in_memory(array, span)?, None),
+            },
+        );
         let first = part(self, &elements.part(elements.address, Vec::new(), true).into())?;
         let Some(first) = first.object().filter(|first| first.dims.is_empty() && first.indirection.is_none()) else {
             return Err(Fault::invalid(span, "this part of each element of an array is not a plain scalar"));
@@ -129,8 +132,7 @@ impl<'a> Lowering<'_, 'a> {
         let (first, last) =
             (first.map_or(Ok(b.i64(1)), |e| self.integer(e))?, last.map_or(Ok(length), |e| self.integer(e))?);
         let length = if is_one { b.i64(1) } else { self.extent_between(first, last) };
-        let mut part =
-            text.part(b.offset(text.address, b.sub(first, b.i64(1))), Vec::new(), true);
+        let mut part = text.part(b.offset(text.address, b.sub(first, b.i64(1))), Vec::new(), true);
         part.origin.iter_mut().for_each(|origin| origin.pattern += &self.tree.text(span));
         Ok(Object { length: Some(length), ..part })
     }
@@ -219,11 +221,8 @@ impl<'a> Lowering<'_, 'a> {
         }
         let object = self.in_memory(value, span)?;
         let view = |ty: Ty, offset: u64| {
-            let mut part = Object {
-                ty,
-                is_polymorphic: false,
-                ..object.part(b.field(object.address, offset), Vec::new(), true)
-            };
+            let mut part =
+                Object { ty, is_polymorphic: false, ..object.part(b.field(object.address, offset), Vec::new(), true) };
             part.origin.iter_mut().for_each(|origin| origin.pattern += name);
             Ok(part.into())
         };

@@ -75,7 +75,9 @@ pub fn lower<'a>(unit: &mut Unit<'a>, tree: &'a Tree, module_files: &'a Modules,
         let start = text[..first.span.start].rfind('\n').map_or(0, |end| end + 1);
         lowering.cx.unit.plan.replaced.push((Span::new(start, text.len() - 1), String::new()));
     }
-    let is_source = |scope: &&super::Scope| scope.unit.is_some_and(|unit| holder_for(unit).is_none()) && scope.file.is_none() && !scope.is_interface;
+    let is_source = |scope: &&super::Scope| {
+        scope.unit.is_some_and(|unit| holder_for(unit).is_none()) && scope.file.is_none() && !scope.is_interface
+    };
     let units: Vec<ScopeId> =
         lowering.scopes.iter().enumerate().filter(|(_, scope)| is_source(scope)).map(|(id, _)| id).collect();
     for &scope in &units {

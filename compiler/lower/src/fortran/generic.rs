@@ -42,7 +42,9 @@ impl<'a> Lowering<'_, 'a> {
             _ => return Err(Fault::invalid(callee.span, "this is not a procedure")),
         };
         let is_ieee = name.starts_with("ieee_") && super::intrinsics::is_known(name);
-        if is_ieee && self.lookup_marked("@", name).iter().all(|&id| self.scopes[self.entities[id].scope].file.is_some()) {
+        if is_ieee
+            && self.lookup_marked("@", name).iter().all(|&id| self.scopes[self.entities[id].scope].file.is_some())
+        {
             return self.intrinsic(name, args, span);
         }
         let generics = self.lookup_marked("@", name);
@@ -85,7 +87,10 @@ impl<'a> Lowering<'_, 'a> {
         if may_be_intrinsic && super::intrinsics::is_known(&intrinsic) {
             return self.intrinsic(&intrinsic, args, span);
         }
-        if may_be_intrinsic && super::intrinsics::is_host_only(&intrinsic) && !self.definitions.contains_key(&self.external_name(name)) {
+        if may_be_intrinsic
+            && super::intrinsics::is_host_only(&intrinsic)
+            && !self.definitions.contains_key(&self.external_name(name))
+        {
             return Err(Fault::unsupported(span, format!("`{name}` in device code")));
         }
         let procedure = match entity.map(|id| self.entities[id].role.clone()) {
@@ -317,7 +322,12 @@ impl<'a> Lowering<'_, 'a> {
             if let Some(parent) =
                 derived.parent.as_ref().filter(|parent| value.ty == Ty::Derived((*parent).clone()) && next == 0)
             {
-                self.intrinsic_assignment(&Object { ty: value.ty.clone(), ..object.clone() }.into(), value, None, span)?;
+                self.intrinsic_assignment(
+                    &Object { ty: value.ty.clone(), ..object.clone() }.into(),
+                    value,
+                    None,
+                    span,
+                )?;
                 next = parent.components.len();
                 continue;
             }

@@ -108,10 +108,13 @@ impl<'a> Lowering<'_, 'a> {
             let subscript = self.guarded("index", first.with('+', distance), array.guard, span)?;
             texts.push(self.input_text(&subscript));
         }
-        let step = |at: HostValue, (dim, index): (&HostDim, &HostValue)| at.with('+', index.clone().with('*', dim.stride.clone()));
+        let step = |at: HostValue, (dim, index): (&HostDim, &HostValue)| {
+            at.with('+', index.clone().with('*', dim.stride.clone()))
+        };
         let begin = array.dims.iter().zip(indices).fold(array.item.begin.clone(), step);
         let begin = self.guarded("element", begin, array.guard, span)?;
-        let item = MapItem { base: begin.clone(), begin, attach: None, holder: None, container: None, ..array.item.clone() };
+        let item =
+            MapItem { base: begin.clone(), begin, attach: None, holder: None, container: None, ..array.item.clone() };
         let text = format!("{base}({})", texts.join(","));
         Ok(HostObject { text, section_of: None, dims: Vec::new(), item, ..array.clone() })
     }
@@ -176,5 +179,4 @@ impl<'a> Lowering<'_, 'a> {
         }
         self.mapped_pieces(&object, text, mapper, true, span)
     }
-
 }

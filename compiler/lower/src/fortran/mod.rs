@@ -224,7 +224,15 @@ impl Object {
 
     /// A part of this one, which is not itself allocatable or a pointer.
     fn part(&self, address: ExprId, dims: Vec<Dim>, is_contiguous: bool) -> Object {
-        Object { address, dims, is_contiguous, descriptor: None, indirection: None, is_sole_owner: false, ..self.clone() }
+        Object {
+            address,
+            dims,
+            is_contiguous,
+            descriptor: None,
+            indirection: None,
+            is_sole_owner: false,
+            ..self.clone()
+        }
     }
 }
 

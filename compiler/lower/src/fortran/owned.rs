@@ -78,8 +78,8 @@ impl Lowering<'_, '_> {
         let ends = derived.components.iter().skip(1).map(|next| next.offset).chain([derived.size]);
         for (component, end) in derived.components.iter().zip(ends) {
             let indirection = self.entities[component.entity].indirection();
-            let holds_owner = indirection.is_none()
-                && self.type_of(component.entity).and_then(|ty| self.owns_storage(&ty, span))?;
+            let holds_owner =
+                indirection.is_none() && self.type_of(component.entity).and_then(|ty| self.owns_storage(&ty, span))?;
             if indirection != Some(Indirection::Allocatable) && !holds_owner {
                 if taken == Taken::Values {
                     let [to, from] = [target, source].map(|object| b.field(object.address, component.offset));

@@ -45,7 +45,11 @@ impl<'a> Lowering<'_, 'a> {
             };
             let copy = self.private_copy(&name, &original, link, span)?;
             self.bind(id, self.with_origin(id, copy.clone()));
-            self.function.frames.last_mut().into_iter().for_each(|frame| frame.private_copies.push((copy.clone(), span)));
+            self.function
+                .frames
+                .last_mut()
+                .into_iter()
+                .for_each(|frame| frame.private_copies.push((copy.clone(), span)));
             if is_owner {
                 let (to, from) = (copy.clone().into(), original.clone().into());
                 b.when(b.nonzero(original.address), || self.copy_owners(&to, &from, Taken::Allocation, span))?;

@@ -73,7 +73,9 @@ pub fn with_recorded_directives(source: &SourceText, modules: &Modules, form: Fo
         let mut text = lines("", &format!("module {HOLDER}{module}")) + &lines("", &format!("use {used}"));
         text += &lines("", "implicit none");
         for (declarations, directive) in directives.values().map(|all| all.rsplit_once('\n').unwrap_or(("", all))) {
-            text.extend(declarations.lines().map(|declaration| lines("", declaration)).chain([lines("!$omp", directive)]));
+            text.extend(
+                declarations.lines().map(|declaration| lines("", declaration)).chain([lines("!$omp", directive)]),
+            );
         }
         extended.append(&format!("<module {module}>"), &(text + &lines("", "end module")), &mut |_, _, _| false);
     }
@@ -91,13 +93,20 @@ impl Lowering<'_, '_> {
         let scope = &self.scopes[self.scope];
         let module = &scope.unit.filter(|unit| unit.kind == UnitKind::Module)?.name;
         let number = scope.declared.iter().position(|construct| construct.directive.span == directive.span)?;
-        let literal = |bytes: &[u8]| format!("'{}'", bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>());
+        let literal =
+            |bytes: &[u8]| format!("'{}'", bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>());
         let text = self.tree.directive_text(directive.span);
         // A literal's kind follows its `_`.
-        let words = text.split(|c: char| !c.is_alphanumeric() && c != '_').flat_map(|word| [word, word.split_once('_').map_or("", |it| it.1)]);
-        let declarations: String = BTreeSet::from_iter(words).into_iter().filter_map(|word| self.constant_declaration(word)).collect();
+        let words = text
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .flat_map(|word| [word, word.split_once('_').map_or("", |it| it.1)]);
+        let declarations: String =
+            BTreeSet::from_iter(words).into_iter().filter_map(|word| self.constant_declaration(word)).collect();
         let literals: Vec<String> = encode(&(declarations + text)).chunks(20).map(literal).collect();
-        Some(format!("character(*), parameter, public :: {CONSTANT}{module:.38}_{number:03} = {}", literals.join(" // ")))
+        Some(format!(
+            "character(*), parameter, public :: {CONSTANT}{module:.38}_{number:03} = {}",
+            literals.join(" // ")
+        ))
     }
 
     fn constant_declaration(&mut self, name: &str) -> Option<String> {
@@ -118,7 +127,9 @@ impl Lowering<'_, '_> {
         }
         let bits = |this: &mut Self| {
             let value = this.named(&name.into(), Span::default())?;
-            let ompc_ir::Expr::Const(ty, bits) = this.cx.b.expr(this.number(&value, Span::default())?) else { return Ok(None) };
+            let ompc_ir::Expr::Const(ty, bits) = this.cx.b.expr(this.number(&value, Span::default())?) else {
+                return Ok(None);
+            };
             Ok(Some((value.ty, sign_extend(Type::integer(ty.size().into()).unwrap_or(ty), bits))))
         };
         self.statically(bits).ok()?
@@ -126,7 +137,9 @@ impl Lowering<'_, '_> {
 
     /// A module's directives may name what is private to it.
     pub fn reveal_private_names(&mut self, holder: ScopeId, module: &str) {
-        let Some((&source, file)) = self.modules.get(module).and_then(|id| Some((id, self.scopes[*id].file?))) else { return };
+        let Some((&source, file)) = self.modules.get(module).and_then(|id| Some((id, self.scopes[*id].file?))) else {
+            return;
+        };
         for (key, (_, name)) in file.origins.iter().filter(|(_, (origin, _))| **origin == *module) {
             for mark in ["", "%"] {
                 if let Some(&id) = self.scopes[source].names.get(&*format!("{mark}{key}")) {
@@ -138,7 +151,8 @@ impl Lowering<'_, '_> {
 
     /// The scopes with the directives of the modules that `file` takes anything from.
     pub fn holders_behind(&self, file: &ModuleFile) -> Vec<ScopeId> {
-        let is_behind = |unit: &&Unit| holder_for(unit).is_some_and(|of| file.origins.values().any(|(module, _)| **module == *of));
+        let is_behind =
+            |unit: &&Unit| holder_for(unit).is_some_and(|of| file.origins.values().any(|(module, _)| **module == *of));
         self.tree.units.iter().filter(is_behind).filter_map(|unit| self.modules.get(&unit.name).copied()).collect()
     }
 }

@@ -46,9 +46,8 @@ impl<'a> Lowering<'_, 'a> {
         let entity = self.entities[id].clone();
         if self.is_static {
             return match entity.role {
-                Role::Associate(selector) => {
-                    self.within(self.scopes[entity.scope].parent.unwrap_or(entity.scope), |this| this.selected(selector))
-                }
+                Role::Associate(selector) => self
+                    .within(self.scopes[entity.scope].parent.unwrap_or(entity.scope), |this| this.selected(selector)),
                 _ => self.phantom(id).map(|object| self.with_origin(id, object).into()),
             };
         }
@@ -114,7 +113,11 @@ impl<'a> Lowering<'_, 'a> {
         let entity = &self.entities[id];
         let is_pointer =
             entity.has(Attribute::Pointer) || entity.is_equivalenced || matches!(entity.role, Role::Associate(_));
-        let is_target = entity.has(Attribute::Target) || entity.common.is_some();
+        // An associate name of the host code around a region may stand for any part of it.
+        let constructs = self.ancestors(self.function.scope).take_while(|&scope| self.scopes[scope].unit.is_none());
+        let mut names = constructs.flat_map(|scope| self.scopes[scope].names.values());
+        let may_be_selected = names.any(|&other| matches!(self.entities[other].role, Role::Associate(_)));
+        let is_target = entity.has(Attribute::Target) || entity.common.is_some() || may_be_selected;
         let origin = Origin { root: id, components: Vec::new(), pattern: String::new(), is_pointer, is_target };
         Object { origin: Some(origin), is_polymorphic: entity.is_polymorphic(), ..object }
     }
@@ -151,9 +154,7 @@ impl<'a> Lowering<'_, 'a> {
             if entity.scope == scope {
                 let value = self.variable(id, &entity.name, expr.span)?;
                 let is_result = self.result_entity(scope) == Some(id);
-                let is_owned = !entity.is_dummy
-                    && !is_result
-                    && !self.has_static_storage(id);
+                let is_owned = !entity.is_dummy && !is_result && !self.has_static_storage(id);
                 locals.extend(value.object().filter(|_| is_owned).cloned());
             }
         }

@@ -23,7 +23,12 @@ fn with_selectors(choices: &[(Vec<Trait>, Option<Directive>)]) -> Vec<(&[Trait],
 impl<'a> Lowering<'_, 'a> {
     /// The choices that may apply here, best first, each with the condition under which it does.
     /// With `target`, the host evaluates the conditions before that region starts.
-    fn ranked<T>(&mut self, choices: Vec<(&'a [Trait], T)>, target: Option<&'a Directive>, span: Span) -> Result<Vec<(ExprId, T)>> {
+    fn ranked<T>(
+        &mut self,
+        choices: Vec<(&'a [Trait], T)>,
+        target: Option<&'a Directive>,
+        span: Span,
+    ) -> Result<Vec<(ExprId, T)>> {
         let b = self.b();
         let nesting =
             [&[Leaf::Target], self.cx.nesting.strip_prefix(&[Leaf::Target]).unwrap_or(&self.cx.nesting)].concat();
@@ -45,7 +50,9 @@ impl<'a> Lowering<'_, 'a> {
             let is_kind = b.nonzero(b.and(kind, b.i32(found.kinds as i32)));
             let mut applies = if found.kinds == ANY { b.truth(true) } else { is_kind };
             for condition in found.conditions {
-                let holds = if target.is_some() && self.statically(|this| this.condition(condition).map(|it| this.cx.b.as_int(it)))?.is_none() {
+                let holds = if target.is_some()
+                    && self.statically(|this| this.condition(condition).map(|it| this.cx.b.as_int(it)))?.is_none()
+                {
                     let value = HostValue::Truth(self.host_text(condition));
                     b.nonzero(self.cx.site(span)?.kernel_value("condition", Type::I32, value))
                 } else {
@@ -89,7 +96,10 @@ impl<'a> Lowering<'_, 'a> {
         let mut sizes = [b.i32(1), b.i32(0)];
         for &(applies, chosen) in ranked.iter().rev() {
             let teams = chosen.filter(|chosen| chosen.first() == Leaf::Teams);
-            if let Some(clause) = teams.filter(|teams| teams.condition(Leaf::Teams).is_some()).and_then(|teams| teams.find(ClauseKind::If)) {
+            if let Some(clause) = teams
+                .filter(|teams| teams.condition(Leaf::Teams).is_some())
+                .and_then(|teams| teams.find(ClauseKind::If))
+            {
                 return Err(Fault::unsupported(clause.span, "`if` on the `teams` of a `metadirective`"));
             }
             let clauses = [(ClauseKind::NumTeams, i32::from(teams.is_none())), (ClauseKind::ThreadLimit, 0)];
@@ -110,7 +120,8 @@ impl<'a> Lowering<'_, 'a> {
         span: Span,
     ) -> Result<()> {
         let starts_teams = self.chosen_on_host.is_some();
-        let choices = self.chosen_on_host.take().map_or_else(|| self.ranked(with_selectors(choices), None, span), Ok)?;
+        let choices =
+            self.chosen_on_host.take().map_or_else(|| self.ranked(with_selectors(choices), None, span), Ok)?;
         self.first_of(&choices, &mut |this, chosen| {
             // Each copy of the body has its own labels.
             ast::walk(body.unwrap_or_default(), &mut |stmt| {

@@ -175,7 +175,8 @@ fn map_clause<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, clause: &'a Clause<F::
         _ => MapKind::ToFrom,
     };
     for item in &clause.items {
-        let pieces = |f: &mut F| if let Some(mapper) = mapper { f.map_items_with(item, mapper) } else { f.map_items(item) };
+        let pieces =
+            |f: &mut F| if let Some(mapper) = mapper { f.map_items_with(item, mapper) } else { f.map_items(item) };
         let uses_iterator = clause.iterators.iter().any(|range| F::mentions(item, &range.name));
         for piece in if uses_iterator { vec![iterated(f, clause, item, pieces)?] } else { pieces(f)? } {
             let index = add_map(f, piece, kind, is_region)?;
