@@ -1,11 +1,9 @@
 //! Library functions and compiler builtins that become IR directly. library.c has the rest.
 
-use ompc_ir::{Atomic, AtomicOp, BinaryOp, Callee, ExprId, Item, MathFn, MessageKind, Service, Stmt, Type, UnaryOp};
-use ompc_parse::c::ast::{Expr, ExprKind};
+use ompc_ir::{Atomic, AtomicOp, BinaryOp, Callee, ExprId, MathFn, Service, Stmt, Type, UnaryOp};
+use ompc_parse::c::ast::Expr;
 use ompc_source::{Fault, Span};
 
-use super::call::default_promotion;
-use super::literal::string_bytes;
 use super::operators::common_type;
 use super::types::{Kind, Rank, Ty};
 use super::{Lowering, Repr, Value};
@@ -23,6 +21,9 @@ impl<'a> Lowering<'_, 'a> {
                 Ty::int(),
                 self.cx.b.push(ompc_ir::Expr::Query(ompc_ir::Query::DeviceKind)),
             )));
+        }
+        if name == "__builtin_tgmath" {
+            return self.type_generic(args, span).map(Some);
         }
         let name = name.strip_prefix("__builtin_").unwrap_or(name);
         let single = name.strip_suffix('f').map(|stem| (stem, Type::F32));
@@ -239,78 +240,6 @@ impl<'a> Lowering<'_, 'a> {
         Ok(Some(address.map_or_else(Value::void, |address| Value::scalar(pointer, address))))
     }
 
-    fn reporting_function(&mut self, name: &str, args: &'a [Expr], span: Span) -> Result<Option<Value>> {
-        let b = self.b();
-        let (kind, items) = match (name, args) {
-            ("printf", [format, rest @ ..]) => (MessageKind::Printf, self.printf_items(format, rest)?),
-            ("fprintf", [stream, format, rest @ ..]) if self.spelling(stream) == "stdout" => {
-                (MessageKind::Printf, self.printf_items(format, rest)?)
-            }
-            ("puts", [text]) => {
-                (MessageKind::Printf, vec![self.literal_item(b"%s\n".to_vec()), self.string_item(text)?])
-            }
-            ("putchar", [c]) => {
-                (MessageKind::Printf, vec![self.literal_item(b"%c".to_vec()), Item::Word(self.integer_value(c)?)])
-            }
-            ("__assert_fail", [text, ..]) => {
-                (MessageKind::Failure("assertion failed:".into()), vec![self.string_item(text)?])
-            }
-            ("abort" | "trap" | "unreachable", []) => {
-                (MessageKind::Failure(format!("`{name}` was called")), Vec::new())
-            }
-            ("exit" | "_Exit", [status]) => (MessageKind::Exit, vec![Item::Word(self.integer_value(status)?)]),
-            _ => return Ok(None),
-        };
-        // The host formats the text later, so its length is not known here.
-        let value = if kind == MessageKind::Printf { Value::scalar(Ty::int(), b.i32(0)) } else { Value::void() };
-        if !self.dry {
-            b.emit(Stmt::Report { message: self.cx.unit.message(kind, span), items });
-        }
-        Ok(Some(value))
-    }
-
-    fn literal_item(&mut self, bytes: Vec<u8>) -> Item {
-        let length = self.cx.b.size(bytes.len() as u64);
-        Item::Bytes(self.string_object(bytes).address, length)
-    }
-
-    fn string_item(&mut self, text: &'a Expr) -> Result<Item> {
-        if let ExprKind::String(pieces) = &text.kind {
-            return Ok(self.literal_item(string_bytes(pieces, text.span)?));
-        }
-        let b = self.b();
-        let start = b.keep(self.scalar_value(text, &Ty::void().pointer())?);
-        let (length, done) = (b.temporary(Type::I64), b.label());
-        b.set(length, b.i64(0));
-        b.emit(Stmt::Loop(b.block(|| {
-            b.goto_if(b.not(b.nonzero(b.load(Type::I8, b.offset(start, b.get(length))))), done, text.span);
-            b.set(length, b.add(b.get(length), b.i64(1)));
-            Ok(())
-        })?));
-        b.place(done);
-        Ok(Item::Bytes(start, b.get(length)))
-    }
-
-    fn printf_items(&mut self, format: &'a Expr, args: &'a [Expr]) -> Result<Vec<Item>> {
-        let b = self.b();
-        let conversions = match &format.kind {
-            ExprKind::String(pieces) => conversions(&string_bytes(pieces, format.span)?),
-            _ => Vec::new(),
-        };
-        let mut items = vec![self.string_item(format)?];
-        for (index, arg) in args.iter().enumerate() {
-            let ty = default_promotion(&self.type_of(arg)?.decayed());
-            let is_text =
-                conversions.get(index).map_or(ty.pointee().and_then(Ty::scalar) == Some(Type::I8), |&c| c == b's');
-            items.push(match ty.kind() {
-                Kind::Pointer(_) if is_text => self.string_item(arg)?,
-                Kind::Integer(..) => Item::Word(b.keep(self.integer_value(arg)?)),
-                _ => Item::Word(b.keep(b.bits(self.scalar_value(arg, &ty)?))),
-            });
-        }
-        Ok(items)
-    }
-
     fn openmp_routine(&mut self, name: &str, args: &'a [Expr], span: Span) -> Result<Option<Value>> {
         if super::file::library_defines(name) {
             return Ok(None);
@@ -332,19 +261,4 @@ impl<'a> Lowering<'_, 'a> {
             |value| Value::scalar(if b.type_of(value) == Type::F64 { Ty::float(Type::F64) } else { Ty::int() }, value);
         Ok(Some(result.map_or_else(Value::void, typed)))
     }
-}
-
-/// The conversion letter for each argument of a printf format; `*` for a width or precision.
-fn conversions(format: &[u8]) -> Vec<u8> {
-    let mut letters = Vec::new();
-    let mut in_conversion = false;
-    for &byte in format {
-        if byte == b'%' {
-            in_conversion = !in_conversion;
-        } else if in_conversion && (byte == b'*' || byte.is_ascii_alphabetic() && !b"hlLqjzt".contains(&byte)) {
-            letters.push(byte);
-            in_conversion = byte == b'*';
-        }
-    }
-    letters
 }

@@ -90,6 +90,41 @@ impl<'a> Lowering<'_, 'a> {
         }
     }
 
+    /// A macro of tgmath.h: the functions to choose from, and then the arguments.
+    pub fn type_generic(&mut self, all: &'a [Expr], span: Span) -> Result<Value> {
+        let mut candidates = Vec::new();
+        for callee in all {
+            if let Ok(ty) = self.type_of(callee).map(|ty| ty.decayed())
+                && let Some(Kind::Function(signature)) = ty.pointee().map(Ty::kind)
+            {
+                candidates.push((callee, signature.params.clone()));
+            }
+        }
+        let refusal = || Fault::unsupported(span, "this type-generic call in device code");
+        let params = &candidates.first().ok_or_else(refusal)?.1;
+        let args = &all[all.len().saturating_sub(params.len())..];
+        let (mut part, mut is_complex) = (Type::F32, false);
+        for (arg, _) in
+            args.iter().zip(params).filter(|(_, param)| matches!(param.kind(), Kind::Float(_) | Kind::Complex(_)))
+        {
+            let ty = self.type_of(arg)?;
+            is_complex |= matches!(ty.kind(), Kind::Complex(_));
+            part = part.max(match ty.kind() {
+                Kind::Float(own) | Kind::Complex(own) => *own,
+                Kind::Integer(..) => Type::F64,
+                _ => return Err(ty.refusal(arg.span)),
+            });
+        }
+        // The real functions come first, where there are any.
+        let fits = |param: &Ty| match *param.kind() {
+            Kind::Float(own) => own == part && !is_complex,
+            Kind::Complex(own) => own == part,
+            _ => false,
+        };
+        let (callee, _) = candidates.iter().find(|(_, params)| params.iter().any(fits)).ok_or_else(refusal)?;
+        self.call(callee, args, span)
+    }
+
     pub fn function_place(&mut self, name: &Name, span: Span) -> Result<Place> {
         let ty =
             self.functions.get(name).map(|function| function.ty.clone()).ok_or_else(|| self.undeclared(name, span))?;

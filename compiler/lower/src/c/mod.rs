@@ -13,6 +13,7 @@ mod loops;
 mod mappers;
 mod metadirective;
 mod operators;
+mod output;
 mod reductions;
 mod statics;
 mod stmt;
