@@ -1,4 +1,4 @@
-//! Builds the runtime with a nested cargo, and reduces it to one object that exports only `ompc_*`.
+//! Builds the runtime and the sanitizer with a nested cargo, and reduces each to one object that exports only `ompc_*`.
 
 use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
@@ -11,35 +11,38 @@ const PROFILE: &str = "embedded-runtime";
 
 fn main() -> Result<()> {
     let workspace = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../..");
-    for input in ["runtime/abi", "runtime/core", "runtime/cpu-pool", "Cargo.toml", "Cargo.lock"] {
+    let crates = ["abi", "core", "cpu-pool", "intercepts", "sanitizer"].map(|name| format!("runtime/{name}"));
+    for input in crates.iter().map(String::as_str).chain(["Cargo.toml", "Cargo.lock"]) {
         println!("cargo::rerun-if-changed={}", workspace.join(input).display());
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let library = isolate(&build(&workspace, &out)?, &out)?;
-    let mut hasher = DefaultHasher::new();
-    hasher.write(&fs::read(&library)?);
-    println!("cargo::rustc-env=OMPC_RUNTIME_HASH={:016x}", hasher.finish());
+    for name in ["ompc_runtime", "ompc_sanitizer"] {
+        let library = isolate(name, &build(name, &workspace, &out)?, &out)?;
+        let mut hasher = DefaultHasher::new();
+        hasher.write(&fs::read(&library)?);
+        println!("cargo::rustc-env={name}_hash={:016x}", hasher.finish());
+    }
     Ok(())
 }
 
-fn build(workspace: &Path, out: &Path) -> Result<PathBuf> {
+fn build(name: &str, workspace: &Path, out: &Path) -> Result<PathBuf> {
     // OUT_DIR is TARGET/PROFILE/build/PACKAGE/out. Beside the profiles, one build serves them all and clippy too.
     let shared = out.ancestors().nth(4).filter(|_| out.ancestors().nth(2).is_some_and(|it| it.ends_with("build")));
     let target_dir = shared.unwrap_or(out).join("nested");
     let triple = env::var("TARGET")?;
     let mut cargo = Command::new(env::var("CARGO")?);
-    cargo.current_dir(workspace).args(["rustc", "--package", "ompc-runtime", "--crate-type", "staticlib"]);
+    cargo.current_dir(workspace).args(["rustc", "--package", &name.replace('_', "-"), "--crate-type", "staticlib"]);
     cargo.args(["--profile", PROFILE, "--target", &triple, "--target-dir"]).arg(&target_dir);
     // Flags meant for the compiler itself, such as target-cpu=native, must not reach users' programs.
     cargo.env("CARGO_ENCODED_RUSTFLAGS", "").env("CARGO_BUILD_BUILD_DIR", &target_dir);
     run(cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").env_remove("CLIPPY_ARGS"))?;
-    Ok(target_dir.join(triple).join(PROFILE).join("libompc_runtime.a"))
+    Ok(target_dir.join(triple).join(PROFILE).join(format!("lib{name}.a")))
 }
 
 /// A Rust static library also exports `rust_eh_personality`, which clashes with any other, and its own `sqrt`,
 /// `fma` and more, which the user's code would get in place of libm's.
-fn isolate(archive: &Path, out: &Path) -> Result<PathBuf> {
-    let (object, library) = (out.join("ompc_runtime.o"), out.join("libompc_runtime.a"));
+fn isolate(name: &str, archive: &Path, out: &Path) -> Result<PathBuf> {
+    let (object, library) = (out.join(format!("{name}.o")), out.join(format!("lib{name}.a")));
     run(Command::new("ld")
         .args(["-r", "--force-group-allocation", "-u", "ompc_register", "-o"])
         .args([&object, archive]))?;

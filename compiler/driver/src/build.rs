@@ -55,6 +55,7 @@ pub fn source_arguments(source: &Source) -> Vec<OsString> {
 }
 
 pub fn build(flags: &Flags) -> Result<()> {
+    crate::sanitize::check_flags(flags)?;
     let work = tools::temporary_folder()?;
     let session = Session { flags, support: Support::new(work.path()) };
     let count = flags.sources().count();

@@ -12,7 +12,7 @@ use crate::build::{Session, source_arguments};
 use crate::device::DeviceUnit;
 use crate::flags::{Emit, Source, Stage};
 use crate::front::{Offload, Translation, translate};
-use crate::{report, tools};
+use crate::{report, sanitize, tools};
 
 /// `work` is an empty folder for this file alone.
 pub fn compile(session: &Session, source: &Source, output: &Path, work: &Path) -> Result<()> {
@@ -36,8 +36,9 @@ pub fn compile(session: &Session, source: &Source, output: &Path, work: &Path) -
                 Stage::Check => compiler.run(command.arg("-fsyntax-only")),
                 Stage::Assembly => compiler.run(command.args(["-S", "-o"]).arg(output)),
                 _ => {
+                    command.args(sanitize::host_flags(flags, source.language));
                     compiler.run(command.args(["-c", "-o"]).arg(output))?;
-                    redirect_device_routines(output)
+                    finish_host_object(session, output, work)
                 }
             }
         }
@@ -54,7 +55,8 @@ pub fn compile(session: &Session, source: &Source, output: &Path, work: &Path) -
         (Translation::Offload(offload), _) => {
             let (host, device) = std::thread::scope(|scope| {
                 let host = scope.spawn(|| {
-                    compile_host(session, source, &offload, &object).and_then(|()| redirect_device_routines(&object))
+                    compile_host(session, source, &offload, &object)
+                        .and_then(|()| finish_host_object(session, &object, work))
                 });
                 let device =
                     DeviceUnit::of_source(flags, &source.path, &offload.lowered).and_then(|unit| unit.objects(work));
@@ -87,8 +89,17 @@ fn compile_host(session: &Session, source: &Source, offload: &Offload, object: &
     let rewritten = object.with_file_name("host");
     tools::write(&rewritten, &encode(&offload.host_source))?;
     let (compiler, mut command) = session.host_command(source.language)?;
+    command.args(sanitize::host_flags(session.flags, source.language));
     // LTO objects do not survive being joined with the device code.
     compiler.run(command.arg("-fno-lto").args(&offload.host_flags).arg(rewritten).args(["-c", "-o"]).arg(object))
+}
+
+fn finish_host_object(session: &Session, path: &Path, work: &Path) -> Result<()> {
+    redirect_device_routines(path)?;
+    if session.flags.sanitize {
+        sanitize::add_stubs(path, work).inspect_err(|_| drop(std::fs::remove_file(path)))?;
+    }
+    Ok(())
 }
 
 /// Points calls of `omp_get_num_devices` and its kin at ompc's runtime, whatever the link order.

@@ -11,6 +11,7 @@ mod front;
 mod link;
 mod native;
 mod report;
+mod sanitize;
 mod support;
 mod tools;
 

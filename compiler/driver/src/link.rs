@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use object::{Object, ObjectSection, ReadCache};
-use ompc_runtime_embed::LINK_LIBRARIES;
+use ompc_runtime_embed::{LINK_LIBRARIES, RUNTIME, SANITIZER};
 
 use crate::build::Session;
 use crate::device::DeviceUnit;
@@ -38,12 +38,20 @@ fn host_link(session: &Session, inputs: &[OsString], device_objects: &[PathBuf],
     if language == Language::Fortran && has(Language::Cxx) {
         command.arg("-lstdc++");
     }
+    let runtime = if flags.sanitize { &SANITIZER } else { &RUNTIME };
+    if flags.sanitize && !flags.has("-r") {
+        // Its exit status and its report of leaks count even where no code calls it.
+        command.args(crate::sanitize::LINK_LIBRARIES).arg("-Wl,--undefined=ompc_sanitizer_access");
+    }
     if flags.has("-shared") {
-        let folder = session.support.shared_runtime()?;
+        let folder = session.support.shared_runtime(runtime)?;
         command.args(["-Xlinker", "-rpath", "-Xlinker"]).arg(&folder).arg("-Wl,--push-state,--as-needed");
         command.arg(folder.join("libompc_runtime.so")).arg("-Wl,--pop-state").args(LINK_LIBRARIES);
     } else if !flags.has("-r") {
-        command.arg(session.support.static_runtime()?).args(LINK_LIBRARIES).arg("-Wl,--export-dynamic-symbol=ompc_*");
+        command
+            .arg(session.support.static_runtime(runtime)?)
+            .args(LINK_LIBRARIES)
+            .arg("-Wl,--export-dynamic-symbol=ompc_*");
     }
     compiler.run(&mut command)
 }

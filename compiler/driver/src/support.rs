@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 use ompc_host::FORTRAN_MODULE;
 use ompc_ir::stable_hash;
-use ompc_runtime_embed::{LIBRARY_HASH, LINK_LIBRARIES, STATIC_LIBRARY};
+use ompc_runtime_embed::{LINK_LIBRARIES, Library};
 
 use crate::flags::Language;
 use crate::tools;
@@ -95,21 +95,21 @@ impl Support {
         )
     }
 
-    pub fn static_runtime(&self) -> Result<PathBuf> {
+    pub fn static_runtime(&self, library: &Library) -> Result<PathBuf> {
         let file = "libompc_runtime.a";
         Ok(self
-            .folder(&format!("runtime-{LIBRARY_HASH}"), |folder| tools::write(&folder.join(file), STATIC_LIBRARY))?
+            .folder(&format!("runtime-{}", library.hash), |folder| tools::write(&folder.join(file), library.bytes))?
             .join(file))
     }
 
     /// The folder of libompc_runtime.so, which shared libraries use so that a process has one runtime.
-    pub fn shared_runtime(&self) -> Result<PathBuf> {
-        self.folder(&format!("shared-{LIBRARY_HASH}"), |folder| {
+    pub fn shared_runtime(&self, library: &Library) -> Result<PathBuf> {
+        self.folder(&format!("shared-{}", library.hash), |folder| {
             let compiler = tools::host_compiler(Language::C);
             let mut command = compiler.command();
             command
                 .args(["-shared", "-Wl,-soname,libompc_runtime.so", "-Wl,--whole-archive"])
-                .arg(self.static_runtime()?);
+                .arg(self.static_runtime(library)?);
             compiler.run(
                 command
                     .arg("-Wl,--no-whole-archive")

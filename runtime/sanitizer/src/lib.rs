@@ -1,0 +1,69 @@
+//! The runtime for programs built with `-fsanitize=offload`. docs/sanitizer.md explains the method.
+//!
+//! Three sources say what happens to memory: [`directives`] hears from the ordinary runtime, [`device`] from kernels,
+//! and [`host`] and [`library`] from host code. They keep marks in the [`region::Region`]s of one [`index`].
+
+mod arena;
+mod copies;
+mod debug_info;
+mod device;
+mod directives;
+mod host;
+mod index;
+mod library;
+mod objects;
+mod passes;
+mod region;
+mod report;
+mod scalars;
+mod stray;
+mod waits;
+
+use std::ffi::{c_int, c_void};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use ompc_abi::sanitizer::Hooks;
+
+/// The runtime aborts on panic, so poison carries no information.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The program may be about to read `errno`, which waiting for a lock can change.
+fn keeping_errno<T>(action: impl FnOnce() -> T) -> T {
+    // SAFETY: the address is this thread's `errno`.
+    unsafe {
+        let errno = libc::__errno_location();
+        let (before, result) = (*errno, action());
+        *errno = before;
+        result
+    }
+}
+
+unsafe extern "C" {
+    fn on_exit(handler: extern "C" fn(status: c_int, _: *mut c_void), _: *mut c_void) -> c_int;
+}
+
+extern "C" fn start() {
+    if !(passes::start(Hooks { access: device::access, scalar_write: scalars::written }) && arena::start()) {
+        report::say("ompc: error: -fsanitize=offload cannot reserve its address space; lift any `ulimit -v`\n");
+        ompc_runtime::watch::exit(1);
+    }
+    ompc_runtime::watch::install(&directives::Watcher);
+    // SAFETY: the handler ignores its argument.
+    unsafe { on_exit(finish, std::ptr::null_mut()) };
+}
+
+extern "C" fn finish(status: c_int, _: *mut c_void) {
+    scalars::report_reads();
+    directives::report_leaks();
+    if status & 0xff == 0 && report::any() {
+        // SAFETY: glibc lets a handler call `exit`. It goes on with the other handlers, and uses the new status.
+        unsafe { libc::exit(1) }
+    }
+}
+
+/// Before any unit registers.
+#[used]
+#[unsafe(link_section = ".init_array.00098")]
+static START: extern "C" fn() = start;
