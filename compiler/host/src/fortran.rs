@@ -72,7 +72,12 @@ impl Writer<'_> {
     fn site(mut self, site: &HostSite, function: &str, kind: DirectiveKind) -> (Vec<String>, Vec<String>) {
         let (inputs, call) = (self.plan.inputs_name(), format!("{}call{}", self.plan.prefix, site.directive));
         let mut lines = vec![
-            format!("procedure({}), bind(c, name='{function}') :: {call}", self.import("site")),
+            // Only a TARGET in an interface body tells gfortran that later calls may use the addresses passed here.
+            "interface".into(),
+            format!("subroutine {call}(inputs) bind(c, name='{function}')"),
+            "integer(8), target :: inputs(*)".into(),
+            "end subroutine".into(),
+            "end interface".into(),
             format!("integer(8) :: {inputs}({})", site.inputs.len().max(1)),
         ];
         lines

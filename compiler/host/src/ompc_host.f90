@@ -3,12 +3,6 @@ module ompc_host
   use, intrinsic :: iso_c_binding, only: c_int, c_int64_t, c_ptr, c_null_ptr, c_f_pointer
   implicit none
   intrinsic :: allocated, associated, int, kind, lbound, len, loc, merge, present, size, storage_size, transfer
-  abstract interface
-    subroutine site(inputs) bind(c)
-      import :: c_int64_t
-      integer(c_int64_t) :: inputs(*)
-    end subroutine
-  end interface
   interface
     subroutine data_end() bind(c, name='ompc_data_end')
     end subroutine
