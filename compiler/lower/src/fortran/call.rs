@@ -5,7 +5,7 @@
 //! and VALUE scalars themselves. A result that fits no register goes through a first address. This is C's
 //! convention too, wherever `bind(C)` allows.
 
-use ompc_ir::{self as ir, Callee, ExprId, FuncId, Type};
+use ompc_ir::{self as ir, Callee, ExprId, FuncId, MathFn, Type};
 use ompc_parse::Name;
 use ompc_parse::fortran::ast::{Argument, Attribute, ExprKind, TypeSpec};
 use ompc_source::{Fault, Span};
@@ -197,6 +197,9 @@ impl<'a> Lowering<'_, 'a> {
             Target::Dummy(id) => {
                 b.call(Callee::Indirect(self.dummy_procedure(*id, span)?), passed.words, returned, self.cx.locate(span))
             }
+            Target::Linked(name) if let Some(function) = self.c_math_function(name, &passed.words, returned) => {
+                Some(b.keep(b.math(function, &passed.words)))
+            }
             Target::Linked(name) => {
                 let types: Vec<Type> = passed.words.iter().map(|&word| b.type_of(word)).collect();
                 b.call(
@@ -221,6 +224,16 @@ impl<'a> Lowering<'_, 'a> {
             (_, _, Some(object)) => Some(self.finish_result(object, span)?.into()),
             _ => None,
         })
+    }
+
+    /// The function of C's math.h that a `bind(C)` interface names, if these arguments fit it.
+    fn c_math_function(&self, name: &str, words: &[ExprId], returned: Option<Type>) -> Option<MathFn> {
+        let single = || Some((MathFn::from_name(name.strip_suffix('f')?)?, Type::F32));
+        let (function, float) = MathFn::from_name(name).map(|function| (function, Type::F64)).or_else(single)?;
+        let wanted = (0..function.arity()).map(|index| function.argument(index, float));
+        let fits =
+            words.iter().map(|&word| self.cx.b.type_of(word)).eq(wanted) && returned == Some(function.result(float));
+        (fits && !self.definitions.contains_key(name)).then_some(function)
     }
 
     fn finish_result(&mut self, object: Object, span: Span) -> Result<Object> {

@@ -282,7 +282,7 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
         if matches!(item.kind, ExprKind::CommonBlock(_)) {
             let mut items = Vec::new();
             for id in self.listed_entities(item)? {
-                let name = self.entities[id].name.clone();
+                let name = self.defining_name(id).1;
                 let object = self.host_variable(id, &name, span)?;
                 items.push(MapItem {
                     container: Some(text.clone()),

@@ -14,6 +14,7 @@ mod generic;
 mod intrinsic_modules;
 mod intrinsics;
 mod list_items;
+mod lookup;
 mod masked;
 mod operators;
 mod output;

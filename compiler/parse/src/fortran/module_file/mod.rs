@@ -25,8 +25,8 @@ const MAX_BYTES: u64 = 1 << 30;
 const OPERATORS: &[(&str, &str)] = &[
     ("UPLUS", "+"), ("UMINUS", "-"), ("PLUS", "+"), ("MINUS", "-"), ("TIMES", "*"), ("DIVIDE", "/"), ("POWER", "**"),
     ("CONCAT", "//"), ("AND", ".and."), ("OR", ".or."), ("EQV", ".eqv."), ("NEQV", ".neqv."),
-    ("EQ", "=="), ("EQ_SIGN", "=="), ("NE", "/="), ("NE_SIGN", "/="), ("GT", ">"), ("GT_SIGN", ">"), ("GE", ">="),
-    ("GE_SIGN", ">="), ("LT", "<"), ("LT_SIGN", "<"), ("LE", "<="), ("LE_SIGN", "<="), ("NOT", ".not."), ("ASSIGN", "="),
+    ("EQ_SIGN", "=="), ("NE_SIGN", "/="), ("GT_SIGN", ">"), ("GE_SIGN", ">="), ("LT_SIGN", "<"), ("LE_SIGN", "<="),
+    ("EQ", "=="), ("NE", "/="), ("GT", ">"), ("GE", ">="), ("LT", "<"), ("LE", "<="), ("NOT", ".not."), ("ASSIGN", "="),
 ];
 
 const ATTRIBUTES: &[(&str, Attribute)] = &[
