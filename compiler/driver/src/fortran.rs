@@ -99,6 +99,8 @@ pub fn translate(session: &Session, source: &Source, output: &Path) -> Result<Tr
         "-Wno-surprising",
     ];
     let mut host_flags: Vec<OsString> = reading.map(OsString::from).into();
+    // Inlined procedures do not share stack for arrays whose addresses became inputs, so large ones stay apart.
+    host_flags.extend(["--param=large-stack-frame=65536".into(), "--param=large-stack-frame-growth=10".into()]);
     if flags.host_texts().rfind(|flag| flag.starts_with("-std=")) == Some("-std=legacy") {
         host_flags.push("-std=legacy".into());
     }
