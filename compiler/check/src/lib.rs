@@ -1,16 +1,46 @@
-//! Diagnostics about map clauses, one file per check. Knows no language and no target.
+//! Diagnostics about map clauses, one file per check. Knows no target, and of languages only how directives are spelt.
 
-mod map_type_not_allowed;
-mod negative_section_length;
+mod checks;
+mod edit;
+mod explain;
+mod flow;
+mod program;
+mod remarks;
 
-use ompc_ir::{Map, Module};
-use ompc_source::{Diagnostic, Severity};
+pub use explain::{Explanation, explanation, explanations, manual_page};
+use ompc_source::{Diagnostic, Originals};
+pub use program::{Syntax, Unit};
+pub use remarks::remarks;
 
-pub fn check(module: &Module) -> Vec<Diagnostic> {
-    let checks = [map_type_not_allowed::check, negative_section_length::check];
-    module.directives.iter().flat_map(|directive| checks.iter().flat_map(|check| check(directive))).collect()
-}
+/// Advice on cost and leaks, which a build shows only if asked.
+pub const EXTRA: &[&str] = &["enter-without-exit", "transfer-in-loop", "needless-transfer"];
 
-fn at_item(severity: Severity, name: &'static str, map: &Map, message: String) -> Diagnostic {
-    Diagnostic { excerpt: map.item.clone(), ..Diagnostic::new(severity, name, &map.location, message) }
+/// Checks the units as one program.
+pub fn check(units: &[Unit], originals: Originals) -> Vec<Diagnostic> {
+    let program = program::Program::new(units, originals);
+    let mut diagnostics: Vec<Diagnostic> =
+        units.iter().flat_map(|unit| &unit.module.directives).flat_map(checks::of_directive).collect();
+    if !diagnostics.iter().any(Diagnostic::is_error) {
+        diagnostics.extend(flow::analyse(&program));
+    }
+    // Advice on the cost of a clause that is wrong would mislead.
+    let wrong: Vec<_> =
+        diagnostics.iter().filter(|found| !EXTRA.contains(&found.name)).map(|found| found.location.clone()).collect();
+    let moved: Vec<_> = diagnostics
+        .iter()
+        .filter(|found| found.name == "transfer-in-loop")
+        .map(|found| found.location.clone())
+        .collect();
+    diagnostics.retain(|found| {
+        let is_on = |places: &[ompc_source::Location]| {
+            places.iter().any(|place| (&place.file, place.line) == (&found.location.file, found.location.line))
+        };
+        !(EXTRA.contains(&found.name) && is_on(&wrong)
+            || found.name == "needless-transfer" && moved.contains(&found.location))
+    });
+    diagnostics.sort_by(|first, second| (&first.location, first.name).cmp(&(&second.location, second.name)));
+    diagnostics.dedup_by(|first, second| {
+        (&first.location, first.name) == (&second.location, second.name) && first.message == second.message
+    });
+    diagnostics
 }

@@ -17,7 +17,10 @@ Without a command, ompc takes gcc's arguments, and these:
       --emit=KIND          Write ir, ptx, amdgcn, amdgcn-asm, spirv, llvm, glue or host to the -o file
       --device-libm=WHICH  auto, portable or vendor
       -fsanitize=offload   Check the program's maps as it runs, on the CPU device
-      --message-format=F   human or short
+      --message-format=F   human, short, json or sarif
+      -Minfo               Say what each region maps unasked, and how its loops are spread
+      -Wmap-extra          Also warn of needless copies and leaked mappings
+      -Wno-NAME            Switch one warning off; -Werror=map makes all about maps errors
 
 OMPC_CC, OMPC_FC and OMPC_CXX choose the host compilers. At run time, OMPC_DEVICES chooses the devices.";
 
@@ -36,11 +39,16 @@ enum Action {
         #[arg(required = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
-    /// Only report diagnostics: FILES [OPTIONS]
+    /// Look for wrong maps, in all the files as one program: FILES [OPTIONS]
     Check {
+        /// Make the corrections that are certain
+        #[arg(long)]
+        fix: bool,
         #[arg(required = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
+    /// Explain a diagnostic, with a wrong and a right program; or list them
+    Explain { name: Option<String> },
     /// Show the toolchain, and what to do about anything missing
     Doctor,
 }
@@ -48,26 +56,32 @@ enum Action {
 pub fn dispatch(driver: Language, arguments: Vec<OsString>) -> Result<ExitCode> {
     let first = arguments.first().and_then(|first| first.to_str()).unwrap_or("");
     if !matches!(first, "--help" | "-h") && Cli::command().find_subcommand(first).is_none() {
-        build(&Flags::parse(driver, arguments)?)?;
-        return Ok(ExitCode::SUCCESS);
+        return reporting(Flags::parse(driver, arguments)?, |flags| build(&flags));
     }
     let mut parts = arguments.splitn(2, |argument| argument == "--");
     let own = ["ompc".into()].into_iter().chain(parts.next().unwrap_or_default().iter().cloned());
     match Cli::parse_from(own).command {
         Action::Run { arguments } => run(Flags::parse(driver, arguments)?, parts.next().unwrap_or_default()),
-        Action::Check { arguments } => {
-            build(&Flags { stage: Stage::Check, ..Flags::parse(driver, arguments)? })?;
-            Ok(ExitCode::SUCCESS)
+        Action::Check { fix, mut arguments } => {
+            let fixes = arguments.extract_if(.., |argument| argument == "--fix").count() > 0 || fix;
+            reporting(Flags::parse(driver, arguments)?, |flags| crate::check::check(flags, fixes))
         }
+        Action::Explain { name } => crate::explain::explain(name.as_deref()).map(|()| ExitCode::SUCCESS),
         Action::Doctor => Ok(doctor()),
     }
+}
+
+/// Does `work`, then writes the diagnostics that wait for the end, whether it failed or not.
+fn reporting(flags: Flags, work: impl FnOnce(Flags) -> Result<()>) -> Result<ExitCode> {
+    let messages = flags.messages.clone();
+    work(flags).and(messages.finish()).map(|()| ExitCode::SUCCESS)
 }
 
 fn run(mut flags: Flags, arguments: &[OsString]) -> Result<ExitCode> {
     let folder = tools::temporary_folder()?;
     let program = folder.path().join("program");
     flags.keep_modules_in(folder.path());
-    build(&Flags { output: Some(program.clone()), stage: Stage::Link, ..flags })?;
+    reporting(Flags { output: Some(program.clone()), stage: Stage::Link, ..flags }, |flags| build(&flags))?;
     let status = Command::new(&program).args(arguments).status().context("cannot start the compiled program")?;
     if let Some(signal) = status.signal() {
         eprintln!("ompc: the program was ended by signal {signal}");

@@ -85,7 +85,7 @@ fn device_imports(module: &Module) -> impl Iterator<Item = String> {
     functions.chain(globals).map(|name| format!("--undefined={name}"))
 }
 
-fn compile_host(session: &Session, source: &Source, offload: &Offload, object: &Path) -> Result<()> {
+pub fn compile_host(session: &Session, source: &Source, offload: &Offload, object: &Path) -> Result<()> {
     let rewritten = object.with_file_name("host");
     tools::write(&rewritten, &encode(&offload.host_source))?;
     let (compiler, mut command) = session.host_command(source.language)?;

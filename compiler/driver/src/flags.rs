@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 use ompc_backend::{Listing, Options, Target};
 
+use crate::report::Messages;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     C,
@@ -58,8 +60,7 @@ pub struct Flags {
     pub dependencies: Vec<OsString>,
     pub architectures: Option<String>,
     pub device_libm: Option<String>,
-    pub short_messages: bool,
-    pub shows_remarks: bool,
+    pub messages: Messages,
     /// `-fsanitize=offload`
     pub sanitize: bool,
 }
@@ -94,8 +95,7 @@ impl Flags {
             dependencies: Vec::new(),
             architectures: None,
             device_libm: None,
-            short_messages: false,
-            shows_remarks: false,
+            messages: Messages::default(),
             sanitize: false,
         };
         let mut stated: Option<String> = None;
@@ -119,9 +119,7 @@ impl Flags {
                     flags.architectures = Some(flags.architectures.map_or(setting.into(), |list| list + "," + setting))
                 }
                 "--device-libm" => flags.device_libm = Some(setting.into()),
-                "--message-format" if matches!(setting, "human" | "short") => flags.short_messages = setting == "short",
-                "--message-format" => bail!("`--message-format` takes `human` or `short`"),
-                "-Minfo" => flags.shows_remarks = true,
+                _ if flags.messages.take_flag(&text)? => {}
                 "-fsanitize" | "-fno-sanitize" => {
                     let (ours, others): (Vec<_>, Vec<_>) = setting.split(',').partition(|&kind| kind == "offload");
                     if !ours.is_empty() || setting == "all" {
@@ -168,6 +166,11 @@ impl Flags {
 
     pub fn sources(&self) -> impl Iterator<Item = &Source> {
         self.inputs.iter().filter_map(|input| if let Input::Source(source) = input { Some(source) } else { None })
+    }
+
+    /// The map checks then follow calls into every file, so each is read even if it has no directive.
+    pub fn is_check(&self) -> bool {
+        matches!(self.stage, Stage::Check)
     }
 
     pub fn host_texts(&self) -> impl DoubleEndedIterator<Item = &str> {

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use ompc_check::Syntax;
 use ompc_lower::{FortranOptions, Modules};
 use ompc_parse::fortran::{self, Form, Tree, module_file};
 use ompc_source::decode;
@@ -24,9 +25,13 @@ fn form(flags: &Flags, source: &Source) -> Form {
     if !flags.last_of(&["-ffixed-form", "-ffree-form"]).map_or(is_fixed, |flag| flag == "-ffixed-form") {
         return Form::Free;
     }
-    let width = flags.host_texts().rev().find_map(|flag| flag.strip_prefix("-ffixed-line-length-"));
-    let width = width.map_or(72, |width| width.parse().ok().filter(|&width| width > 0).unwrap_or(usize::MAX));
+    let width = line_length(flags, "-ffixed-line-length-", 72);
     Form::Fixed { width, debug_lines_are_code: flags.has("-fd-lines-as-code") }
+}
+
+fn line_length(flags: &Flags, option: &str, default: usize) -> usize {
+    let width = flags.host_texts().rev().find_map(|flag| flag.strip_prefix(option));
+    width.map_or(default, |width| width.parse().ok().filter(|&width| width > 0).unwrap_or(usize::MAX))
 }
 
 fn is_preprocessed(flags: &Flags, source: &Source) -> bool {
@@ -76,7 +81,7 @@ pub fn translate(session: &Session, source: &Source, output: &Path) -> Result<Tr
         ))
     };
     let expanded = fortran::expand_includes(&source.path.to_string_lossy(), &text, form, &include);
-    if !fortran::has_device_directives(&expanded, form) {
+    if !flags.is_check() && !fortran::has_device_directives(&expanded, form) {
         return Ok(Translation::HostOnly { text });
     }
     let tree = fortran::parse(&expanded, form);
@@ -105,7 +110,11 @@ pub fn translate(session: &Session, source: &Source, output: &Path) -> Result<Tr
         host_flags.push("-std=legacy".into());
     }
     host_flags.extend(["-I".into(), own_folder.into()]);
-    Ok(Translation::Offload(Box::new(Offload { lowered, host_source, host_flags })))
+    let syntax = match form {
+        Form::Fixed { width, .. } => Syntax::FixedForm(width),
+        Form::Free => Syntax::FreeForm(line_length(flags, "-ffree-line-length-", 132)),
+    };
+    Ok(Translation::Offload(Box::new(Offload { source: expanded, syntax, lowered, host_source, host_flags })))
 }
 
 /// Where the host compiler finds `omp_lib`, and what a wrapper such as mpif90 adds.

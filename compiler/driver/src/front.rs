@@ -4,8 +4,9 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
+use ompc_check::Syntax;
 use ompc_lower::{COptions, Lowered};
-use ompc_source::{Fault, Severity, SourceText, Span, decode};
+use ompc_source::{Diagnostic, Fault, Severity, SourceText, Span, decode};
 
 use crate::build::{Session, source_arguments};
 use crate::flags::{Language, Source, Stage};
@@ -20,10 +21,25 @@ pub enum Translation {
 }
 
 pub struct Offload {
+    pub source: SourceText,
+    pub syntax: Syntax,
     pub lowered: Lowered,
     pub host_source: String,
     /// How the host compiler must read `host_source`.
     pub host_flags: Vec<OsString>,
+}
+
+impl Offload {
+    pub fn for_checks(&self) -> ompc_check::Unit<'_> {
+        let Lowered { module, summary, plan, .. } = &self.lowered;
+        ompc_check::Unit {
+            source: &self.source,
+            syntax: self.syntax,
+            module,
+            summary,
+            shares_memory: plan.requires_unified_memory,
+        }
+    }
 }
 
 /// These change the layout of types in ways that ompc does not follow.
@@ -56,11 +72,18 @@ pub fn translate(session: &Session, source: &Source, output: &Path) -> Result<Tr
     if let Translation::Offload(offload) = &translation {
         if let Some(flag) =
             flags.host_texts().find(|flag| REFUSED_FLAGS.iter().any(|refused| flag.starts_with(refused)))
+            && offload.lowered.module != ompc_ir::Module::default()
         {
             return Err(anyhow!("`{flag}` is not supported for `{}`, which has device code", source.path.display()));
         }
-        report::show(flags, &offload.lowered.diagnostics)?;
-        report::show(flags, &ompc_check::check(&offload.lowered.module))?;
+        // `ompc check` reports on all files together.
+        if offload.lowered.diagnostics.iter().any(Diagnostic::is_error) || !flags.is_check() {
+            report::show(flags, &offload.lowered.diagnostics)?;
+            report::show(flags, &crate::check::map_diagnostics(&[offload], &report::Files::default()))?;
+            if flags.messages.shows_remarks {
+                report::show(flags, &ompc_check::remarks(&offload.for_checks()))?;
+            }
+        }
         ompc_ir::verify(&offload.lowered.module)
             .map_err(|why| anyhow!("internal error, please report it: invalid IR: {why}"))?;
     }
@@ -95,7 +118,7 @@ fn c_family(session: &Session, source: &Source, output: &Path) -> Result<Transla
             stated == "cpp-output"
         });
     let text = if is_preprocessed { decode(&tools::read(&source.path)?) } else { preprocess(session, source, output)? };
-    if !ompc_parse::c::has_device_directives(&text) {
+    if !ompc_parse::c::has_device_directives(&text) && !flags.is_check() {
         return Ok(Translation::HostOnly { text });
     }
     let text = SourceText::new(&source.path.to_string_lossy(), &text);
@@ -116,6 +139,8 @@ fn c_family(session: &Session, source: &Source, output: &Path) -> Result<Transla
     let lowered = ompc_lower::lower_c(&text, options);
     let host_source = ompc_host::rewrite_c(&text, &lowered);
     Ok(Translation::Offload(Box::new(Offload {
+        source: text,
+        syntax: Syntax::C,
         lowered,
         host_source,
         host_flags: vec!["-x".into(), "cpp-output".into()],

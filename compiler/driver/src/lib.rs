@@ -2,9 +2,11 @@
 
 mod blob;
 mod build;
+mod check;
 mod commands;
 mod compile;
 mod device;
+mod explain;
 mod flags;
 mod fortran;
 mod front;

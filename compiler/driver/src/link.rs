@@ -82,7 +82,7 @@ fn device_link(flags: &Flags, program: &Path, work: &Path) -> Result<Vec<PathBuf
     let mut objects = Vec::new();
     for (index, (arguments, names)) in groups.into_iter().filter(|(_, names)| !names.is_empty()).enumerate() {
         let recorded = Flags::parse(flags.driver, arguments.into_iter().map(OsString::from).collect())?;
-        let recorded = Flags { short_messages: flags.short_messages, shows_remarks: flags.shows_remarks, ..recorded };
+        let recorded = Flags { messages: flags.messages.clone(), ..recorded };
         let kernels: Vec<_> =
             module.functions.iter().filter(|(_, function)| names.contains(&function.name)).map(|(id, _)| id).collect();
         let name = format!("device-link-{index}");

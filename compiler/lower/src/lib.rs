@@ -20,6 +20,7 @@ type Result<T> = std::result::Result<T, Fault>;
 pub struct Lowered {
     pub module: ompc_ir::Module,
     pub plan: plan::HostPlan,
+    pub summary: ompc_summary::Summary,
     /// If any is an error, the rest is incomplete.
     pub diagnostics: Vec<Diagnostic>,
 }

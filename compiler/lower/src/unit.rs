@@ -12,6 +12,7 @@ pub struct Unit<'a> {
     pub source: &'a SourceText,
     pub module: ir::Module,
     pub plan: HostPlan,
+    pub summary: ompc_summary::Summary,
     /// Sets this unit's file-local names apart from every other's.
     pub tag: String,
     pub sanitize: bool,
@@ -37,6 +38,7 @@ impl<'a> Unit<'a> {
             source,
             module: ir::Module::default(),
             plan: HostPlan { prefix, ..HostPlan::default() },
+            summary: ompc_summary::Summary::default(),
             tag,
             sanitize: false,
             functions: HashMap::new(),
@@ -144,7 +146,7 @@ impl<'a> Unit<'a> {
         if !diagnostics.iter().any(Diagnostic::is_error) {
             diagnostics.extend(mismatched_calls(&self.module));
         }
-        Lowered { diagnostics, module: self.module, plan: self.plan }
+        Lowered { diagnostics, module: self.module, plan: self.plan, summary: self.summary }
     }
 }
 

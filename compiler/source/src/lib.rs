@@ -5,7 +5,7 @@ mod fault;
 mod render;
 mod text;
 
-pub use diagnostic::{Diagnostic, Severity};
+pub use diagnostic::{Diagnostic, Edit, Severity, Suggestion};
 pub use fault::Fault;
-pub use render::{render_human, render_short};
+pub use render::{Originals, Position, positions, render_human, render_short};
 pub use text::{Location, SourceText, Span, decode, encode, line_marker};

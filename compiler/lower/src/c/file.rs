@@ -43,6 +43,7 @@ pub fn lower<'a>(unit: &mut Unit<'a>, tree: &'a ast::Unit, options: COptions) {
     }
     lowering.lower_reached(Severity::Error);
     lowering.export();
+    lowering.cx.unit.summary = super::summary::summarise(&mut lowering);
 }
 
 pub fn library_defines(name: &str) -> bool {
@@ -154,7 +155,7 @@ impl<'u, 'a> Lowering<'u, 'a> {
     }
 
     /// Its faults wait in its symbols.
-    fn host_declaration(&mut self, declaration: &'a ast::Declaration) {
+    pub fn host_declaration(&mut self, declaration: &'a ast::Declaration) {
         self.dry_run(|this| this.declaration(declaration)).unwrap_or_default();
     }
 

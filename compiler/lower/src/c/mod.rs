@@ -17,6 +17,7 @@ mod output;
 mod reductions;
 mod statics;
 mod stmt;
+mod summary;
 mod types;
 mod variants;
 

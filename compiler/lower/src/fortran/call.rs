@@ -29,6 +29,13 @@ pub struct Procedure {
     result: Option<EntityId>,
 }
 
+impl Procedure {
+    /// `None` for a dummy procedure.
+    pub fn link_name(&self) -> Option<&str> {
+        if let Target::Linked(name) = &self.target { Some(name) } else { None }
+    }
+}
+
 #[derive(Clone)]
 enum Target {
     Linked(String),

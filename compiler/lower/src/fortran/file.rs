@@ -88,6 +88,7 @@ pub fn lower<'a>(unit: &mut Unit<'a>, tree: &'a Tree, module_files: &'a Modules,
     lowering.check_all_were_found();
     lowering.lower_reached(Severity::Error);
     lowering.export_procedures(&units);
+    lowering.cx.unit.summary = super::summary::summarise(&mut lowering, &units);
 }
 
 impl<'a> Lowering<'_, 'a> {

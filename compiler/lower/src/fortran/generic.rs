@@ -130,6 +130,14 @@ impl<'a> Lowering<'_, 'a> {
         self.convert(&value, &ty, span)
     }
 
+    /// The specific procedure that a reference to a generic means.
+    pub fn specific_for(&mut self, generics: &[EntityId], args: &'a [Argument]) -> Result<Option<Procedure>> {
+        self.statically(|this| {
+            let (candidates, actuals) = (this.specifics(generics)?, this.actuals(args)?);
+            Ok(this.choose(&candidates, None, &actuals)?.map(|(candidate, _)| candidate.procedure.clone()))
+        })
+    }
+
     fn specifics(&mut self, generics: &[EntityId]) -> Result<Vec<Candidate>> {
         let mut candidates = Vec::new();
         for &generic in generics {

@@ -26,6 +26,7 @@ mod recorded;
 mod scope;
 mod statics;
 mod stmt;
+mod summary;
 mod text;
 mod types;
 mod variables;

@@ -57,7 +57,7 @@ impl<'a> Lowering<'_, 'a> {
         Some(self.entities[id].binding.as_deref().map_or(format!("__{}_MOD_{name}", module?), str::to_string))
     }
 
-    fn common_symbol(&self, scope: ScopeId, block: &str) -> String {
+    pub fn common_symbol(&self, scope: ScopeId, block: &str) -> String {
         let named =
             self.scopes[scope].names.get(&*format!("/{block}/")).and_then(|&id| self.entities[id].binding.as_deref());
         named.map_or_else(

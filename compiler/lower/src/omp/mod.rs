@@ -10,6 +10,7 @@ mod scan;
 pub mod selector;
 mod sharing;
 mod site;
+pub mod summary;
 mod target;
 mod tile;
 

@@ -112,7 +112,16 @@ fn clauses<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, directive: &'a Directive<
             Depend => f.cx().site(span)?.host.dependences.push(clause.text.clone()),
             InReduction => f.cx().site(span)?.host.task_reductions.push(clause.text.clone()),
 
-            Defaultmap => f.cx().site(span)?.default_maps.push(clause.words.clone()),
+            Defaultmap => {
+                let earlier = &mut f.cx().site(span)?.default_maps;
+                let category = |words: &[&'static str]| words.get(1).copied().filter(|&word| word != "all");
+                let own = category(&clause.words);
+                if earlier.iter().any(|words| category(words).zip(own).is_none_or(|(other, own)| other == own)) {
+                    let message = "only one `defaultmap` clause may apply to each kind of variable";
+                    return Err(Fault::new("conflicting-clauses", clause.span, message));
+                }
+                earlier.push(clause.words.clone());
+            }
             Map | To | From => map_clause(f, clause, is_region)?,
             _ => {}
         }
@@ -137,7 +146,11 @@ fn clauses<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, directive: &'a Directive<
                 }
                 Firstprivate | Private if is_mapped && directive.leaves.len() == 1 => {
                     let message = format!("`{name}` cannot be both mapped and `{}`", clause.kind.spelling());
-                    return Err(Fault::invalid(F::span(item), message));
+                    return Err(Fault::new("conflicting-clauses", F::span(item), message));
+                }
+                IsDevicePtr if matches!(known, Some(Capture::Mapped(_))) => {
+                    let message = format!("`{name}` cannot be both mapped and a device pointer");
+                    return Err(Fault::new("conflicting-clauses", F::span(item), message));
                 }
                 Firstprivate if !is_mapped => Capture::FirstPrivate,
                 IsDevicePtr | HasDeviceAddr => Capture::OnDevice,
@@ -161,6 +174,11 @@ pub fn map_kind<E>(clause: &Clause<E>) -> Result<Option<MapKind>> {
     ];
     let mut named = named.into_iter().filter(|(word, _)| clause.says(word)).map(|(_, kind)| kind);
     match (named.next(), named.next()) {
+        _ if let Some(word) =
+            clause.words.iter().find(|&word| clause.words.iter().filter(|&other| other == word).count() > 1) =>
+        {
+            Err(Fault::invalid(clause.span, format!("`{word}` may appear only once in a clause")))
+        }
         (kind, None) => Ok(kind),
         _ => Err(Fault::invalid(clause.span, "a `map` clause has only one map type")),
     }

@@ -16,9 +16,9 @@ pub fn check(directive: &Directive) -> Vec<Diagnostic> {
         DirectiveKind::Update | DirectiveKind::Mapper => return Vec::new(),
     };
     let report = |map: &ompc_ir::Map| {
-        let kind = format!("{:?}", map.kind).to_lowercase();
+        let kind = crate::program::spelling(map.kind);
         let message = format!("`{}` cannot have the map type `{kind}` on `{name}`", map.item);
-        crate::at_item(Severity::Error, "map-type-not-allowed", map, message).with_note(format!("use {instead}"))
+        super::at_item(Severity::Error, "map-type-not-allowed", map, message).with_note(format!("use {instead}"))
     };
     directive.maps.iter().filter(|map| forbidden.contains(&map.kind)).map(report).collect()
 }

@@ -8,7 +8,7 @@ pub fn check(directive: &Directive) -> Vec<Diagnostic> {
         |map: &&Map| map.dimensions.iter().any(|dimension| matches!(dimension.count, Operand::Const(..0)));
     let report = |map: &Map| {
         let message = format!("`{}` has a negative length, so nothing is mapped", map.item);
-        crate::at_item(Severity::Warning, "negative-section-length", map, message)
+        super::at_item(Severity::Warning, "negative-section-length", map, message)
     };
     directive.maps.iter().filter(is_negative).map(report).collect()
 }

@@ -1,0 +1,16 @@
+//! Data is read while a `nowait` directive may still be writing it.
+
+use ompc_source::{Diagnostic, Suggestion};
+
+use crate::program::{Place, Program, Site};
+
+pub fn report(program: &Program, deferred: Site, read: Place) -> Diagnostic {
+    let message = format!(
+        "`{}` is read before anything waits for the `nowait` directive at {}",
+        program.name(read),
+        program.line(deferred.place(), read)
+    );
+    let warning = program.warn("read-before-wait", read, message, "it may not be written yet");
+    let suggestion = Suggestion::advice("put `taskwait` before this, or order the two with `depend`");
+    program.relate(warning, &[(deferred.place(), "may still be running")]).with_suggestion(suggestion)
+}

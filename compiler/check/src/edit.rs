@@ -1,0 +1,236 @@
+//! Suggestions that change a directive, made against the user's own text so that macros and layout survive.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ompc_source::{Edit, Suggestion};
+
+use crate::program::{Clause, Place, Program, Syntax, spelling};
+
+/// A directive as it stands in its file.
+struct Written {
+    file: Arc<str>,
+    text: Arc<str>,
+    syntax: Syntax,
+    /// Its characters and their offsets, without sentinels, comments and continuation marks.
+    chars: Vec<(usize, char)>,
+}
+
+/// A list item of a `map`, `to` or `from` clause. The ranges index [`Written::chars`].
+struct Listed {
+    clause: Range<usize>,
+    /// All within the brackets that comes before the first item.
+    modifiers: Range<usize>,
+    item: Range<usize>,
+    /// The item with one comma beside it; `None` if it is alone.
+    with_comma: Option<Range<usize>>,
+}
+
+impl Written {
+    fn read(program: &Program, directive: Place) -> Option<Written> {
+        let unit = &program.units[directive.unit];
+        let location = unit.source.locate(directive.span);
+        let text = (program.originals)(&location.file)?;
+        let (mut chars, mut start) = (Vec::new(), 0);
+        let (mut is_first, mut goes_on) = (true, true);
+        for (number, whole) in text.split_inclusive('\n').enumerate() {
+            let (line, at) = (whole.trim_end_matches(['\r', '\n']), start);
+            start += whole.len();
+            if number + 1 < location.line as usize {
+                continue;
+            }
+            let Some((content, more)) = content(line, unit.syntax, is_first).filter(|_| goes_on) else { break };
+            chars.extend(line[content.clone()].char_indices().map(|(offset, c)| (at + content.start + offset, c)));
+            (is_first, goes_on) = (false, more);
+        }
+        while chars.pop_if(|(_, c)| c.is_whitespace()).is_some() {}
+        (!chars.is_empty()).then_some(Written { file: location.file, text, syntax: unit.syntax, chars })
+    }
+
+    fn string(&self, range: Range<usize>) -> String {
+        self.chars[range].iter().map(|&(_, c)| c).collect()
+    }
+
+    fn trimmed(&self, mut range: Range<usize>) -> Range<usize> {
+        range.start += self.chars[range.clone()].iter().take_while(|(_, c)| c.is_whitespace()).count();
+        range.end -= self.chars[range.clone()].iter().rev().take_while(|(_, c)| c.is_whitespace()).count();
+        range
+    }
+
+    fn items(&self) -> Vec<Listed> {
+        let (mut items, mut depth, mut word, mut marks) = (Vec::new(), 0, 0..0, Vec::new());
+        for (index, &(_, c)) in self.chars.iter().enumerate() {
+            match (c, depth) {
+                ('(' | '[', 0) => marks = vec![(index, c)],
+                (',' | ':' | ')', 1) => marks.push((index, c)),
+                (_, 0) if c.is_alphanumeric() || c == '_' => {
+                    word = if word.end == index { word.start } else { index }..index + 1
+                }
+                _ => {}
+            }
+            depth += i32::from(matches!(c, '(' | '[')) - i32::from(matches!(c, ')' | ']'));
+            if c != ')' || depth != 0 || !["map", "to", "from"].contains(&&*self.string(word.clone()).to_lowercase()) {
+                continue;
+            }
+            let list = &marks[marks.iter().rposition(|&(_, mark)| mark == ':').unwrap_or(0)..];
+            for (position, pair) in list.windows(2).enumerate() {
+                let item = self.trimmed(pair[0].0 + 1..pair[1].0);
+                let next = list.get(position + 2).map(|next| self.trimmed(pair[1].0 + 1..next.0).start);
+                let with_comma = (list.len() > 2).then(|| next.map_or(pair[0].0..item.end, |next| item.start..next));
+                items.push(Listed {
+                    clause: word.start..index + 1,
+                    modifiers: marks[0].0 + 1..list[0].0 + 1,
+                    item,
+                    with_comma,
+                });
+            }
+        }
+        items
+    }
+
+    /// `None` if the range runs over a line's end, or the line would grow too long.
+    fn replace(&self, range: Range<usize>, text: String) -> Option<Edit> {
+        let last = self.chars.get(range.end.checked_sub(1)?)?;
+        let end = last.0 + last.1.len_utf8();
+        let start = if range.is_empty() { end } else { self.chars[range.start].0 };
+        let line_start = self.text[..start].rfind('\n').map_or(0, |at| at + 1);
+        let line = self.text[line_start..].lines().next()?.trim_end();
+        let fits = match self.syntax {
+            Syntax::C => true,
+            Syntax::FreeForm(width) => line.len() + text.len() <= width.saturating_add(end - start),
+            // What lies past the last column must not move into it.
+            Syntax::FixedForm(width) => {
+                line.len() <= width && line.len() + text.len() <= width.saturating_add(end - start)
+            }
+        };
+        (fits && !self.text[start..end].contains('\n')).then(|| Edit {
+            file: self.file.clone(),
+            range: start..end,
+            text,
+        })
+    }
+
+    fn append(&self, clause: &str) -> Option<Edit> {
+        let end = self.chars.len();
+        self.replace(end..end, format!(" {clause}")).or_else(|| {
+            let (last, newline) = (self.chars[end - 1].0 + 1, if self.text.contains("\r\n") { "\r\n" } else { "\n" });
+            let (at, text) = match self.syntax {
+                Syntax::FixedForm(width) if clause.len() + 7 <= width => {
+                    let rest = self.text.get(last..)?.lines().next().unwrap_or("");
+                    (last + rest.len(), format!("{newline}!$OMP& {clause}"))
+                }
+                Syntax::FreeForm(width) if last + 2 - self.text[..last].rfind('\n').map_or(0, |at| at + 1) <= width => {
+                    (last, format!(" &{newline}!$omp& {clause}"))
+                }
+                _ => return None,
+            };
+            Some(Edit { file: self.file.clone(), range: at..at, text })
+        })
+    }
+}
+
+/// The part of a directive's line that counts, and whether another line may follow.
+fn content(line: &str, syntax: Syntax, is_first: bool) -> Option<(Range<usize>, bool)> {
+    let code =
+        |from: usize, comment: &str| Some(from..from + line.get(from..)?.find(comment).unwrap_or(line.len() - from));
+    match syntax {
+        Syntax::C if is_first && !line.trim_start().strip_prefix('#')?.trim_start().starts_with("pragma") => None,
+        Syntax::C if line.ends_with('\\') => {
+            Some((0..line.len() - 1, true)).filter(|_| !line.contains("/*") && !line.contains("//"))
+        }
+        Syntax::C => Some((0..code(0, "//")?.end.min(code(0, "/*")?.end), false)),
+        Syntax::FreeForm(_) => {
+            let after = line.len() - line.trim_start().len() + "!$omp".len();
+            line.get(..after).filter(|start| start.trim_start().eq_ignore_ascii_case("!$omp"))?;
+            let range = code(after, "!")?;
+            let (text, start) =
+                (line[range.clone()].trim_end(), after + line[after..].len() - line[after..].trim_start().len());
+            let start = if line[start..].starts_with('&') && !is_first { start + 1 } else { after };
+            Some((start..(after + text.len() - usize::from(text.ends_with('&'))).max(start), text.ends_with('&')))
+        }
+        Syntax::FixedForm(width) => {
+            let continues = !matches!(line.as_bytes().get(5)?, b' ' | b'0');
+            line.get(1..5).filter(|sentinel| sentinel.eq_ignore_ascii_case("$omp") && continues != is_first)?;
+            let range = code(6, "!")?;
+            line.get(..range.end.min(width)).map(|kept| (range.start.min(kept.len())..kept.len(), true))
+        }
+    }
+}
+
+fn leading_name(text: &str) -> String {
+    text.chars().take_while(|&c| c.is_alphanumeric() || c == '_').collect::<String>().to_lowercase()
+}
+
+impl Program<'_> {
+    fn listed(&self, clause: Clause) -> Option<(Written, Listed)> {
+        let written = Written::read(self, clause.site.place())?;
+        let listed = written.items().into_iter().nth(clause.item.position?)?;
+        (leading_name(&written.string(listed.item.clone())) == leading_name(&clause.item.text))
+            .then_some((written, listed))
+    }
+
+    /// The item before macros were expanded.
+    pub fn item_text(&self, clause: Clause) -> String {
+        self.listed(clause).map_or(clause.item.text.clone(), |(written, listed)| written.string(listed.item))
+    }
+
+    pub fn add_clause(&self, directive: Place, clause: &str, is_certain: bool) -> Suggestion {
+        let edits = Vec::from_iter(Written::read(self, directive).and_then(|written| written.append(clause)));
+        Suggestion { message: format!("add `{clause}`"), is_certain: is_certain && !edits.is_empty(), edits }
+    }
+
+    /// Gives the item another map type, and with `always` that modifier too.
+    pub fn retype(&self, clause: Clause, kind: &str, always: bool, is_certain: bool) -> Suggestion {
+        let (item, found) = (self.item_text(clause), self.listed(clause));
+        let old = found.as_ref().map_or(String::new(), |(written, listed)| written.string(listed.modifiers.clone()));
+        let kept = old
+            .split([',', ':'])
+            .map(str::trim)
+            .filter(|word| !word.is_empty() && !word.eq_ignore_ascii_case(&spelling(clause.item.kind)));
+        let modifiers = always.then_some("always").into_iter().chain(kept).chain([kind]).collect::<Vec<_>>().join(", ");
+        let new = format!("map({modifiers}: {item})");
+        if clause.item.position.is_none() {
+            return self.add_clause(clause.site.place(), &new, is_certain);
+        }
+        let edits = found.and_then(|(written, listed)| {
+            let in_place = written.replace(listed.clause.clone(), new.clone()).filter(|_| listed.with_comma.is_none());
+            in_place.map(|edit| vec![edit]).or_else(|| {
+                Some(vec![
+                    written.replace(listed.with_comma.unwrap_or(listed.clause), String::new())?,
+                    written.append(&new)?,
+                ])
+            })
+        });
+        Suggestion {
+            message: format!("write `{new}`"),
+            is_certain: is_certain && edits.is_some(),
+            edits: edits.unwrap_or_default(),
+        }
+    }
+
+    pub fn replace_item(&self, clause: Clause, item: String, is_certain: bool) -> Suggestion {
+        let message = format!("write `map({}: {item})`", spelling(clause.item.kind));
+        let edits =
+            Vec::from_iter(self.listed(clause).and_then(|(written, listed)| written.replace(listed.item, item)));
+        Suggestion { message, is_certain: is_certain && !edits.is_empty(), edits }
+    }
+}
+
+/// Splits a section of one dimension, such as `a[lo:n]` or `a(lo:hi)`, into its name and two bounds.
+pub fn section_parts(item: &str) -> Option<(&str, &str, &str)> {
+    let (name, rest) = item.split_once(if item.ends_with(']') { '[' } else { '(' })?;
+    let (first, second) = rest.strip_suffix([']', ')'])?.split_once(':')?;
+    let is_balanced = |bound: &str| {
+        !bound.contains([':', ',', '[', ']', '?']) && bound.matches('(').count() == bound.matches(')').count()
+    };
+    (is_balanced(first) && is_balanced(second)).then_some((name, first.trim(), second.trim()))
+}
+
+/// `expression` as the right operand of a subtraction.
+pub fn operand(expression: &str) -> String {
+    if expression.chars().all(|c| c.is_alphanumeric() || c == '_') {
+        expression.into()
+    } else {
+        format!("({expression})")
+    }
+}

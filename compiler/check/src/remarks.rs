@@ -1,0 +1,72 @@
+//! What `-Minfo` says of each region: what it maps and copies unasked, and how its loops are spread.
+
+use ompc_ir::{Construct, Directive, DirectiveKind, MapKind, Stmt, walk};
+use ompc_source::{Diagnostic, Severity};
+use ompc_summary::{Capture, Class, Device, Kind};
+
+use crate::Unit;
+use crate::program::spelling;
+
+pub fn remarks(unit: &Unit) -> Vec<Diagnostic> {
+    let mut remarks = Vec::new();
+    for directive in &unit.module.directives {
+        let DirectiveKind::Target(kernel) = directive.kind else { continue };
+        let region = unit.summary.regions.iter().find(|region| unit.source.locate(region.span) == directive.location);
+        let texts =
+            implicit_maps(directive).into_iter().chain(region.into_iter().flat_map(|region| copies(unit, region)));
+        remarks.extend(texts.map(|(name, text)| Diagnostic::new(Severity::Remark, name, &directive.location, text)));
+        walk(unit.module.functions[kernel].statements(), &mut |stmt| {
+            let Stmt::Construct(construct, location) = stmt else { return };
+            let Construct::Loop(shared) = &**construct else { return };
+            let across = match (&shared.distribute, &shared.workshare, &shared.simd) {
+                (Some(_), Some(_), _) => "spread over the teams and their threads",
+                (Some(_), None, _) => "spread over the teams",
+                (None, Some(_), _) => "spread over the threads of one team",
+                (None, None, Some(_)) => "run by one thread, in vector lanes on a CPU",
+                (None, None, None) => "run in order by one thread",
+            };
+            let subject = if shared.nest.len() == 1 {
+                "this loop is".into()
+            } else {
+                format!("these {} loops are collapsed and", shared.nest.len())
+            };
+            remarks.push(Diagnostic::new(Severity::Remark, "loop", location, format!("{subject} {across}")));
+        });
+    }
+    remarks
+}
+
+fn implicit_maps(directive: &Directive) -> Vec<(&'static str, String)> {
+    let each = [MapKind::ToFrom, MapKind::To, MapKind::From, MapKind::Alloc].into_iter().filter_map(|kind| {
+        let items: Vec<&str> =
+            directive.maps.iter().filter(|map| map.implicit && map.kind == kind).map(|map| &*map.item).collect();
+        (!items.is_empty()).then(|| ("implicit-map", format!("implicit map({}: {})", spelling(kind), items.join(", "))))
+    });
+    each.collect()
+}
+
+fn copies(unit: &Unit, region: &Device) -> Vec<(&'static str, String)> {
+    let implicit = region
+        .captures
+        .iter()
+        .filter(|(_, capture)| *capture == Capture::Implicit)
+        .map(|&(id, _)| &unit.summary.variables[id]);
+    let (pointers, scalars): (Vec<_>, Vec<_>) = implicit
+        .filter(|variable| !variable.name.is_empty())
+        .partition(|variable| variable.kind == Kind::Plain(Class::Pointer));
+    let lists = [
+        (scalars, "implicit-private", "implicit firstprivate(", ")"),
+        (pointers, "implicit-map", "pointers to data that must be mapped: ", ""),
+    ];
+    let texts =
+        lists.into_iter().filter(|(variables, ..)| !variables.is_empty()).map(|(variables, name, before, after)| {
+            (
+                name,
+                format!(
+                    "{before}{}{after}",
+                    variables.iter().map(|variable| &*variable.name).collect::<Vec<_>>().join(", ")
+                ),
+            )
+        });
+    texts.collect()
+}

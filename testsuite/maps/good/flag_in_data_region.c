@@ -1,0 +1,12 @@
+// Correct: the region maps the flag itself.
+#include <stdio.h>
+int main(void) {
+  int a[64] = {[9] = -1}, found = 0;
+#pragma omp target data map(to: a) map(tofrom: found)
+  {
+#pragma omp target map(tofrom: found)
+    for (int i = 0; i < 64; i++)
+      if (a[i] < 0) found = 1;
+  }
+  puts(found ? "PASS" : "FAIL");
+}

@@ -1,0 +1,10 @@
+// Correct: only what the device writes comes back.
+#include <stdio.h>
+int main(void) {
+  int a[100], total = 0;
+  for (int i = 0; i < 100; i++) a[i] = 1;
+#pragma omp target teams distribute parallel for map(from: a[0:50])
+  for (int i = 0; i < 50; i++) a[i] = 2;
+  for (int i = 0; i < 100; i++) total += a[i];
+  puts(total == 150 ? "PASS" : "FAIL");
+}

@@ -1,0 +1,18 @@
+// Correct: each row is mapped and attached.
+#include <stdio.h>
+#include <stdlib.h>
+int main(void) {
+  int n = 12, total = 0, **rows = malloc(n * sizeof *rows);
+  for (int i = 0; i < n; i++) rows[i] = calloc(n, sizeof **rows);
+#pragma omp target enter data map(to: rows[0:n])
+  for (int i = 0; i < n; i++) {
+#pragma omp target enter data map(to: rows[i][0:n])
+  }
+#pragma omp target map(tofrom: total)
+  for (int i = 0; i < n; i++) total += rows[i][i] + 1;
+  for (int i = 0; i < n; i++) {
+#pragma omp target exit data map(release: rows[i][0:n])
+  }
+#pragma omp target exit data map(release: rows[0:n])
+  puts(total == n ? "PASS" : "FAIL");
+}
