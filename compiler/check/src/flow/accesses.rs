@@ -1,5 +1,6 @@
 //! Reads and writes: the hazards that they make, end or meet.
 
+use ompc_ir::MapKind;
 use ompc_source::Span;
 use ompc_summary::Class;
 
@@ -9,7 +10,7 @@ use super::loops::Footprint;
 use super::memory::{Hazard, HazardKind, ObjectId, View};
 use super::region::Region;
 use crate::checks::*;
-use crate::program::Place;
+use crate::program::{Clause, Place};
 
 const MOST_HAZARDS: usize = 12;
 
@@ -93,6 +94,15 @@ impl<'a> Machine<'a, '_> {
                 self.add_hazard(object, HazardKind::InFlight(site), footprint.all, access);
             }
         }
+    }
+
+    /// Setting a flag that the region maps `to`, and nothing else, is how programs find out whether memory is shared.
+    pub fn tests_for_shared_memory(&self, flag: &View<'a>) -> bool {
+        let (Some(kernel), state) = (&self.kernel, self.memory.get(flag.object)) else { return false };
+        let is_own = |clause: Clause| clause.site == kernel.site && clause.item.kind == MapKind::To;
+        (self.branches.len(), self.loops.len()) == (kernel.branches, kernel.loops)
+            && state.size.as_ref() == Some(&flag.element_size)
+            && state.mappings.iter().any(|mapping| mapping.made_by.is_some_and(is_own))
     }
 
     /// Something may read or write any of it, on the side that is running.

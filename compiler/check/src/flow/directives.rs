@@ -31,6 +31,8 @@ impl<'a> Machine<'a, '_> {
             return self.with_captures(directive, |this, _| this.block(&directive.body));
         }
         if is_host {
+            // A program that names the host as a device keeps a copy on each by design.
+            pieces.iter().filter(|_| condition != Some(0)).for_each(|piece| self.memory.lose_object(piece.object));
             return self.with_captures(directive, |this, _| this.block(&directive.body));
         }
         let mut pieces: Vec<Piece> = pieces.into_iter().filter(|piece| self.check_section(piece)).collect();

@@ -109,6 +109,7 @@ impl<'a> Machine<'a, '_> {
     fn assign(&mut self, access: &'a Access, expr: &'a Expr) -> Value<'a> {
         let value = self.value(expr);
         match self.view(&access.place) {
+            Some(view) if matches!(expr, Expr::Integer(_)) && self.tests_for_shared_memory(&view) => self.blur(&view),
             Some(view) => {
                 self.note_update(&view, access, expr, &value);
                 self.write(&view, access.class, access.span);

@@ -257,8 +257,14 @@ fn construct<'a, S: Summariser<'a>>(s: &mut S, directive: &'a Directive<S::Expr>
     }
     // A region's own captures have made the copies that a combined construct's `firstprivate` starts from.
     let fresh = roots(s, directive, &[Private, Lastprivate, Reduction, InReduction]).into_iter().map(|id| (id, false));
-    let private: Vec<_> =
+    let mut private: Vec<_> =
         fresh.chain(roots(s, directive, &[Firstprivate, Linear]).into_iter().map(|id| (id, true))).collect();
+    if directive.find(Default).is_some_and(|clause| clause.says("private") || clause.says("firstprivate")) {
+        let shared = roots(s, directive, &[Shared]);
+        let others =
+            s.sketch().named.iter().filter(|&id| !shared.contains(id) && !private.iter().any(|(own, _)| own == id));
+        private.extend(others.map(|&id| (id, false)).collect::<Vec<_>>());
+    }
     if !private.is_empty() {
         body = vec![Stmt::Private(private, body)];
     }

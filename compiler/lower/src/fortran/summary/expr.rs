@@ -25,7 +25,7 @@ pub struct Designator {
 const INQUIRIES: &[&str] = &[
     "shape", "len", "allocated", "associated", "present", "rank", "is_contiguous", "storage_size", "sizeof", "c_sizeof",
     "kind", "digits", "epsilon", "huge", "tiny", "precision", "range", "radix", "bit_size", "size", "lbound", "ubound",
-    "maxexponent", "minexponent", "null",
+    "maxexponent", "minexponent", "null", "ieee_value", "new_line",
 ];
 #[rustfmt::skip]
 const HOST_INTRINSICS: &[&str] = &[
@@ -247,6 +247,8 @@ impl<'a> Outline<'_, '_, 'a> {
         if matches!(name, "loc" | "c_loc") {
             return Expr::Unknown(Vec::from_iter(first(self).map(Place::address)));
         }
+        // The other arguments are only a mould and a size.
+        let given = if name == "transfer" { &given[..given.len().min(1)] } else { given };
         let mut values = given.iter().map(|argument| self.value(&argument.value)).collect::<Vec<_>>().into_iter();
         let operator = match name {
             "min" | "min0" | "amin1" | "dmin1" => Operator::Min,
