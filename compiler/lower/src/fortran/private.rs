@@ -34,8 +34,8 @@ impl<'a> Lowering<'_, 'a> {
         for id in self.listed_entities(item)? {
             let name = item.name().cloned().unwrap_or_else(|| self.defining_name(id).1);
             let ty = self.statically(|this| Ok(this.variable(id, &name, span)?.ty))?;
-            let is_owner = !self.entities[id].has(Attribute::Pointer) && self.owns_storage(&ty, span)?;
-            if is_owner && link == Link::Reduction {
+            let is_owner = !self.entities[id].has(Attribute::Pointer) && self.owns_storage(&ty, span) == Ok(true);
+            if link == Link::Reduction && self.owns_storage(&ty, span)? {
                 return Err(Fault::unsupported(span, "a reduction on a type with allocatable components"));
             }
             let original = if link == Link::None && !is_owner {
