@@ -224,7 +224,8 @@ impl<'a> Checker<'a> {
         let Expr::Global(name) = self.expr(name) else { return };
         let Storage::Constant(name) = self.module.globals[name].storage.clone() else { return };
         let (code, access) = (self.code, self.access(&name, ACCESS_WRITES));
-        self.call(offset_of!(Hooks, scalar_write), &[access, code.value(host), code.value(bytes), code.value(bits)]);
+        let args = [access, code.value(host), code.value(bytes), code.value(bits)];
+        code.when(passes_at(args[1], Type::I8).ne(i64::from(SCALAR_PASS)), || self.call(offset_of!(Hooks, scalar_write), &args));
     }
 
     fn check(&mut self, address: ExprId, bytes: Value<'a>, flags: u32) {
@@ -238,10 +239,13 @@ impl<'a> Checker<'a> {
             Some(8) => (Type::I16, 0x101),
             _ => return call(),
         };
-        let passes = (address & ADDRESS_MASK as i64) / GRANULE as i64 + PASSES as i64;
         let full = (device * 2 + i64::from(read_pass(0) + WRITE_PASS)).to(Type::I8).to(ty) * each;
-        let passes = passes.read_as(Type::Ptr).load(ty);
+        let passes = passes_at(address, ty);
         let passes = if flags & ACCESS_WRITES == 0 { passes | (i64::from(WRITE_PASS) * each) } else { passes };
         code.when(passes.ne(full), call);
     }
+}
+
+fn passes_at(address: Value, ty: Type) -> Value {
+    ((address & ADDRESS_MASK as i64) / GRANULE as i64 + PASSES as i64).read_as(Type::Ptr).load(ty)
 }

@@ -11,6 +11,9 @@ pub const HOOKS: u64 = PASSES - (1 << 16);
 /// A device may read where the byte is its `read_pass`, and also write where this is added.
 pub const WRITE_PASS: u8 = 1;
 
+/// At a scalar's host address, it lets [`Hooks::scalar_write`] be skipped. It is no device's pass.
+pub const SCALAR_PASS: u8 = 1;
+
 pub const fn read_pass(device: usize) -> u8 {
     (2 * device + 2) as u8
 }

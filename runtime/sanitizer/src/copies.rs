@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ompc_runtime::watch::Shape;
 
@@ -63,13 +63,27 @@ impl<F: Fn() -> Finding> Loss<'_, F> {
     }
 }
 
-/// `is_requested` says that the copy is all that its directive or routine is for.
-pub fn download(mapping: &Region, shape: &Shape, clause: Clause, is_requested: bool) {
+/// One execution of a directive or routine.
+#[derive(Clone, Copy)]
+pub struct Occasion {
+    pub number: u64,
+    /// Copying is all that it is for.
+    pub is_update: bool,
+}
+
+impl Occasion {
+    pub fn new(is_update: bool) -> Occasion {
+        static COUNT: AtomicU64 = AtomicU64::new(1);
+        Occasion { number: COUNT.fetch_add(1, Relaxed), is_update }
+    }
+}
+
+pub fn download(mapping: &Region, shape: &Shape, clause: Clause, occasion: Occasion) {
     let (offset, extent, notes) = (mapping.offset().unwrap_or(0), shape.extent(), mapping.notes());
     let mut others = index::overlapping(&extent);
     others.retain(|other| !std::ptr::eq(Arc::as_ptr(other), mapping));
     // Tests wipe the host's copy of a result before they fetch it.
-    let is_wiped = is_requested
+    let is_wiped = occasion.is_update
         && mapping.words(&extent).all(|word| word.with(DEVICE_NEWER) == 0)
         && mapping.has(&extent, HOST_LAST)
         && !mapping.has(&extent, SAME);
@@ -81,10 +95,12 @@ pub fn download(mapping: &Region, shape: &Shape, clause: Clause, is_requested: b
     };
     let (mut overwritten, mut garbled) = (loss(false), loss(true));
     let pending = waits::pending(&extent, clause);
+    // A directive's items may overlap, and it copies only after it has told of them all.
+    let comparable = if notes.downloaded_by == occasion.number { 0 } else { SAME };
     shape.each_run(|run| {
         for word in mapping.words(&run) {
             let (value, fresh, empty) = (word.device(offset), word.with(DEVICE_NEWER), word.without(u8::MAX));
-            let hosts = word.with(HOST_NEWER | HOST_LAST) | word.changed(word.with(SAME));
+            let hosts = word.with(HOST_NEWER | HOST_LAST) | word.changed(word.with(comparable));
             if !is_wiped && word.differs(hosts, offset) {
                 overwritten.add(word.at, hosts, LOST, value);
             }
@@ -104,7 +120,7 @@ pub fn download(mapping: &Region, shape: &Shape, clause: Clause, is_requested: b
     }
     mapping.revoke(&extent);
     let notes = &mut *lock(&mapping.notes);
-    (notes.skipped_download, notes.misdirected) = (None, None);
+    (notes.skipped_download, notes.misdirected, notes.downloaded_by) = (None, None, occasion.number);
 }
 
 /// A copy from another mapping gives the host a new value for this word of `region`.

@@ -11,6 +11,7 @@ use ompc_abi::{Arg, BY_VALUE, FIRSTPRIVATE, FROM, IMPLICIT};
 use ompc_runtime::watch::{self, Action, Event, Item, Name, On, Shape};
 
 use crate::arena::{self, Content};
+use crate::copies::Occasion;
 use crate::region::*;
 use crate::report::{Clause, report};
 use crate::stray::{self, Launch};
@@ -26,7 +27,7 @@ static FIRST_VALUES: Mutex<BTreeMap<u64, Vec<u64>>> = Mutex::new(BTreeMap::new()
 static ON_HOST: Mutex<BTreeMap<u64, (u64, Clause)>> = Mutex::new(BTreeMap::new());
 
 thread_local! {
-    static IS_UPDATING: Cell<bool> = const { Cell::new(false) };
+    static OCCASION: Cell<Occasion> = const { Cell::new(Occasion { number: 0, is_update: false }) };
     /// This thread's kernel, and the mappings that it is watched on because it is `nowait`.
     static LAUNCH: ManuallyDrop<Cell<Option<Running>>> = const { ManuallyDrop::new(Cell::new(None)) };
 }
@@ -59,7 +60,7 @@ impl watch::Watcher for Watcher {
         };
         match event {
             Event::Began(flags) => {
-                IS_UPDATING.set(false);
+                OCCASION.set(Occasion::new(false));
                 waits::begin_directive(flags);
             }
             Event::Ended => {
@@ -67,7 +68,7 @@ impl watch::Watcher for Watcher {
                 waits::end_directive();
             }
             Event::Listed(action, items) => {
-                IS_UPDATING.set(action == Action::Update);
+                OCCASION.set(Occasion::new(action == Action::Update));
                 listed(on, action, items);
             }
             Event::Allocated { address, what } => {
@@ -96,7 +97,7 @@ impl watch::Watcher for Watcher {
             Event::NotCopied { item, .. } => _ = note(item, &|notes, clause| notes.skipped_download = Some(clause)),
             Event::Copying { item, to_device } => match mapping_of(item) {
                 Some(mapping) if to_device => copies::upload(&mapping, &item.shape, Clause::of(item, on)),
-                Some(mapping) => copies::download(&mapping, &item.shape, Clause::of(item, on), IS_UPDATING.get()),
+                Some(mapping) => copies::download(&mapping, &item.shape, Clause::of(item, on), OCCASION.get()),
                 None => {}
             },
             Event::Attached(pointer) => {
@@ -108,7 +109,7 @@ impl watch::Watcher for Watcher {
                 mapping.revoke(&pointer);
             }
             Event::Removing(start) => index::mapping(start, on.device).iter().for_each(copies::unmap),
-            Event::Absent(item) if IS_UPDATING.get() => report_absent(item, on),
+            Event::Absent(item) if OCCASION.get().is_update => report_absent(item, on),
             Event::Absent(_) => {}
             Event::Clashing { item, name, host, place } => {
                 let (bytes, distance) =
@@ -168,6 +169,9 @@ fn bind(on: On, host: Range<u64>, address: u64, name: Name, is_variable: bool) {
     if host.is_empty() || !arena::contains(address) || index::mapping(host.start, on.device).is_some() {
         return;
     }
+    // The routine that makes an association is not told the variable's name.
+    let known = || std::ffi::CString::new(objects::find(host.start, &objects::frames())?.name?).ok();
+    let name = if is_variable { name } else { known().map_or(name, |text| Name::of(Box::leak(text.into()))) };
     let place = if is_variable { watch::Place::named(c"`declare target`") } else { on.place };
     let mapping =
         add_mapping(host.clone(), address, Clause { name, place, column: 0, flags: 0, device: on.device }, is_variable);
@@ -311,7 +315,7 @@ fn routine_writes(on: On, to: Range<u64>, from: Option<u64>) {
                 );
             }
             Some(_) if arena::contains(to.start) => device::wrote_through(&region, &to),
-            Some(offset) if moved(offset) => copies::download(&region, &Shape::contiguous(to.clone()), clause, true),
+            Some(offset) if moved(offset) => copies::download(&region, &Shape::contiguous(to.clone()), clause, Occasion::new(true)),
             _ => host::wrote(&region, &to),
         }
     }

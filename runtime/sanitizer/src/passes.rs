@@ -38,7 +38,10 @@ pub fn granules(range: &Range<u64>, bounds: &Range<u64>) -> impl Iterator<Item =
 }
 
 pub fn grant(granule: u64, device: usize, may_write: bool) {
-    let pass = read_pass(device) + if may_write { WRITE_PASS } else { 0 };
+    set(granule, read_pass(device) + if may_write { WRITE_PASS } else { 0 });
+}
+
+pub fn set(granule: u64, pass: u8) {
     // SAFETY: the table covers every address.
     unsafe { AtomicU8::from_ptr(byte_of(granule)) }.store(pass, Relaxed);
 }

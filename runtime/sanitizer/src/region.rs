@@ -69,6 +69,8 @@ pub struct Notes {
     /// The first `enter data` that no `exit data` has undone.
     pub entered: Option<Clause>,
     pub last_exit: Option<Clause>,
+    /// The number of the last directive that copied from it.
+    pub downloaded_by: u64,
 }
 
 /// Some bytes of one aligned word. A mask has all bits set in the bytes that it selects.
@@ -190,7 +192,9 @@ impl Word<'_> {
         if mask != 0 && (self.host() ^ self.snapshot.load(Relaxed)) & mask != 0 { mask } else { 0 }
     }
 
+    /// A pointer that the program has attached by hand differs by design, and so does not count.
     pub fn differs(self, mask: u64, offset: u64) -> bool {
-        mask != 0 && (self.host() ^ self.device(offset)) & mask != 0
+        let is_pointer = || mask == u64::MAX && crate::arena::contains(self.device(offset));
+        mask != 0 && (self.host() ^ self.device(offset)) & mask != 0 && !is_pointer()
     }
 }

@@ -8,12 +8,15 @@ use ompc_runtime::watch::Place;
 use crate::device::Access;
 use crate::region::{Kind, LOST, Region};
 use crate::report::{At, Clause, Finding};
-use crate::{index, lock, stray};
+use crate::{index, lock, passes, stray};
 
 pub const NAME: &str = "scalar-result-lost";
 
 /// Reads of lost values, by the scalar's address. The next directive decides whether each counts.
 static READS: Mutex<Vec<(u64, Finding, At)>> = Mutex::new(Vec::new());
+
+/// The addresses that have a `SCALAR_PASS`.
+static PASSED: Mutex<Vec<u64>> = Mutex::new(Vec::new());
 
 fn is_scalar(region: &Region) -> bool {
     matches!(&region.kind, Kind::Loss(finding) if finding.name == NAME)
@@ -29,11 +32,15 @@ pub unsafe extern "C" fn written(access: *const abi::Access, host: u64, bytes: u
     let update = |region: &Region| {
         for word in region.words(&range) {
             let is_lost = (word.host() ^ bits << (8 * (host % 8))) & word.mask != 0;
-            // Threads that only read the marks do not slow each other down.
-            if is_lost && (word.with(LOST) == 0 || word.changed(word.mask) != 0) {
+            if is_lost {
                 word.remember(word.mask, word.host());
                 word.mark(word.mask, LOST);
-            } else if !is_lost {
+                // The region's later writes, of which a temporary has millions, go unnoted.
+                if bytes >= abi::GRANULE {
+                    lock(&PASSED).push(host);
+                    passes::set(host, abi::SCALAR_PASS);
+                }
+            } else {
                 word.mark(word.with(LOST), 0);
             }
         }
@@ -76,6 +83,7 @@ pub fn launching(place: Place, words: &[u64]) {
     let directive = At::of(place);
     lock(&READS).retain(|(address, _, at)| !(at.line == directive.line && words.contains(address)));
     report_reads();
+    lock(&PASSED).drain(..).for_each(|host| passes::set(host, 0));
     for &word in words {
         let mut known = None;
         index::visit(0, word..word.saturating_add(1), |_, regions| {

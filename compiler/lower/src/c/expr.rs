@@ -244,7 +244,7 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     pub fn load(&mut self, place: &Place, span: Span) -> Result<Value> {
-        if let Some(copy) = self.aligned_copy(place, span)? {
+        if let Some(copy) = self.aligned_copy(place, true, span)? {
             return self.load(&copy, span);
         }
         let (b, ty) = (self.b(), place.ty.unqualified());
@@ -275,19 +275,21 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     /// Devices reach a packed member only a byte at a time.
-    fn aligned_copy(&mut self, place: &Place, span: Span) -> Result<Option<Place>> {
+    fn aligned_copy(&mut self, place: &Place, is_read: bool, span: Span) -> Result<Option<Place>> {
         let Some(ty) = place.ty.if_misaligned().filter(|ty| !matches!(ty.kind(), Kind::Array(..))) else {
             return Ok(None);
         };
         let copy = self.new_object("", &ty, span)?;
-        self.cx.b.copy(copy.address, place.address, self.cx.b.size(ty.size(span)?), 1);
+        if is_read {
+            self.cx.b.copy(copy.address, place.address, self.cx.b.size(ty.size(span)?), 1);
+        }
         Ok(Some(Place { bits: place.bits, ..copy }))
     }
 
     /// Converts and stores `value`, and gives what the place then holds.
     pub fn assign(&mut self, place: &Place, value: Value, span: Span) -> Result<Value> {
         let b = self.b();
-        if let Some(copy) = self.aligned_copy(place, span)? {
+        if let Some(copy) = self.aligned_copy(place, place.bits.is_some(), span)? {
             let value = self.assign(&copy, value, span)?;
             b.copy(place.address, copy.address, b.size(copy.ty.size(span)?), 1);
             return Ok(value);
