@@ -24,6 +24,13 @@ const HOST_FLAGS: &[&str] = &[
     "-fno-optimize-sibling-calls", "-fstack-reuse=none", "-mstringop-strategy=libcall", "-Wno-tsan",
 ];
 
+/// These would make a load that the program does not, or merge accesses from different lines.
+#[rustfmt::skip]
+const MISLEADING_OPTIMISATIONS: &[&str] = &[
+    "tree-loop-im", "tree-pre", "code-hoisting", "hoist-adjacent-loads", "tree-cselim", "ipa-sra", "ipa-icf",
+    "tree-tail-merge", "crossjumping",
+];
+
 pub fn check_flags(flags: &Flags) -> Result<()> {
     if !flags.sanitize {
         return Ok(());
@@ -47,6 +54,7 @@ pub fn host_flags(flags: &Flags, language: Language) -> Vec<String> {
     let mut added = Vec::new();
     if flags.sanitize {
         added.extend(HOST_FLAGS.iter().map(|flag| flag.to_string()));
+        added.extend(MISLEADING_OPTIMISATIONS.iter().map(|name| format!("-fno-{name}")));
     }
     if flags.sanitize && language != Language::Fortran {
         added.extend(BUILT_INS.iter().map(|name| format!("-fno-builtin-{name}")));

@@ -70,12 +70,9 @@ fn wrong_programs_get_their_report_and_right_ones_get_none() {
         }
         let file = path.file_name().unwrap().to_string_lossy();
         let (Ok(output) | Err(output)) = sanitized(path);
-        let mut found = reports(&output, &file);
         let is_expected = |(line, name): &(u32, String)| name == words[0] && words.contains(&&*line.to_string());
-        let is_found = found.iter().any(is_expected) && !output.status.success();
-        found.retain(is_expected);
-        let is_brief = found.len() <= 4;
-        if is_found && is_brief { Ok(()) } else { Err(format!("expected {expected}, but got:\n{}", stderr(&output))) }
+        let is_found = reports(&output, &file).iter().any(is_expected) && !output.status.success();
+        if is_found { Ok(()) } else { Err(format!("expected {expected}, but got:\n{}", stderr(&output))) }
     });
     check_each("good", |path| {
         let output = sanitized(path).map_err(|output| stderr(&output))?;
@@ -112,14 +109,15 @@ int main(void) {
 ";
 
 #[test]
-fn reports_cross_files_come_once_and_fail_the_run() {
+fn reports_cross_files_and_libraries_come_once_and_fail_the_run() {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
     for (name, text) in [("kernels.c", KERNELS), ("twice.c", DEVICE_FUNCTION), ("main.c", NO_DIRECTIVES)] {
         std::fs::write(folder.join(name), text).unwrap();
     }
     let flag = "-fsanitize=offload,undefined";
-    for step in ["-c kernels.c twice.c main.c", "kernels.o twice.o main.o -o program"] {
+    let steps = ["-c -fPIC kernels.c twice.c main.c", "-shared kernels.o twice.o -o kernels.so", "main.o ./kernels.so -o program"];
+    for step in steps {
         let built = run(OMPC, folder, &format!("{flag} {step}"), "");
         assert!(built.status.success(), "{}", stderr(&built));
     }

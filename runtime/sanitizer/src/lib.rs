@@ -20,7 +20,7 @@ mod stray;
 mod waits;
 
 use std::ffi::{c_int, c_void};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use ompc_abi::sanitizer::Hooks;
 
@@ -44,7 +44,21 @@ unsafe extern "C" {
     fn on_exit(handler: extern "C" fn(status: c_int, _: *mut c_void), _: *mut c_void) -> c_int;
 }
 
-extern "C" fn start() {
+/// A shared library brings its own copy of the runtime, but the process uses the first that the loader finds.
+extern "C" fn start_first_copy() {
+    // SAFETY: the symbol is the function below, or absent from a static program.
+    let first: Option<extern "C" fn()> =
+        unsafe { std::mem::transmute(libc::dlsym(libc::RTLD_DEFAULT, c"ompc_sanitizer_start".as_ptr())) };
+    first.unwrap_or(ompc_sanitizer_start)();
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompc_sanitizer_start() {
+    static STARTED: Once = Once::new();
+    STARTED.call_once(start);
+}
+
+fn start() {
     if !(passes::start(Hooks { access: device::access, scalar_write: scalars::written }) && arena::start()) {
         report::say("ompc: error: -fsanitize=offload cannot reserve its address space; lift any `ulimit -v`\n");
         ompc_runtime::watch::exit(1);
@@ -66,4 +80,4 @@ extern "C" fn finish(status: c_int, _: *mut c_void) {
 /// Before any unit registers.
 #[used]
 #[unsafe(link_section = ".init_array.00098")]
-static START: extern "C" fn() = start;
+static START: extern "C" fn() = start_first_copy;

@@ -85,8 +85,7 @@ fn examine(access: Access, range: &Range<u64>, device: usize) -> Option<Range<u6
             range.start,
             launch.place
         );
-        let name = if access.flags() & ACCESS_INDIRECT != 0 { "pointee-not-mapped" } else { "unmapped-pointer" };
-        report(&access.at(), name, variable, text);
+        report(&access.at(), "unmapped-pointer", variable, text);
         directives::stop();
     }
     let is_hosts = |range: &Range<u64>| {

@@ -1,4 +1,4 @@
-// expect: copy-back-overwrites-host line 6 or 8 static-only
+// expect: copy-back-overwrites-host line 6 or 8
 #include <stdio.h>
 int main(void) {
   int a[100], total = 0;

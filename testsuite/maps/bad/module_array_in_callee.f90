@@ -1,4 +1,4 @@
-! expect: unmapped-pointer line 8 or 15 static-only
+! expect: unmapped-pointer line 8 or 15
 module table
   integer, allocatable :: t(:)
   !$omp declare target(t)

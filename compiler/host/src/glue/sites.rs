@@ -118,7 +118,7 @@ impl Writer<'_> {
             Some(ElementMaps::Mapper(function)) => mapper = self.operand(function),
             Some(ElementMaps::Owned(parts)) => {
                 owned = format!("OWNED_{index}");
-                let _ = writeln!(out, "    const {owned}: List<OwnedPart> = {};", owned_parts(parts));
+                let _ = writeln!(out, "    const {owned}: List<OwnedPart> = {};", owned_parts(&map.item, parts));
             }
             None => {}
         }
@@ -137,9 +137,11 @@ impl Writer<'_> {
     }
 }
 
-fn owned_parts(parts: &[OwnedPart]) -> String {
+/// Errors name each part along with its `owner`.
+fn owned_parts(owner: &str, parts: &[OwnedPart]) -> String {
     list(parts.iter().map(|OwnedPart { name, offset, rank, element_size, parts }| {
-        let (name, parts) = (text(name), owned_parts(parts));
+        let name = format!("{owner}%{name}");
+        let (name, parts) = (text(&name), owned_parts(&name, parts));
         format!(
             "OwnedPart {{ name: {name}, offset: {offset}, rank: {rank}, element_size: {element_size}, parts: {parts} }}"
         )

@@ -7,6 +7,7 @@ use super::item::Item;
 use super::table::{EntryId, Table};
 use crate::foreign::{host_bytes, host_word};
 use crate::stream::{Stream, trace};
+use crate::watch::Event;
 
 pub(super) type PointerBytes = smallvec::SmallVec<[u8; 16]>;
 
@@ -56,6 +57,7 @@ impl Table {
                 entry.known_pointers.push(item.pointer.start);
             }
         }
+        stream.tell(Event::Attached(item.pointer.clone()));
         if self.set_pointer(&item.pointer, pointee) {
             trace!(stream, "attach the pointer at {:#x} to {item}", item.pointer.start);
             changed.push(item.pointer.start);
