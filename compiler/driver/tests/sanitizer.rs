@@ -116,7 +116,11 @@ fn reports_cross_files_and_libraries_come_once_and_fail_the_run() {
         std::fs::write(folder.join(name), text).unwrap();
     }
     let flag = "-fsanitize=offload,undefined";
-    let steps = ["-c -fPIC kernels.c twice.c main.c", "-shared kernels.o twice.o -o kernels.so", "main.o ./kernels.so -o program"];
+    let steps = [
+        "-c -fPIC kernels.c twice.c main.c",
+        "-shared kernels.o twice.o -o kernels.so",
+        "main.o ./kernels.so -o program",
+    ];
     for step in steps {
         let built = run(OMPC, folder, &format!("{flag} {step}"), "");
         assert!(built.status.success(), "{}", stderr(&built));

@@ -225,7 +225,9 @@ impl<'a> Checker<'a> {
         let Storage::Constant(name) = self.module.globals[name].storage.clone() else { return };
         let (code, access) = (self.code, self.access(&name, ACCESS_WRITES));
         let args = [access, code.value(host), code.value(bytes), code.value(bits)];
-        code.when(passes_at(args[1], Type::I8).ne(i64::from(SCALAR_PASS)), || self.call(offset_of!(Hooks, scalar_write), &args));
+        code.when(passes_at(args[1], Type::I8).ne(i64::from(SCALAR_PASS)), || {
+            self.call(offset_of!(Hooks, scalar_write), &args)
+        });
     }
 
     fn check(&mut self, address: ExprId, bytes: Value<'a>, flags: u32) {

@@ -179,7 +179,9 @@ pub unsafe fn run(registered: &Registered, words: &mut Words, stream: &mut Strea
     }
     // SAFETY: the words are the arguments, then the derived words, then the hidden ones.
     let launched = unsafe { device.launch(stream.queue(), loaded.function, words, &geometry) };
-    launched.and_then(|()| stream.synchronize()).map_err(|cause| error!("the kernel failed: {cause}; if a map is wrong, -fsanitize=offload names it"))?;
+    launched
+        .and_then(|()| stream.synchronize())
+        .map_err(|cause| error!("the kernel failed: {cause}; if a map is wrong, -fsanitize=offload names it"))?;
     match stream.lane.console.filter(|_| loaded.hidden.contains(&HiddenWord::Console)) {
         // SAFETY: all that a unit points to is static.
         Some(address) => console::drain(address, unsafe { items(&registered.unit.messages) }, stream),

@@ -315,7 +315,9 @@ fn routine_writes(on: On, to: Range<u64>, from: Option<u64>) {
                 );
             }
             Some(_) if arena::contains(to.start) => device::wrote_through(&region, &to),
-            Some(offset) if moved(offset) => copies::download(&region, &Shape::contiguous(to.clone()), clause, Occasion::new(true)),
+            Some(offset) if moved(offset) => {
+                copies::download(&region, &Shape::contiguous(to.clone()), clause, Occasion::new(true))
+            }
             _ => host::wrote(&region, &to),
         }
     }
