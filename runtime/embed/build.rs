@@ -1,11 +1,14 @@
 //! Builds the runtime and the sanitizer with a nested cargo, and reduces each to one object that exports only `ompc_*`.
 
 use std::hash::{DefaultHasher, Hasher};
+use std::mem::offset_of;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use object::elf::{ELFOSABI_GNU, Ident, STB_GNU_UNIQUE, Sym64};
+use object::{Endianness, Object, ObjectSection, ObjectSymbol};
 
 const PROFILE: &str = "embedded-runtime";
 
@@ -48,8 +51,35 @@ fn isolate(name: &str, archive: &Path, out: &Path) -> Result<PathBuf> {
         .args([&object, archive]))?;
     let trim = ["--wildcard", "--keep-global-symbol=ompc_*", "--strip-debug", "--remove-section=.llvm*"];
     run(Command::new("objcopy").args(trim).arg(&object))?;
+    make_exports_unique(&object)?;
     run(Command::new("ar").arg("rcsD").args([&library, &object]))?;
     Ok(library)
+}
+
+/// The loader keeps one definition of a unique symbol in a process, even among libraries that are opened with
+/// RTLD_LOCAL. So each program and library can carry the runtime, and all use the first.
+fn make_exports_unique(path: &Path) -> Result<()> {
+    let bytes = fs::read(path)?;
+    let file = object::File::parse(&*bytes)?;
+    let exports = file.symbols().filter(|symbol| symbol.is_global() && symbol.is_definition());
+    let exports: Vec<&str> = exports.map(|symbol| symbol.name()).collect::<Result<_, _>>()?;
+    // A definition is chosen when it is first looked up, so each copy refers to all of its own.
+    let words: String = exports.iter().map(|name| format!(".quad {name}\n")).collect();
+    let [source, table, joined] = ["s", "table", "joined"].map(|ending| path.with_extension(ending));
+    fs::write(&source, format!(".section .data.ompc_exports, \"awR\"\n.balign 8\n{words}"))?;
+    run(Command::new("as").args(["--noexecstack", "-o"]).args([&table, &source]))?;
+    run(Command::new("ld").args(["-r", "-o"]).args([&joined, path, &table]))?;
+
+    let mut bytes = fs::read(joined)?;
+    let file = object::File::parse(&*bytes)?;
+    let (symbols, _) = file.section_by_name(".symtab").and_then(|table| table.file_range()).context("no symbols")?;
+    let exports = file.symbols().filter(|symbol| symbol.is_global() && symbol.is_definition());
+    for index in exports.map(|symbol| symbol.index().0).collect::<Vec<_>>() {
+        let info = symbols as usize + index * size_of::<Sym64<Endianness>>() + offset_of!(Sym64<Endianness>, st_info);
+        bytes[info] = STB_GNU_UNIQUE << 4 | bytes[info] & 0xf;
+    }
+    bytes[offset_of!(Ident, os_abi)] = ELFOSABI_GNU;
+    Ok(fs::write(path, bytes)?)
 }
 
 fn run(command: &mut Command) -> Result<()> {

@@ -4,7 +4,9 @@ mod bench;
 mod cases;
 mod conform;
 mod devices;
+mod dist;
 mod images;
+mod installation;
 mod kit;
 mod process;
 mod test;
@@ -39,6 +41,8 @@ enum Task {
     Conform(conform::Options),
     /// Write a folder with every test program prebuilt, and a script that runs them on a GPU node
     GpuKit(kit::Options),
+    /// Write a release tarball into target/dist
+    Dist,
     /// Time kernels on the CPU device against the same loops under the host compiler
     Bench,
 }
@@ -46,6 +50,7 @@ enum Task {
 fn run(task: Task) -> Result<bool> {
     match task {
         Task::Test(options) => test::run(&options),
+        Task::Dist => dist::run(),
         Task::Bench => bench::run(),
         Task::Conform(options) => conform::run(&options),
         Task::GpuKit(options) => kit::run(&options),

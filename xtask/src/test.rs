@@ -19,15 +19,24 @@ pub struct Options {
     /// Run only the test programs whose name matches this regular expression
     #[arg(long, conflicts_with = "package")]
     programs: Option<Regex>,
+    /// Only install from a git URL and from the tarball, and use what that gives
+    #[arg(long, conflicts_with_all = ["package", "programs"])]
+    installation: bool,
 }
 
 pub fn run(options: &Options) -> Result<bool> {
     let mut tallies = Vec::new();
-    if options.programs.is_none() {
+    if options.programs.is_none() && !options.installation {
         tallies.push(unit_tests(&options.package)?);
     }
-    if options.package.is_empty() {
+    if options.package.is_empty() && !options.installation {
         tallies.push(programs(options.programs.clone())?);
+    }
+    if options.package.is_empty() && options.programs.is_none() {
+        tools::install(tools::COMPILERS)?;
+        let has_passed =
+            crate::installation::test().inspect_err(|failure| println!("installation: {failure:#}")).is_ok();
+        tallies.push(Tally { passed: has_passed.into(), failed: (!has_passed).into() });
     }
     let passed: usize = tallies.iter().map(|tally| tally.passed).sum();
     let failed: usize = tallies.iter().map(|tally| tally.failed).sum();

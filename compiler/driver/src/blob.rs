@@ -17,6 +17,7 @@ const NEEDS_LINK: u32 = 1;
 
 pub struct Blob<'a> {
     pub needs_link: bool,
+    hash: u64,
     payload: &'a [u8],
 }
 
@@ -59,12 +60,18 @@ pub fn split(mut section: &[u8]) -> Result<Vec<Blob<'_>>> {
         if stable_hash(payload) != hash {
             bail!("an object file's device code is damaged");
         }
-        blobs.push(Blob { needs_link: flags & NEEDS_LINK != 0, payload });
+        blobs.push(Blob { needs_link: flags & NEEDS_LINK != 0, hash, payload });
     }
     Ok(blobs)
 }
 
 impl Blob<'_> {
+    /// A symbol that its object defines. Kernels that copy code out of a shared library refer to it, so that they
+    /// cannot run with a changed library, and so that build tools see the change.
+    pub fn fingerprint(&self) -> String {
+        format!("ompc_relink_if_missing_{:016x}", self.hash)
+    }
+
     /// The module, and the arguments that it was compiled with.
     pub fn decode(&self) -> Result<(Module, Vec<String>)> {
         let mut text = String::new();

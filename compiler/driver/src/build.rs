@@ -5,8 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, bail};
+use ompc_source::{decode, encode};
 
+use crate::dependencies::Rule;
 use crate::flags::{Flags, Input, Language, Source, Stage};
+use crate::report::Reported;
 use crate::support::Support;
 use crate::tools::{self, Tool};
 use crate::{compile, link};
@@ -14,12 +17,23 @@ use crate::{compile, link};
 pub struct Session<'a> {
     pub flags: &'a Flags,
     pub support: Support,
+    work: PathBuf,
 }
 
 #[rustfmt::skip]
 const FORTRAN_FLAGS: &[&str] = &["-J", "-cpp", "-ffree-", "-ffixed-", "-fdefault-", "-fimplicit-none", "-fallow-", "-fbacktrace"];
 
-impl Session<'_> {
+impl<'a> Session<'a> {
+    /// `work` is a temporary folder.
+    pub fn new(flags: &'a Flags, work: &Path) -> Session<'a> {
+        Session { flags, support: Support::new(work), work: work.into() }
+    }
+
+    /// Where the host compiler writes a rule for make, before ompc's own headers are taken out.
+    pub fn draft_rule(&self) -> PathBuf {
+        self.work.join("rule.d")
+    }
+
     /// The host compiler, with the user's flags and those that every run of it needs.
     pub fn host_command(&self, language: Language) -> Result<(Tool, Command)> {
         let compiler = tools::host_compiler(language);
@@ -45,6 +59,9 @@ impl Session<'_> {
         } else {
             command.arg("-isystem").arg(self.support.headers()?);
         }
+        if self.flags.host_texts().any(|flag| flag.starts_with("-g")) {
+            command.arg(format!("-fdebug-prefix-map={}=ompc", self.support.root().display()));
+        }
         Ok((compiler, command))
     }
 }
@@ -57,18 +74,19 @@ pub fn source_arguments(source: &Source) -> Vec<OsString> {
 pub fn build(flags: &Flags) -> Result<()> {
     crate::sanitize::check_flags(flags)?;
     let work = tools::temporary_folder()?;
-    let session = Session { flags, support: Support::new(work.path()) };
+    let session = Session::new(flags, work.path());
     let count = flags.sources().count();
     let leaves_all_to_host = match flags.stage {
         Stage::HostOnly => true,
-        Stage::Check | Stage::Emit(_) if count == 0 => bail!("no C or Fortran source file was given"),
-        Stage::Link => flags.inputs.is_empty(),
+        Stage::Emit(_) if count == 0 => bail!("no C or Fortran source file was given"),
+        Stage::Link | Stage::DeviceLink => flags.inputs.is_empty(),
         _ => count == 0,
     };
     if leaves_all_to_host {
         return host_only(&session);
     }
-    if count > 1 && flags.output.is_some() && !matches!(flags.stage, Stage::Link | Stage::Check) {
+    let links = matches!(flags.stage, Stage::Link | Stage::DeviceLink);
+    if count > 1 && flags.output.is_some() && !links {
         bail!("`-o` names one file, but {count} sources were given");
     }
     if let Some(source) =
@@ -76,7 +94,7 @@ pub fn build(flags: &Flags) -> Result<()> {
     {
         bail!("the output would overwrite `{}`", source.path.display());
     }
-    let mut linked = Vec::new();
+    let (mut linked, mut has_failed) = (Vec::new(), false);
     for (index, input) in flags.inputs.iter().enumerate() {
         let source = match input {
             Input::Source(source) => source,
@@ -89,15 +107,31 @@ pub fn build(flags: &Flags) -> Result<()> {
         std::fs::create_dir(&folder)?;
         let named = |ending: &str| PathBuf::from(source.path.file_name().unwrap_or_default()).with_extension(ending);
         let output = match flags.stage {
-            Stage::Link | Stage::Check => folder.join(named("o")),
+            _ if links => folder.join(named("o")),
             Stage::Emit(_) => flags.output.clone().unwrap_or("-".into()),
             Stage::Assembly => flags.output.clone().unwrap_or(named("s")),
             _ => flags.output.clone().unwrap_or(named("o")),
         };
-        compile::compile(&session, source, &output, &folder)?;
+        // As with gcc, an error in one file does not hide those in the next.
+        match compile::compile(&session, source, &output, &folder) {
+            Err(error) if error.is::<Reported>() => has_failed = true,
+            result => result?,
+        }
         linked.push(output.into());
     }
-    if matches!(flags.stage, Stage::Link) { link::link(&session, &linked, work.path()) } else { Ok(()) }
+    match flags.stage {
+        _ if has_failed => Err(Reported.into()),
+        Stage::Link => link::link(&session, &linked, work.path()),
+        Stage::DeviceLink => link::link_device_code(&session, &linked, work.path()),
+        // Files in other languages, such as assembly, are still the host compiler's to compile.
+        Stage::Object => {
+            flags.linker_texts().filter(|name| name.ends_with(".s") || name.ends_with(".S")).try_for_each(|name| {
+                let (compiler, mut command) = session.host_command(Language::C)?;
+                compiler.run(command.args(["-c", name]))
+            })
+        }
+        _ => Ok(()),
+    }
 }
 
 fn is_same_file(first: &Path, second: &Path) -> bool {
@@ -119,10 +153,23 @@ fn host_only(session: &Session) -> Result<()> {
             Input::ForLinker(argument) => command.arg(argument),
         };
     }
-    command.args(&flags.dependencies).args(flags.output.iter().flat_map(|output| [Path::new("-o"), output]));
-    compiler.run(command.args(match flags.stage {
-        Stage::Object => Some("-c"),
-        Stage::Assembly => Some("-S"),
-        _ => None,
-    }))
+    let only_source = flags.sources().next().filter(|_| flags.sources().count() == 1);
+    let rule = only_source.and_then(|source| Rule::wanted(flags, source));
+    command
+        .args(rule.as_ref().map_or(flags.dependencies.clone(), |rule| rule.host_flags(flags, &session.draft_rule())));
+    if let Some(source) =
+        only_source.filter(|source| source.language == Language::Fortran && !flags.has("-P") && !flags.has("-dM"))
+    {
+        let text = crate::fortran::with_includes(flags, source, &decode(&compiler.output(&mut command)?));
+        tools::write(flags.output.as_deref().unwrap_or(Path::new("-")), &encode(&text))?;
+    } else {
+        command.args(flags.output.iter().flat_map(|output| [Path::new("-o"), output]));
+        compiler.run(command.args(match flags.stage {
+            Stage::Object => Some("-c"),
+            Stage::Assembly => Some("-S"),
+            Stage::Syntax => Some("-fsyntax-only"),
+            _ => None,
+        }))?;
+    }
+    rule.map_or(Ok(()), |rule| rule.publish(session, &session.draft_rule()))
 }

@@ -10,7 +10,6 @@ use crate::build::Session;
 use crate::flags::{Flags, Stage};
 use crate::front::{Offload, Translation, translate};
 use crate::report::{self, Files, Reported};
-use crate::support::Support;
 use crate::{compile, tools};
 
 /// One fix may uncover another mistake, and two may want the same text.
@@ -23,7 +22,7 @@ pub fn check(mut flags: Flags, fixes: bool) -> Result<()> {
     let work = tools::temporary_folder()?;
     flags.keep_modules_in(work.path());
     (flags.stage, flags.messages.shows_extra) = (Stage::Check, true);
-    let session = Session { flags: &flags, support: Support::new(work.path()) };
+    let session = Session::new(&flags, work.path());
     for round in 0.. {
         let (units, is_whole) = read(&session, work.path())?;
         let files = Files::default();
@@ -49,7 +48,7 @@ fn read(session: &Session, work: &Path) -> Result<(Vec<Offload>, bool)> {
     let (mut units, mut is_whole, object) = (Vec::new(), true, work.join("host.o"));
     for source in session.flags.sources() {
         // The host compiler finds the other errors, and writes the modules that later files use.
-        let unit = translate(session, source, &object).and_then(|translation| match translation {
+        let unit = translate(session, source).and_then(|translation| match translation {
             Translation::Offload(unit) => compile::compile_host(session, source, &unit, &object).map(|()| Some(*unit)),
             Translation::HostOnly { .. } => compile::compile(session, source, &object, work).map(|()| None),
         });

@@ -1,6 +1,7 @@
 //! Device code and glue, as object files.
 
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use ompc_backend::DeviceCode;
@@ -60,18 +61,21 @@ impl<'a> DeviceUnit<'a> {
 
     pub fn glue(&self) -> String {
         let DeviceUnit { file, module, code, requires_unified_memory, ir } = self;
+        let has_procedures = module.functions.values().any(|function| !function.is_kernel && function.body.is_some());
+        let blobs = blob::split(ir.as_deref().filter(|_| has_procedures).unwrap_or_default());
         Glue {
             file,
             module,
             code,
             requires_unified_memory: *requires_unified_memory,
             ir_size: ir.as_ref().map(Vec::len),
+            fingerprint: blobs.ok().and_then(|blobs| Some(blobs.first()?.fingerprint())),
         }
         .source()
     }
 
     /// Writes the objects into `work`.
-    pub fn objects(&self, work: &Path) -> Result<Vec<PathBuf>> {
+    pub fn objects(&self, work: &Path) -> Result<Vec<OsString>> {
         let glue = self.glue();
         tools::write(&work.join("glue.rs"), glue.as_bytes())?;
         self.ir.iter().try_for_each(|ir| tools::write(&work.join(IR_FILE), ir))?;
@@ -90,9 +94,10 @@ impl<'a> DeviceUnit<'a> {
         rustc
             .run(&mut command)
             .map_err(|error| anyhow::anyhow!("cannot compile the glue for `{}`: {error:#}", self.file))?;
-        let mut objects = vec![work.join("glue.o")];
+        let mut objects = vec![work.join("glue.o").into()];
+
         if !self.code.cpu_object.is_empty() {
-            objects.push(work.join("cpu.o"));
+            objects.push(work.join("cpu.o").into());
             tools::write(&work.join("cpu.o"), &self.code.cpu_object)?;
         }
         Ok(objects)

@@ -7,9 +7,10 @@ use anyhow::Result;
 use ompc_check::Syntax;
 use ompc_lower::{FortranOptions, Modules};
 use ompc_parse::fortran::{self, Form, Tree, module_file};
-use ompc_source::decode;
+use ompc_source::{SourceText, decode, line_marker};
 
 use crate::build::Session;
+use crate::dependencies::Rule;
 use crate::flags::{Flags, Language, Source};
 use crate::front::{Offload, Translation, preprocess};
 use crate::tools;
@@ -53,41 +54,81 @@ fn options(flags: &Flags) -> FortranOptions {
     }
 }
 
-pub fn translate(session: &Session, source: &Source, output: &Path) -> Result<Translation> {
-    let (flags, form) = (session.flags, form(session.flags, source));
-    let text = if is_preprocessed(flags, source) {
-        preprocess(session, source, output)?
-    } else {
-        decode(&tools::read(&source.path)?)
-    };
-    let own_folder = source
-        .path
-        .parent()
-        .map(Path::to_path_buf)
-        .filter(|folder| !folder.as_os_str().is_empty())
-        .unwrap_or(".".into());
-    let mut folders = [vec![own_folder.clone()], flags.values_of("-I"), flags.values_of("-J")].concat();
-    let compilers_own = std::cell::OnceCell::new();
-    let find = |folders: &[PathBuf], name: &str| {
+/// Where included files and modules are looked for: first the source's own folder.
+struct Search {
+    folders: Vec<PathBuf>,
+    compilers_own: std::cell::OnceCell<Vec<PathBuf>>,
+}
+
+impl Search {
+    fn new(flags: &Flags, source: &Source) -> Search {
+        let own = source.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        Search {
+            folders: [vec![own.into()], flags.values_of("-I"), flags.values_of("-J")].concat(),
+            compilers_own: Default::default(),
+        }
+    }
+
+    fn find(&self, name: &str) -> Option<PathBuf> {
         let within = |folders: &[PathBuf]| folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file());
-        within(folders).or_else(|| within(compilers_own.get_or_init(compiler_folders)))
-    };
-    let include = |name: &str, including: &str| {
-        let beside = Path::new(including).parent().map(|folder| folder.join(name)).filter(|path| path.is_file());
-        let path = find(&folders, name).or(beside)?;
-        Some((
-            path.strip_prefix("./").unwrap_or(&path).to_string_lossy().into_owned(),
-            decode(&std::fs::read(&path).ok()?),
-        ))
-    };
-    let expanded = fortran::expand_includes(&source.path.to_string_lossy(), &text, form, &include);
+        within(&self.folders).or_else(|| within(self.compilers_own.get_or_init(compiler_folders)))
+    }
+
+    fn expand_includes(&self, source: &Source, text: &str, form: Form) -> SourceText {
+        fortran::expand_includes(&source.path.to_string_lossy(), text, form, &|name: &str, including: &str| {
+            let beside = Path::new(including).parent().map(|folder| folder.join(name)).filter(|path| path.is_file());
+            let path = self.find(name).or(beside)?;
+            Some((
+                path.strip_prefix("./").unwrap_or(&path).to_string_lossy().into_owned(),
+                decode(&std::fs::read(&path).ok()?),
+            ))
+        })
+    }
+}
+
+/// Preprocessed text with its INCLUDE files in place. Build tools read its line markers to learn what it depends on.
+pub fn with_includes(flags: &Flags, source: &Source, text: &str) -> String {
+    let expanded = Search::new(flags, source).expand_includes(source, text, form(flags, source));
+    let (mut whole, mut expected) = (String::new(), None);
+    for span in expanded.line_spans() {
+        let (location, line) = (expanded.locate(span), expanded.slice(span));
+        let is_marker = line.starts_with("# ");
+        if expected != Some((location.file.clone(), location.line)) && !is_marker {
+            whole += &(line_marker(&location) + "\n");
+        }
+        whole += &format!("{line}\n");
+        expected = (!is_marker).then(|| (location.file, location.line + 1));
+    }
+    whole
+}
+
+pub fn translate(session: &Session, source: &Source) -> Result<Translation> {
+    let (flags, form) = (session.flags, form(session.flags, source));
+    let text =
+        if is_preprocessed(flags, source) { preprocess(session, source)? } else { decode(&tools::read(&source.path)?) };
+    let mut search = Search::new(flags, source);
+    let expanded = search.expand_includes(source, &text, form);
     if !flags.is_check() && !fortran::has_device_directives(&expanded, form) {
         return Ok(Translation::HostOnly { text });
     }
     let tree = fortran::parse(&expanded, form);
-    folders.insert(0, ".".into());
-    folders.push(session.support.fortran_module()?);
-    let modules = read_modules(&tree, &|name| find(&folders, name));
+    let own_folder = search.folders[0].clone();
+    search.folders.insert(0, ".".into());
+    search.folders.push(session.support.fortran_module()?);
+    let module_paths = std::cell::RefCell::new(Vec::new());
+    let modules =
+        read_modules(&tree, &|name| search.find(name).inspect(|path| module_paths.borrow_mut().push(path.clone())));
+    if let Some(rule) = Rule::wanted(flags, source) {
+        let folder = flags.values_of("-J").pop().unwrap_or_default();
+        let defined = tree.units.iter().filter(|unit| unit.kind == fortran::ast::UnitKind::Module);
+        let sources = expanded.files().into_iter().map(PathBuf::from).filter(|path| path.is_file());
+        let inputs: Vec<PathBuf> = sources.chain(module_paths.take()).collect();
+        rule.publish_own(
+            session,
+            &defined.map(|unit| folder.join(format!("{}.mod", unit.name))).collect::<Vec<_>>(),
+            &inputs,
+        )?;
+    }
     let (tree, expanded) = match ompc_lower::with_recorded_directives(&expanded, &modules, form) {
         Some(extended) => (fortran::parse(&extended, form), extended),
         None => (tree, expanded),

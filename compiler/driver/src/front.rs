@@ -1,7 +1,6 @@
 //! From a source file to IR and rewritten host source.
 
 use std::ffi::OsString;
-use std::path::Path;
 
 use anyhow::{Result, anyhow};
 use ompc_check::Syntax;
@@ -9,7 +8,8 @@ use ompc_lower::{COptions, Lowered};
 use ompc_source::{Diagnostic, Fault, Severity, SourceText, Span, decode};
 
 use crate::build::{Session, source_arguments};
-use crate::flags::{Language, Source, Stage};
+use crate::dependencies::Rule;
+use crate::flags::{Language, Source};
 use crate::{report, tools};
 
 pub enum Translation {
@@ -63,11 +63,11 @@ const REFUSED_FLAGS: &[&str] = &[
     "-fsingle-precision-constant",
 ];
 
-pub fn translate(session: &Session, source: &Source, output: &Path) -> Result<Translation> {
+pub fn translate(session: &Session, source: &Source) -> Result<Translation> {
     let flags = session.flags;
     let translation = match source.language {
-        Language::Fortran => crate::fortran::translate(session, source, output)?,
-        Language::C | Language::Cxx => c_family(session, source, output)?,
+        Language::Fortran => crate::fortran::translate(session, source)?,
+        Language::C | Language::Cxx => c_family(session, source)?,
     };
     if let Translation::Offload(offload) = &translation {
         if let Some(flag) =
@@ -90,26 +90,17 @@ pub fn translate(session: &Session, source: &Source, output: &Path) -> Result<Tr
     Ok(translation)
 }
 
-/// Also writes the dependency file, since only this step sees the real inputs.
-pub fn preprocess(session: &Session, source: &Source, output: &Path) -> Result<String> {
+/// For C and C++, also writes the rule for make, since only this step sees the real inputs.
+pub fn preprocess(session: &Session, source: &Source) -> Result<String> {
     let (compiler, mut command) = session.host_command(source.language)?;
-    let dependencies = &session.flags.dependencies;
-    if !dependencies.is_empty() {
-        let given = |start: &str| dependencies.iter().any(|flag| flag.to_string_lossy().starts_with(start));
-        let linked = session.flags.output.as_deref().unwrap_or(Path::new("a.out"));
-        let target = if matches!(session.flags.stage, Stage::Link) { linked } else { output };
-        command.args(dependencies);
-        if !given("-MF") {
-            command.arg("-MF").arg(target.with_extension("d"));
-        }
-        if !given("-MT") && !given("-MQ") {
-            command.arg("-MQ").arg(target);
-        }
-    }
-    Ok(decode(&compiler.output(command.arg("-E").args(source_arguments(source)))?))
+    let (rule, draft) =
+        (Rule::wanted(session.flags, source).filter(|_| source.language != Language::Fortran), session.draft_rule());
+    command.args(rule.iter().flat_map(|rule| rule.host_flags(session.flags, &draft)));
+    let text = decode(&compiler.output(command.arg("-E").args(source_arguments(source)))?);
+    rule.map_or(Ok(()), |rule| rule.publish(session, &draft)).map(|()| text)
 }
 
-fn c_family(session: &Session, source: &Source, output: &Path) -> Result<Translation> {
+fn c_family(session: &Session, source: &Source) -> Result<Translation> {
     let flags = session.flags;
     let is_preprocessed = source
         .stated
@@ -117,7 +108,7 @@ fn c_family(session: &Session, source: &Source, output: &Path) -> Result<Transla
         .map_or(source.path.extension().is_some_and(|ending| ending == "i" || ending == "ii"), |stated| {
             stated == "cpp-output"
         });
-    let text = if is_preprocessed { decode(&tools::read(&source.path)?) } else { preprocess(session, source, output)? };
+    let text = if is_preprocessed { decode(&tools::read(&source.path)?) } else { preprocess(session, source)? };
     if !ompc_parse::c::has_device_directives(&text) && !flags.is_check() {
         return Ok(Translation::HostOnly { text });
     }

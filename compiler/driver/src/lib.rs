@@ -1,10 +1,12 @@
 //! The `ompc`, `ompfc` and `ompcxx` commands. All process and file I/O of the compiler is here.
 
+mod assembly;
 mod blob;
 mod build;
 mod check;
 mod commands;
 mod compile;
+mod dependencies;
 mod device;
 mod explain;
 mod flags;
@@ -12,6 +14,7 @@ mod fortran;
 mod front;
 mod link;
 mod native;
+mod output;
 mod report;
 mod sanitize;
 mod support;
@@ -33,7 +36,15 @@ pub fn main(driver: Language) -> ExitCode {
     }));
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
         ompc_backend::serve_if_child();
-        commands::dispatch(driver, std::env::args_os().skip(1).collect())
+        output::clean_up_on_signals();
+        let mut arguments = std::env::args_os();
+        // In a release, the other commands are links to this one.
+        let driver = match arguments.next().unwrap_or_default().to_string_lossy() {
+            name if name.ends_with("ompfc") => Language::Fortran,
+            name if name.ends_with("ompcxx") => Language::Cxx,
+            _ => driver,
+        };
+        commands::dispatch(driver, arguments.collect())
     });
     match thread.map(|thread| thread.join()) {
         Ok(Ok(Ok(status))) => return status,

@@ -28,7 +28,7 @@ impl Support {
         Support { fallback: fallback.to_path_buf(), root: OnceLock::new(), fortran_version: OnceLock::new() }
     }
 
-    fn root(&self) -> &Path {
+    pub fn root(&self) -> &Path {
         self.root.get_or_init(|| {
             let named = |variable: &str, rest: &str| {
                 Some(PathBuf::from(std::env::var_os(variable).filter(|path| !path.is_empty())?).join(rest))
@@ -38,13 +38,18 @@ impl Support {
                 DirBuilder::new().recursive(true).mode(0o700).create(path).is_ok()
                     && tempfile::tempfile_in(path).is_ok()
             };
-            choices.into_iter().flatten().find(is_usable).unwrap_or_else(|| self.fallback.clone())
+            choices
+                .into_iter()
+                .flatten()
+                .filter_map(|path| std::path::absolute(path).ok()?.components().collect::<PathBuf>().into())
+                .find(is_usable)
+                .unwrap_or_else(|| self.fallback.clone())
         })
     }
 
     /// A folder that `fill` makes once. It appears whole, so concurrent builds may race for it.
     fn folder(&self, name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
-        let path = std::path::absolute(self.root().join(name))?;
+        let path = self.root().join(name);
         if !path.is_dir() {
             let draft = tempfile::tempdir_in(self.root()).context("cannot write to ompc's cache")?;
             fill(draft.path())?;
@@ -102,7 +107,20 @@ impl Support {
             .join(file))
     }
 
-    /// The folder of libompc_runtime.so, which shared libraries use so that a process has one runtime.
+    /// Paths that outlive this run need a real cache.
+    pub fn is_lasting(&self) -> bool {
+        self.root() != self.fallback
+    }
+
+    /// The folder of an ompc.pc that has these link flags.
+    pub fn pkg_config(&self, flags: &str) -> Result<PathBuf> {
+        let text = pkg_config_file(flags);
+        self.folder(&format!("pkgconfig-{:x}", stable_hash(text.as_bytes())), |folder| {
+            tools::write(&folder.join("ompc.pc"), text.as_bytes())
+        })
+    }
+
+    /// The folder of libompc_runtime.so, for a library that cannot export a runtime of its own.
     pub fn shared_runtime(&self, library: &Library) -> Result<PathBuf> {
         self.folder(&format!("shared-{}", library.hash), |folder| {
             let compiler = tools::host_compiler(Language::C);
@@ -130,4 +148,9 @@ fn extended_omp_lib(source: &str) -> Option<String> {
     };
     let additions: Vec<&str> = OMP_LIB_ADDITIONS.split("\n\n").skip(1).filter(is_new).collect();
     (!additions.is_empty()).then(|| format!("{module}\n{}\nend module\n", additions.join("\n")))
+}
+
+fn pkg_config_file(flags: &str) -> String {
+    let version = env!("CARGO_PKG_VERSION");
+    format!("Name: ompc\nDescription: The runtime of code that ompc has compiled\nVersion: {version}\nLibs: {flags}\n")
 }

@@ -1,15 +1,14 @@
 //! The other programs that ompc runs, and the files that it leaves for them.
 
 use std::ffi::OsString;
-use std::io::{ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::io::ErrorKind;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, anyhow};
-use tempfile::TempDir;
 
 use crate::flags::Language;
+pub use crate::output::{publish, temporary_folder, write};
 use crate::report::Reported;
 
 /// Set for host compilers, so that a wrapper which leads back to ompc is noticed.
@@ -28,8 +27,7 @@ pub fn host_compiler(language: Language) -> Tool {
         Language::Fortran => ("OMPC_FC", "gfortran", "the host Fortran compiler"),
         Language::Cxx => ("OMPC_CXX", "g++", "the host C++ compiler"),
     };
-    let chosen =
-        std::env::var(variable).ok().filter(|chosen| !chosen.trim().is_empty() && std::env::var_os(NESTED).is_none());
+    let chosen = std::env::var(variable).ok().filter(|chosen| !chosen.trim().is_empty() && !is_nested());
     let words = match chosen {
         Some(path) if Path::new(&path).is_file() => vec![path.into()],
         Some(command) => command.split_whitespace().map(OsString::from).collect(),
@@ -40,6 +38,11 @@ pub fn host_compiler(language: Language) -> Tool {
         what,
         remedy: format!("install {default} (on Debian, `apt install {default}`), or set {variable} to the one to use"),
     }
+}
+
+/// Whether ompc's own host compiler has called it, as mpicc does under `OMPI_CC=ompc`.
+pub fn is_nested() -> bool {
+    std::env::var_os(NESTED).is_some()
 }
 
 pub fn rustc() -> Tool {
@@ -93,30 +96,6 @@ impl Tool {
     }
 }
 
-pub fn temporary_folder() -> Result<TempDir> {
-    tempfile::Builder::new().prefix("ompc-").tempdir().context("cannot make a temporary folder")
-}
-
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).with_context(|| format!("cannot read `{}`", path.display()))
-}
-
-/// Either the whole file appears, or none.
-pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    let attempt = || -> std::io::Result<()> {
-        if path == Path::new("-") {
-            return std::io::stdout().write_all(bytes);
-        }
-        if path.symlink_metadata().is_ok_and(|existing| !existing.is_file()) {
-            return std::fs::write(path, bytes);
-        }
-        let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let mut file = tempfile::Builder::new()
-            .prefix(".ompc-")
-            .permissions(PermissionsExt::from_mode(0o666))
-            .tempfile_in(folder)?;
-        file.write_all(bytes)?;
-        file.persist(path).map(drop).map_err(|error| error.error)
-    };
-    attempt().with_context(|| format!("cannot write `{}`", path.display()))
 }

@@ -1,45 +1,11 @@
 //! The commands and flags, as a user types them.
 
+mod folder;
+
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::process::{Command, Output};
 
-use tempfile::TempDir;
-
-const OMPC: &str = env!("CARGO_BIN_EXE_ompc");
-const OMPFC: &str = env!("CARGO_BIN_EXE_ompfc");
-
-struct Folder(TempDir);
-
-impl Folder {
-    fn with(files: &[(&str, &str)]) -> Folder {
-        let folder = Folder(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(name, text)| std::fs::write(folder.0.path().join(name), text).unwrap());
-        folder
-    }
-
-    fn command(&self, program: &str, arguments: &str) -> Command {
-        let mut command =
-            Command::new(if program.starts_with("./") { self.0.path().join(program) } else { program.into() });
-        command.current_dir(&self.0).args(arguments.split_whitespace()).env("OMPC_DEVICES", "cpu");
-        command
-    }
-
-    /// Standard output of a command that must succeed.
-    fn run(&self, program: &str, arguments: &str) -> String {
-        let output = self.command(program, arguments).output().unwrap();
-        assert!(output.status.success(), "{program} {arguments}: {}", stderr(&output));
-        String::from_utf8_lossy(&output.stdout).into_owned()
-    }
-
-    fn read(&self, name: &str) -> Vec<u8> {
-        std::fs::read(self.0.path().join(name)).unwrap()
-    }
-}
-
-fn stderr(output: &Output) -> String {
-    String::from_utf8_lossy(&output.stderr).into_owned()
-}
+use folder::*;
 
 fn example(name: &str) -> String {
     std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples").join(name)).unwrap()

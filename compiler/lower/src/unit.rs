@@ -25,8 +25,10 @@ pub struct Unit<'a> {
 impl<'a> Unit<'a> {
     pub fn new(source: &'a SourceText) -> Unit<'a> {
         let file = source.locate(Span::default()).file;
-        let tag = format!("{:012x}", ir::stable_hash([&*file, source.text()].concat().as_bytes()) >> 16);
-        let lower_case = source.text().to_ascii_lowercase().replace(' ', "");
+        // Line markers name folders that differ from one machine to the next.
+        let code: String = source.text().split_inclusive('\n').filter(|line| !line.starts_with("# ")).collect();
+        let tag = format!("{:012x}", ir::stable_hash([&*file, &code].concat().as_bytes()) >> 16);
+        let lower_case = code.to_ascii_lowercase().replace(' ', "");
         let mut prefix = "ompc_".to_string();
         for number in 1.. {
             if !lower_case.contains(&prefix) {

@@ -105,6 +105,12 @@ impl SourceText {
         self.line_at(span.start).is_some_and(|line| line.system)
     }
 
+    /// The files that it came from, each once.
+    pub fn files(&self) -> Vec<&str> {
+        let mut seen = std::collections::HashSet::new();
+        self.lines.iter().map(|line| &*line.file).filter(|file| seen.insert(*file)).collect()
+    }
+
     /// Each line without its newline.
     pub fn line_spans(&self) -> impl Iterator<Item = Span> + '_ {
         let ends = self.lines.iter().skip(1).map(|line| line.start).chain([self.text.len()]);

@@ -75,7 +75,8 @@ pub unsafe fn kernel_at(site: *mut Site) -> Result<&'static Registered> {
     let Some(registered) = name.get().and_then(|name| lock(&KERNELS).get(name).copied()) else {
         bail!(
             "this region has no device code, because it uses procedures or variables of other files and the program \
-             was linked without a device link; link with ompc, ompfc or ompcxx (kernel {name})"
+             was linked without a device link; link with ompc, ompfc or ompcxx, or add the object that \
+             `ompc --device-link` writes (kernel {name})"
         );
     };
     cache.store(std::ptr::from_ref(registered) as usize, Ordering::Release);

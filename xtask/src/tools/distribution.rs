@@ -19,6 +19,18 @@ pub const COMPILERS: &[Package] = &[
     Package { probe: &["g++", "--version"], apt: "g++", dnf: "gcc-c++" },
 ];
 
+pub const BUILD_TOOLS: &[Package] = &[
+    Package { probe: &["make", "--version"], apt: "make", dnf: "make" },
+    Package { probe: &["cmake", "--version"], apt: "cmake", dnf: "cmake" },
+    Package { probe: &["ninja", "--version"], apt: "ninja-build", dnf: "ninja-build" },
+    Package { probe: &["meson", "--version"], apt: "meson", dnf: "meson" },
+    Package { probe: &["pkg-config", "--version"], apt: "pkg-config", dnf: "pkgconf-pkg-config" },
+    Package { probe: &["python3", "--version"], apt: "python3", dnf: "python3" },
+    Package { probe: &["git", "--version"], apt: "git", dnf: "git" },
+    Package { probe: &["gdb", "--version"], apt: "gdb", dnf: "gdb" },
+    Package { probe: &["mpicc", "--showme:version"], apt: "libopenmpi-dev", dnf: "openmpi-devel" },
+];
+
 pub const SPIRV_TOOLS: &[Package] =
     &[Package { probe: &["spirv-val", "--version"], apt: "spirv-tools", dnf: "spirv-tools" }];
 

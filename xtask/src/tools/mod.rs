@@ -56,7 +56,7 @@ pub fn search_path(variable: &str, folders: Vec<PathBuf>) -> Result<OsString> {
 
 /// Installs every tool, and gives the variables through which cargo's tests find them.
 pub fn for_unit_tests() -> Result<Environment> {
-    install(&[COMPILERS, SPIRV_TOOLS, HIP_HEADER].concat())?;
+    install(&[COMPILERS, distribution::BUILD_TOOLS, SPIRV_TOOLS, HIP_HEADER].concat())?;
     let cuda = cuda()?;
     Ok(vec![
         ("OMPC_TEST_PTXAS", cuda.join("ptxas").into()),

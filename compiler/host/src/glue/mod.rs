@@ -25,6 +25,8 @@ pub struct Glue<'a> {
     pub requires_unified_memory: bool,
     /// The size of [`IR_FILE`]. A device link has none, and defines no variables either.
     pub ir_size: Option<usize>,
+    /// A symbol to define, whose name changes with the IR.
+    pub fingerprint: Option<String>,
 }
 
 /// The host symbols that glue refers to, and their Rust declarations.

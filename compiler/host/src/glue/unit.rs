@@ -36,6 +36,9 @@ pub(super) fn unit(glue: &Glue, externs: &mut Externs) -> String {
          #[used]\n#[unsafe(link_section = \".init_array.00100\")]\nstatic REGISTER: extern \"C\" fn() = register;\n",
         text(glue.file),
     );
+    if let Some(symbol) = &glue.fingerprint {
+        let _ = writeln!(out, "\n#[unsafe(export_name = {symbol:?})]\nstatic FINGERPRINT: u8 = 0;");
+    }
     if let Some(size) = glue.ir_size {
         let _ = writeln!(
             out,

@@ -88,7 +88,7 @@ pub fn prepare(module: &Module, kernels: &[FuncId]) -> Result<Prepared, Error> {
     for (&id, (recursion, clock)) in kernels.iter().zip(obstacles) {
         match describe(&planner, id) {
             Ok(kernel) => planned.push(Kernel { recursion, clock, ..kernel }),
-            Err(error) => diagnostics.push(error),
+            Err(error) => diagnostics.push(*error),
         }
     }
     diagnostics.sort_by(|a, b| (&a.location, &a.message).cmp(&(&b.location, &b.message)));
@@ -184,7 +184,7 @@ fn tidy_regions(kernel: &mut Function) {
     });
 }
 
-fn describe(planner: &Planner, id: FuncId) -> Result<Kernel, Diagnostic> {
+fn describe(planner: &Planner, id: FuncId) -> Result<Kernel, Box<Diagnostic>> {
     let (module, kernel) = (planner.module, &planner.module.functions[id]);
     let (reach, body, teams) = (Reach::new(module, &[id]), team_body(kernel), teams_of(kernel));
     let reaches = |test: &dyn Fn(&Stmt) -> bool| reach.find(module, test).is_some();

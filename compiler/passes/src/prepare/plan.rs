@@ -159,7 +159,7 @@ pub fn element_size(combiner: &Combiner) -> i64 {
 
 impl<'a> Planner<'a> {
     /// Where threads stand for teams, all the arena is theirs.
-    pub fn plan(&self, id: FuncId, threads_as_teams: bool, sets_threads: bool) -> Result<Plan, Diagnostic> {
+    pub fn plan(&self, id: FuncId, threads_as_teams: bool, sets_threads: bool) -> Result<Plan, Box<Diagnostic>> {
         let kernel = &self.module.functions[id];
         let code = &Code::new(Function::new(format!("{}_plan", kernel.name), String::new(), Location::default()));
         let (words, request) = (code.param(Type::Ptr), code.param(Type::Ptr));
@@ -173,7 +173,7 @@ impl<'a> Planner<'a> {
         entry.params = kernel.params.iter().copied().zip(args).collect();
         let unknown = |what: &str| {
             let text = format!("not supported yet: {what} that the host cannot evaluate before the region");
-            Diagnostic::new(Severity::Error, "unsupported", &kernel.location, text)
+            Box::new(Diagnostic::new(Severity::Error, "unsupported", &kernel.location, text))
         };
         if let Some(teams) = teams_of(kernel) {
             let clauses = [

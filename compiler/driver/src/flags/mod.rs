@@ -1,5 +1,7 @@
 //! A gcc-style command line. What ompc does not know goes to the host compiler.
 
+mod foreign;
+
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -27,10 +29,14 @@ pub enum Emit {
 pub enum Stage {
     /// The host compiler does it all, as for `-E`.
     HostOnly,
+    Dependencies,
+    Syntax,
     Check,
     Emit(Emit),
     Assembly,
     Object,
+    /// Only the kernels that wait for other files, for a link that ompc does not make.
+    DeviceLink,
     Link,
 }
 
@@ -67,9 +73,11 @@ pub struct Flags {
 
 #[rustfmt::skip]
 const TAKES_VALUE: &[&str] = &[
+    "-dumpbase", "-dumpdir", "-dumpbase-ext", "-wrapper", "-iwithprefix", "-imultilib",
     "-I", "-D", "-U", "-J", "-B", "-include", "-imacros", "-isystem", "-iquote", "-idirafter", "-isysroot", "-iprefix",
     "--param", "--sysroot", "-Xassembler", "-Xpreprocessor", "-fintrinsic-modules-path", "-aux-info",
 ];
+const DEFAULT_ARCHITECTURES: &str = "sm_70,gfx90a,gfx942,spirv64";
 const LINKER_TAKES_VALUE: &[&str] = &["-l", "-L", "-Xlinker", "-u", "-T", "-z", "-e"];
 
 fn language_of(path: &Path, stated: Option<&str>) -> Option<Language> {
@@ -98,7 +106,7 @@ impl Flags {
             messages: Messages::default(),
             sanitize: false,
         };
-        let mut stated: Option<String> = None;
+        let (mut stated, mut also_wanted): (Option<String>, Vec<String>) = (None, Vec::new());
         let mut arguments = expand_response_files(arguments, 0)?.into_iter();
         while let Some(argument) = arguments.next() {
             let text = argument.to_string_lossy().into_owned();
@@ -108,11 +116,16 @@ impl Flags {
                 "-o" => flags.output = Some(value()?.into()),
                 "-x" => stated = Some(value()?.to_string_lossy().into_owned()),
                 "-c" if matches!(flags.stage, Stage::Link) => flags.stage = Stage::Object,
-                "-c" | "-fopenmp" | "-fno-openmp" => {}
+                "-c" | "-fno-openmp" => {}
                 "-S" => flags.stage = Stage::Assembly,
-                "-E" | "-M" | "-MM" | "-fsyntax-only" => {
+                "-E" => {
                     flags.stage = Stage::HostOnly;
                     flags.host.push(argument);
+                }
+                "-fsyntax-only" => flags.stage = Stage::Syntax,
+                "-M" | "-MM" => {
+                    flags.stage = Stage::Dependencies;
+                    flags.dependencies.push(argument);
                 }
                 "--emit" => flags.stage = Stage::Emit(emit_kind(setting)?),
                 "--offload-arch" => {
@@ -128,11 +141,19 @@ impl Flags {
                     flags.host.extend((!others.is_empty()).then(|| format!("{name}={}", others.join(",")).into()));
                 }
                 "-fopenacc" | "-acc" => bail!("OpenACC is not supported yet"),
-                // Other compilers' ways of asking for offload, which is always on here.
-                "-foffload" | "-foffload-options" | "-fopenmp-targets" | "-fopenmp-target" | "-fiopenmp" | "-mp"
-                | "-gpu" => {}
-                "-Xopenmp-target" => drop(value()?),
-                "-MD" | "-MMD" | "-MP" => flags.dependencies.push(argument),
+                "--device-link" => flags.stage = Stage::DeviceLink,
+                _ if foreign::is_foreign(name, setting) => {
+                    foreign::check_memory_model(&text)?;
+                    let setting = if foreign::takes_value(name) {
+                        value()?.to_string_lossy().into_owned()
+                    } else {
+                        setting.into()
+                    };
+                    also_wanted.extend(
+                        foreign::architectures(&setting).into_iter().filter(|name| Target::parse(name).is_some()),
+                    );
+                }
+                "-MD" | "-MMD" | "-MP" | "-MG" => flags.dependencies.push(argument),
                 "-MF" | "-MT" | "-MQ" => flags.dependencies.extend([argument, value()?]),
                 _ if TAKES_VALUE.contains(&&*text) => flags.host.extend([argument, value()?]),
                 _ if LINKER_TAKES_VALUE.contains(&&*text) => {
@@ -151,6 +172,11 @@ impl Flags {
                     let (path, stated) =
                         (PathBuf::from(&argument), stated.clone().filter(|language| language != "none"));
                     match (language_of(&path, stated.as_deref()), stated) {
+                        _ if crate::assembly::is_ours(&path) => flags.inputs.push(Input::Source(Source {
+                            path,
+                            language: Language::C,
+                            stated: Some("assembler".into()),
+                        })),
                         (Some(language), stated) => flags.inputs.push(Input::Source(Source { path, language, stated })),
                         (None, Some(other)) => flags
                             .inputs
@@ -159,6 +185,9 @@ impl Flags {
                     }
                 }
             }
+        }
+        if flags.architectures.is_none() && !also_wanted.is_empty() {
+            flags.architectures = Some(format!("{DEFAULT_ARCHITECTURES},{}", also_wanted.join(",")));
         }
         flags.device_options()?;
         Ok(flags)
@@ -171,6 +200,12 @@ impl Flags {
     /// The map checks then follow calls into every file, so each is read even if it has no directive.
     pub fn is_check(&self) -> bool {
         matches!(self.stage, Stage::Check)
+    }
+
+    pub fn linker_texts(&self) -> impl Iterator<Item = &str> {
+        self.inputs
+            .iter()
+            .filter_map(|input| if let Input::ForLinker(argument) = input { argument.to_str() } else { None })
     }
 
     pub fn host_texts(&self) -> impl DoubleEndedIterator<Item = &str> {
@@ -225,17 +260,20 @@ impl Flags {
         let own = [("--offload-arch", &self.architectures), ("--device-libm", &self.device_libm)];
         let own = own.into_iter().filter_map(|(name, value)| Some(format!("{name}={}", value.as_ref()?)));
         let own = own.chain(self.sanitize.then(|| "-fsanitize=offload".to_string()));
-        let matters =
-            |flag: &&str| flag.starts_with("-O") || flag.ends_with("fast-math") || flag.starts_with("-ffp-contract=");
+        let matters = |flag: &&str| {
+            flag.starts_with("-O")
+                || flag.starts_with("-g")
+                || flag.ends_with("fast-math")
+                || flag.starts_with("-ffp-contract=")
+        };
         own.chain(self.host_texts().filter(matters).map(str::to_string)).collect()
     }
 }
 
 fn device_options(architectures: Option<&str>) -> Result<Options> {
-    let Some(list) = architectures else { return Ok(Options::default()) };
     let mut targets = Vec::new();
-    for name in list
-        .split(',')
+    // A code object runs with any setting of features such as `:xnack+`.
+    for name in (architectures.unwrap_or(DEFAULT_ARCHITECTURES).split(',').filter_map(|name| name.split(':').next()))
         .flat_map(|name| if name == "native" { crate::native::architectures() } else { vec![name.to_string()] })
     {
         if name != "cpu" {

@@ -1,0 +1,5 @@
+project('mixed', 'c', 'fortran')
+openmp = dependency('openmp')
+shift = shared_library('shift', 'shift.c', dependencies: openmp)
+physics = static_library('physics', 'physics.f90', link_with: shift, dependencies: openmp)
+executable('app', 'main.F90', fortran_args: '-DPOINTS=10', link_with: [physics, shift], dependencies: openmp)

@@ -1,0 +1,1 @@
+real(8), parameter :: scale = 2
