@@ -4,8 +4,6 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
-use object::{Object, ObjectSymbol};
-use ompc_abi::routines::{C_ROUTINES, FORTRAN_ROUTINES};
 use ompc_ir::{Module, Storage};
 use ompc_source::encode;
 
@@ -14,6 +12,7 @@ use crate::dependencies::Rule;
 use crate::device::DeviceUnit;
 use crate::flags::{Emit, Flags, Language, Source, Stage};
 use crate::front::{Offload, Translation, translate};
+use crate::redirect::{self, finish_host_object};
 use crate::{assembly, report, sanitize, tools};
 
 /// `work` is an empty folder for this file alone.
@@ -74,9 +73,8 @@ fn pass_through(session: &Session, source: &Source, text: &str, output: &Path, w
         return Ok(());
     }
     command.args(rule.iter().flat_map(|rule| rule.host_flags(flags, &session.draft_rule())));
-    // Calls of device routines cannot be renamed inside LTO's bytecode.
-    let lower_case = text.to_ascii_lowercase();
-    let may_call_routines = C_ROUTINES.iter().any(|name| lower_case.contains(&format!("omp_{name}")));
+    // Calls cannot be renamed inside LTO's bytecode.
+    let may_call_routines = redirect::may_be_needed(text, source.language);
     command.args(may_call_routines.then_some("-fno-lto"));
     // Standard input has been read already.
     if source.path == Path::new("-") {
@@ -91,6 +89,7 @@ fn pass_through(session: &Session, source: &Source, text: &str, output: &Path, w
         Stage::Check | Stage::Syntax | Stage::Dependencies => Ok(()),
         Stage::Assembly if may_call_routines => tools::write(output, &assembly::join(tools::read(&draft)?, &[])),
         Stage::Assembly => tools::publish(&draft, output),
+        _ if !may_call_routines && !flags.sanitize => tools::publish(&draft, output),
         _ => finish_host_object(session, &draft, work).and_then(|()| tools::publish(&draft, output)),
     }
 }
@@ -141,31 +140,6 @@ pub fn compile_host(session: &Session, source: &Source, offload: &Offload, objec
         source,
         object,
     )))
-}
-
-fn finish_host_object(session: &Session, path: &Path, work: &Path) -> Result<()> {
-    redirect_device_routines(path)?;
-    if session.flags.sanitize {
-        sanitize::add_stubs(path, work)?;
-    }
-    Ok(())
-}
-
-/// Points calls of `omp_get_num_devices` and its kin at ompc's runtime, whatever the link order.
-fn redirect_device_routines(path: &Path) -> Result<()> {
-    let bytes = tools::read(path)?;
-    let Ok(object) = object::File::parse(&*bytes) else { return Ok(()) };
-    let undefined = object
-        .symbols()
-        .filter(|symbol| symbol.is_undefined())
-        .filter_map(|symbol| symbol.name().ok()?.strip_prefix("omp_"));
-    let ours = undefined.filter(|name| C_ROUTINES.contains(name) || FORTRAN_ROUTINES.contains(name));
-    let renames: Vec<String> = ours.map(|name| format!("--redefine-sym=omp_{name}=ompc_{name}")).collect();
-    if renames.is_empty() {
-        return Ok(());
-    }
-    let objcopy = tools::binutil("objcopy");
-    objcopy.run(objcopy.command().args(renames).arg(path))
 }
 
 fn emit(session: &Session, source: &Source, offload: &Offload, kind: Emit) -> Result<Vec<u8>> {

@@ -15,6 +15,7 @@ mod front;
 mod link;
 mod native;
 mod output;
+mod redirect;
 mod report;
 mod sanitize;
 mod support;

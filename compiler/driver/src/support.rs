@@ -67,6 +67,23 @@ impl Support {
         self.folder(&name, |folder| tools::write(&folder.join("omp.h"), OMP_HEADER.as_bytes()))
     }
 
+    pub fn wait_stubs(&self) -> Result<PathBuf> {
+        const SOURCE: &str = include_str!("../include/waits.c");
+        let folder = self.folder(&format!("waits-{:x}", stable_hash(SOURCE.as_bytes())), |folder| {
+            tools::write(&folder.join("waits.c"), SOURCE.as_bytes())?;
+            let compiler = tools::host_compiler(Language::C);
+            compiler.run(
+                compiler
+                    .command()
+                    .args(["-O2", "-fPIC", "-c"])
+                    .arg(folder.join("waits.c"))
+                    .arg("-o")
+                    .arg(folder.join("waits.o")),
+            )
+        });
+        Ok(folder?.join("waits.o"))
+    }
+
     pub fn fortran_version(&self) -> Result<&str> {
         if let Some(version) = self.fortran_version.get() {
             return Ok(version);

@@ -130,3 +130,25 @@ fn fortran_output_in_a_region_matches_the_hosts() {
     assert_eq!(String::from_utf8_lossy(&ours.stdout), String::from_utf8_lossy(&theirs.stdout));
     assert_eq!(ours.status.code(), Some(3));
 }
+
+#[test]
+fn the_profile_names_lines_variables_and_wasted_copies() {
+    let source = "int main(void) {\n  static double table[1000], state[1000];\n  for (int k = 0; k < 5; k++) {
+#pragma omp target map(to: table) map(state)\n    state[0] += table[0] + 1;\n  }\n  return state[0] != 5;\n}\n";
+    let folder = Folder::with(&[("a\"b.c", source)]);
+    folder.run(OMPC, "--offload-arch=cpu a\"b.c");
+    let profile = |setting| stderr(&folder.command("./a.out", "").env("OMPC_PROFILE", setting).output().unwrap());
+    let table = profile("1").split_whitespace().collect::<Vec<_>>().join(" ");
+    for expected in [
+        "5 40000 0 to device a\"b.c:4 table",
+        "5 0 kernel a\"b.c:4 ompc_main_l4",
+        "repeated: a\"b.c:4: 4 of 5 copies of `table`",
+        "round trip: a\"b.c:4: 4 of 5 copies of `state` to device 0",
+    ] {
+        assert!(table.contains(expected), "{table}");
+    }
+    assert_eq!(profile("out.json"), "");
+    let timeline: serde_json::Value = serde_json::from_slice(&folder.read("out.json")).unwrap();
+    let events = timeline["traceEvents"].as_array().unwrap();
+    assert_eq!(events.iter().filter(|event| event["ph"] == "X" && event["args"]["source"] == "a\"b.c:4").count(), 20);
+}

@@ -5,7 +5,7 @@
 
 use std::fmt::Write;
 
-use ompc_ir::{DirectiveKind, Type};
+use ompc_ir::{Directive, DirectiveKind, Type};
 use ompc_lower::Lowered;
 use ompc_lower::plan::{HostInput, HostLoop, HostMapper, HostPlan, HostSite, HostValue, LoopVariable, ViewKind};
 use ompc_source::{SourceText, Span, line_marker};
@@ -26,7 +26,7 @@ pub fn rewrite_c(source: &SourceText, lowered: &Lowered) -> String {
             continue;
         }
         let mut text = format!("{marker}\n{{\n");
-        for line in site_lines(plan, site, &directive.name) {
+        for line in site_lines(plan, site, directive) {
             let _ = writeln!(text, "{marker}\n{}{line}", if line.starts_with('#') { "" } else { "  " });
         }
         match directive.kind {
@@ -94,8 +94,8 @@ fn evaluated_call(site: &HostSite, inputs: &str, call: String) -> Vec<String> {
     (0..).zip(&site.inputs).map(line).chain([call]).chain(frees).collect()
 }
 
-fn site_lines(plan: &HostPlan, site: &HostSite, function: &str) -> Vec<String> {
-    let inputs = plan.inputs_name();
+fn site_lines(plan: &HostPlan, site: &HostSite, directive: &Directive) -> Vec<String> {
+    let (inputs, function) = (plan.inputs_name(), &directive.name);
     let mut lines = vec![
         format!("extern void {function}(long long *);"),
         format!("long long {inputs}[{}];", site.inputs.len().max(1)),
@@ -109,6 +109,9 @@ fn site_lines(plan: &HostPlan, site: &HostSite, function: &str) -> Vec<String> {
         lines.push(format!("_Static_assert({measure} == {bytes}, \"ompc lays out {object} differently\");"));
     }
     if !site.dependences.is_empty() {
+        lines.extend(
+            directive.nowait.then(|| "extern void ompc_capture_dependences(void); ompc_capture_dependences();".into()),
+        );
         lines.extend([format!("#pragma omp task if(0) {}", site.dependences.join(" ")), "{}".into()]);
     }
     let call = evaluated_call(site, &inputs, format!("{function}({inputs});"));

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use ompc_ir::DirectiveKind;
+use ompc_ir::{Directive, DirectiveKind};
 use ompc_lower::Lowered;
 use ompc_lower::plan::{
     HostLoop, HostPlan, HostSite, HostValue, LoopVariable, PrintedItem, Printer, PrinterAction, ViewKind,
@@ -37,8 +37,7 @@ pub fn rewrite_fortran(source: &SourceText, lowered: &Lowered, form: Form) -> St
     // Inner sites come later, and must close first.
     for site in plan.sites.iter().rev() {
         let directive = &lowered.module.directives[site.directive];
-        let (mut opening, mut closing) =
-            Writer { plan, imports: BTreeSet::new() }.site(site, &directive.name, directive.kind);
+        let (mut opening, mut closing) = Writer { plan, imports: BTreeSet::new() }.site(site, directive);
         let line_end = site.span.end + source.text()[site.span.end..].find('\n').unwrap_or(0);
         let mut replaced = site.directive_span;
         if let Some(label) = site.shared_label {
@@ -69,7 +68,8 @@ impl Writer<'_> {
     }
 
     /// What goes before the directive's body, and what after.
-    fn site(mut self, site: &HostSite, function: &str, kind: DirectiveKind) -> (Vec<String>, Vec<String>) {
+    fn site(mut self, site: &HostSite, directive: &Directive) -> (Vec<String>, Vec<String>) {
+        let (function, kind) = (&directive.name, directive.kind);
         let (inputs, call) = (self.plan.inputs_name(), format!("{}call{}", self.plan.prefix, site.directive));
         let mut lines = vec![
             // Only a TARGET in an interface body tells gfortran that later calls may use the addresses passed here.
@@ -88,6 +88,7 @@ impl Writer<'_> {
                 .push(format!("if ({size} /= {}_8) error stop 'ompc lays out this type differently'", 8 * check.bytes));
         }
         if !site.dependences.is_empty() {
+            lines.extend(directive.nowait.then(|| format!("call {}()", self.import("capture_dependences"))));
             lines.extend([format!("!$omp task if(.false.) {}", site.dependences.join(" ")), "!$omp end task".into()]);
         }
         if !site.task_reductions.is_empty() {

@@ -6,6 +6,8 @@ module ompc_host
   interface
     subroutine data_end() bind(c, name='ompc_data_end')
     end subroutine
+    subroutine capture_dependences() bind(c, name='ompc_capture_dependences')
+    end subroutine
     integer(c_int) function default_device() bind(c, name='ompc_get_default_device')
       import :: c_int
     end function

@@ -21,6 +21,14 @@ pub const C_ROUTINES: &[&str] = &[
     "target_associate_ptr",
     "target_disassociate_ptr",
     "get_mapped_ptr",
+    "init_allocator",
+    "destroy_allocator",
+    "alloc",
+    "aligned_alloc",
+    "calloc",
+    "aligned_calloc",
+    "realloc",
+    "free",
 ];
 
 /// gfortran's spellings, with arguments by reference.
@@ -31,4 +39,7 @@ pub const FORTRAN_ROUTINES: &[&str] = &[
     "get_default_device_",
     "set_default_device_",
     "set_default_device_8_",
+    "init_allocator_",
+    "init_allocator_8_",
+    "destroy_allocator_",
 ];

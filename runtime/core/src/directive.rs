@@ -2,19 +2,27 @@
 
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
+use std::ops::Range;
 
 use ompc_abi::launch::KERNEL_SANITIZED;
-use ompc_abi::{Arg, BY_VALUE, Call};
+use ompc_abi::{Arg, BY_VALUE, Call, SITE_NOWAIT};
+use smallvec::SmallVec;
 
+use crate::console::Stop;
+use crate::deferred::{self, Ranges, Request, Role};
 use crate::error::{Error, Result, bail, error};
 use crate::foreign::{Place, items};
 use crate::launch::{self, Words};
 use crate::mapping::{self, Hold, Item, Items, Table};
 use crate::node::Node;
+use crate::registry::Registered;
 use crate::stream::Stream;
 use crate::target::Target;
 use crate::watch::{self, Action, Event};
 use crate::{console, registry};
+
+/// A `nowait` copy of no more than this is made at once, if nothing must come before it.
+const BRIEF_BYTES: u64 = 64 << 10;
 
 /// A `target data` region that has begun on this thread.
 struct Region {
@@ -29,11 +37,20 @@ thread_local! {
     static INNERMOST: ManuallyDrop<Cell<Option<Box<Region>>>> = const { ManuallyDrop::new(Cell::new(None)) };
 }
 
-/// One execution of a directive, with its device chosen.
-pub struct Directive<'a> {
-    call: &'a Call,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Region,
+    Enter,
+    Exit,
+    Update,
+}
+
+/// One execution of a directive, with its device chosen and its items listed. It needs nothing of the caller's frame.
+pub struct Directive {
     target: &'static Target,
     place: Place,
+    items: Items,
+    args: SmallVec<[Arg; 32]>,
 }
 
 /// Runs `action` on one of the target's queues, waits, and says where any error happened.
@@ -59,121 +76,143 @@ fn leave(items: &[Item], hold: Hold, stream: &mut Stream) -> Result<()> {
     if items.is_empty() || stream.target.shares_host_memory {
         return Ok(());
     }
-    stream.target.with_data(stream, |data, stream| data.table.exit(items, hold, stream))
+    stream.target.with_items(ranges(items), stream, |data, stream| data.table.exit(items, hold, stream))
 }
 
-impl<'a> Directive<'a> {
-    /// # Safety
-    /// `call` comes from glue, and the program owns the memory that it maps.
-    pub unsafe fn new(call: &'a Call) -> Result<Directive<'a>> {
-        // SAFETY: the caller's contract.
-        let place = unsafe { Place::of(call.site) };
+/// The host memory that mapping the items reads or writes.
+fn ranges(items: &[Item]) -> impl Iterator<Item = Range<u64>> + Clone {
+    items.iter().flat_map(|item| [item.shape.extent(), item.pointer.clone()]).filter(|range| !range.is_empty())
+}
+
+/// Runs a directive other than `target data`, or defers it.
+///
+/// # Safety
+/// `call` comes from glue, and the program owns the memory that it maps.
+pub unsafe fn run(call: &Call, kind: Kind) -> Result<()> {
+    let action = match kind {
+        Kind::Region => Action::Target,
+        Kind::Enter => Action::Enter,
+        Kind::Exit => Action::Exit,
+        Kind::Update => Action::Update,
+    };
+    // SAFETY: the caller's contract.
+    let (mut directive, flags) = unsafe { (Directive::new(call, action)?, (*call.site).flags) };
+    let (target, place) = (directive.target, directive.place);
+    // SAFETY: the caller's contract.
+    let kernel = (kind == Kind::Region).then(|| unsafe { registry::kernel_at(call.site) }).transpose();
+    let (kernel, stack) =
+        (kernel.map_err(|cause| error!("{place}: on {target}: {cause}"))?, std::ptr::from_ref(call) as u64);
+    // The sanitizer has its own account of what may still be running.
+    if flags & SITE_NOWAIT == 0 || watch::watcher().is_some() {
+        if kind == Kind::Exit {
+            deferred::wait_for_users(target, Some(&ranges(&directive.items).collect::<Ranges>()));
+        }
+        return directive.execute(kind, kernel, stack).inspect(|()| directive.tell(Event::Ended));
+    }
+    directive.items.iter_mut().for_each(Item::keep_private_value);
+    let pointers = directive
+        .args
+        .iter()
+        .filter(|arg| arg.map != BY_VALUE)
+        .map(|arg| arg.word as u64..(arg.word as u64).saturating_add(1));
+    let request = Request {
+        target,
+        dependences: deferred::take_dependences(),
+        role: match kind {
+            Kind::Enter => Role::Enters,
+            Kind::Exit => Role::Exits,
+            Kind::Region | Kind::Update => Role::Uses,
+        },
+        ranges: ranges(&directive.items).chain(pointers).collect(),
+        is_brief: kind != Kind::Region
+            && directive.items.iter().map(|item| item.shape.bytes()).fold(0, u64::saturating_add) <= BRIEF_BYTES,
+    };
+    deferred::submit(request, Box::new(move || directive.execute(kind, kernel, stack)));
+    Ok(())
+}
+
+impl Directive {
+    unsafe fn new(call: &Call, action: Action) -> Result<Directive> {
+        // SAFETY: the contract of `run`.
+        let (place, flags, args) = unsafe { (Place::of(call.site), (*call.site).flags, items(&call.args)) };
         let choose = |node: &'static Node| if call.condition == 0 { Ok(&node.host) } else { node.target(call.device) };
         let target = Node::get().and_then(choose).map_err(|cause| error!("{place}: {cause}"))?;
-        Ok(Directive { call, target, place })
+        let args = args.iter().map(|arg| Arg { word: arg.word, map: arg.map }).collect();
+        let mut directive = Directive { target, place, items: Items::new(), args };
+        directive.tell(Event::Began(flags));
+        // SAFETY: the contract of `run`.
+        unsafe { mapping::flatten(items(&call.maps), &mut directive.items) }
+            .map_err(|cause| error!("{place}: on {target}: {cause}"))?;
+        if call.condition != 0 {
+            directive.tell(Event::Listed(action, &directive.items));
+        }
+        Ok(directive)
     }
 
     fn tell(&self, event: Event) {
         watch::tell(self.target, self.place, event);
     }
 
-    pub fn watched<T>(&self, action: fn(&Self) -> Result<T>) -> Result<T> {
-        // SAFETY: the contract of `new`.
-        self.tell(Event::Began(unsafe { (*self.call.site).flags }));
-        action(self).inspect(|_| self.tell(Event::Ended))
-    }
-
-    fn flatten(&self, flat: &mut Items, action: Action) -> Result<()> {
-        // SAFETY: the contract of `new`.
-        unsafe { mapping::flatten(items(&self.call.maps), flat) }?;
-        if self.call.condition != 0 {
-            self.tell(Event::Listed(action, flat));
-        }
-        Ok(())
-    }
-
-    /// Maps the items, and appends each argument's translation to `words`.
-    fn enter(&self, flat: &mut Items, hold: Hold, words: &mut Words, stream: &mut Stream) -> Result<()> {
-        self.flatten(flat, if hold == Hold::Kernel { Action::Target } else { Action::Enter })?;
-        self.target.with_data(stream, |data, stream| {
-            if !self.target.shares_host_memory {
-                data.table.enter(flat, hold, stream)?;
+    /// Maps the items, and gives each argument's translation.
+    fn enter(&mut self, hold: Hold, words: &mut Words, stream: &mut Stream) -> Result<()> {
+        let (target, touched) = (self.target, ranges(&self.items).collect::<Ranges>());
+        target.with_items(touched.iter().cloned(), stream, |data, stream| {
+            if !target.shares_host_memory {
+                data.table.enter(&mut self.items, hold, stream)?;
             }
             if hold == Hold::Kernel {
-                mapping::copy_private_items(flat, stream)?;
+                mapping::copy_private_items(&mut self.items, stream)?;
             }
-            // SAFETY: the contract of `new`.
-            words.extend(
-                unsafe { items(&self.call.args) }.iter().map(|argument| translate(argument, flat, &data.table)),
-            );
+            words.extend(self.args.iter().map(|argument| translate(argument, &self.items, &data.table)));
             Ok(())
         })
     }
 
-    pub fn target(&self) -> Result<()> {
-        let stop = on_stream(self.target, self.place, |stream| {
-            // SAFETY: the contract of `new`.
-            let kernel = unsafe { registry::kernel_at(self.call.site) }?;
-            let (mut flat, mut words) = (Items::new(), Words::new());
-            self.enter(&mut flat, Hold::Kernel, &mut words, stream)?;
-            self.tell(Event::Launching {
-                items: &flat,
-                // SAFETY: the contract of `new`.
-                args: unsafe { items(&self.call.args) },
-                words: &words,
-                stack: std::ptr::from_ref(self.call) as u64,
-                is_sanitized: kernel.kernel.flags & KERNEL_SANITIZED != 0,
-            });
-            // SAFETY: glue passes the arguments that this kernel takes.
-            let stop = unsafe { launch::run(kernel, &mut words, stream) }?;
-            self.tell(Event::Landed);
-            if stop.is_none() {
-                leave(&flat, Hold::Kernel, stream)?;
-            }
-            Ok(stop)
+    /// `stack` is an address in the frame of the directive's glue.
+    fn execute(&mut self, kind: Kind, kernel: Option<&'static Registered>, stack: u64) -> Result<()> {
+        let target = self.target;
+        let stop = on_stream(target, self.place, |stream| match (kind, kernel) {
+            (_, Some(kernel)) => self.launch(kernel, stack, stream),
+            (Kind::Enter, _) => self.enter(Hold::Dynamic, &mut Words::new(), stream).map(|()| None),
+            (Kind::Exit, _) => leave(&self.items, Hold::Dynamic, stream).map(|()| None),
+            _ if target.shares_host_memory => Ok(None),
+            _ => target
+                .with_items_unclaimed(ranges(&self.items), stream, |data, stream| {
+                    data.table.update(&self.items, stream)
+                })
+                .map(|()| None),
         })?;
-        stop.map_or(Ok(()), |stop| console::end_program(stop, self.target))
+        stop.map_or(Ok(()), |stop| console::end_program(stop, target))
     }
 
-    /// Gives each argument's translation.
-    pub fn begin_data(&self) -> Result<Words> {
-        let mut region = Box::new(Region { target: self.target, place: self.place, items: Items::new(), outer: None });
+    fn launch(&mut self, kernel: &Registered, stack: u64, stream: &mut Stream) -> Result<Option<Stop>> {
         let mut words = Words::new();
-        on_stream(self.target, self.place, |stream| {
-            self.enter(&mut region.items, Hold::DataRegion, &mut words, stream)
-        })?;
-        self.tell(Event::Exposed(&words));
-        INNERMOST.with(|innermost| {
-            region.outer = innermost.take();
-            innermost.set(Some(region));
-        });
-        Ok(words)
-    }
-
-    pub fn enter_data(&self) -> Result<()> {
-        on_stream(self.target, self.place, |stream| {
-            self.enter(&mut Items::new(), Hold::Dynamic, &mut Words::new(), stream)
-        })
-    }
-
-    pub fn exit_data(&self) -> Result<()> {
-        on_stream(self.target, self.place, |stream| {
-            let mut flat = Items::new();
-            self.flatten(&mut flat, Action::Exit)?;
-            leave(&flat, Hold::Dynamic, stream)
-        })
-    }
-
-    pub fn update(&self) -> Result<()> {
-        if self.target.shares_host_memory {
-            return if watch::watcher().is_some() { self.flatten(&mut Items::new(), Action::Update) } else { Ok(()) };
+        self.enter(Hold::Kernel, &mut words, stream)?;
+        let is_sanitized = kernel.kernel.flags & KERNEL_SANITIZED != 0;
+        self.tell(Event::Launching { items: &self.items, args: &self.args, words: &words, stack, is_sanitized });
+        // SAFETY: glue passes the arguments that this kernel takes.
+        let stop = unsafe { launch::run(kernel, &mut words, stream) }?;
+        self.tell(Event::Landed);
+        if stop.is_none() {
+            leave(&self.items, Hold::Kernel, stream)?;
         }
-        on_stream(self.target, self.place, |stream| {
-            let mut flat = Items::new();
-            self.flatten(&mut flat, Action::Update)?;
-            self.target.with_data(stream, |data, stream| data.table.update(&flat, stream))
-        })
+        Ok(stop)
     }
+}
+
+/// Gives each argument's translation.
+///
+/// # Safety
+/// As for [`run`].
+pub unsafe fn begin_data(call: &Call) -> Result<Words> {
+    // SAFETY: the caller's contract.
+    let (mut directive, mut words) = (unsafe { Directive::new(call, Action::Enter) }?, Words::new());
+    on_stream(directive.target, directive.place, |stream| directive.enter(Hold::DataRegion, &mut words, stream))?;
+    directive.tell(Event::Exposed(&words));
+    directive.tell(Event::Ended);
+    let Directive { target, place, items, .. } = directive;
+    INNERMOST.with(|innermost| innermost.set(Some(Box::new(Region { target, place, items, outer: innermost.take() }))));
+    Ok(words)
 }
 
 pub fn end_data() -> Result<()> {
@@ -181,6 +220,7 @@ pub fn end_data() -> Result<()> {
         bail!("a `target data` region ended that had not begun on this thread; did the program jump into it?");
     };
     INNERMOST.with(|innermost| innermost.set(region.outer.take()));
+    deferred::wait_for_users(region.target, Some(&ranges(&region.items).collect::<Ranges>()));
     watch::tell(region.target, region.place, Event::Began(0));
     on_stream(region.target, region.place, |stream| leave(&region.items, Hold::DataRegion, stream))?;
     watch::tell(region.target, region.place, Event::Ended);

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use ompc_abi::{Call, List, Map, Unit};
 
-use crate::directive::{self, Directive};
+use crate::directive::{self, Kind};
 use crate::error::{Result, fail};
 use crate::foreign::items;
 use crate::node::Node;
@@ -12,11 +12,6 @@ use crate::{mapping, registry};
 
 pub fn or_fail<T>(result: Result<T>) -> T {
     result.unwrap_or_else(|cause| fail(format_args!("{cause}")))
-}
-
-unsafe fn run<'a, T>(call: *const Call, action: fn(&Directive<'a>) -> Result<T>) -> T {
-    // SAFETY: glue passes a valid call.
-    or_fail(unsafe { Directive::new(&*call) }.and_then(|directive| directive.watched(action)))
 }
 
 #[unsafe(no_mangle)]
@@ -28,14 +23,14 @@ unsafe extern "C" fn ompc_register(unit: *const Unit) {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ompc_target(call: *const Call) {
     // SAFETY: glue passes a valid call.
-    unsafe { run(call, Directive::target) }
+    or_fail(unsafe { directive::run(&*call, Kind::Region) })
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ompc_data_begin(call: *const Call, translated: *mut i64) {
     // SAFETY: glue passes a valid call, and room for each argument.
     unsafe {
-        for (index, word) in run(call, Directive::begin_data).into_iter().enumerate() {
+        for (index, word) in or_fail(directive::begin_data(&*call)).into_iter().enumerate() {
             translated.add(index).write(word as i64);
         }
     }
@@ -49,19 +44,19 @@ extern "C" fn ompc_data_end() {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ompc_enter_data(call: *const Call) {
     // SAFETY: glue passes a valid call.
-    unsafe { run(call, Directive::enter_data) }
+    or_fail(unsafe { directive::run(&*call, Kind::Enter) })
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ompc_exit_data(call: *const Call) {
     // SAFETY: glue passes a valid call.
-    unsafe { run(call, Directive::exit_data) }
+    or_fail(unsafe { directive::run(&*call, Kind::Exit) })
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ompc_update(call: *const Call) {
     // SAFETY: glue passes a valid call.
-    unsafe { run(call, Directive::update) }
+    or_fail(unsafe { directive::run(&*call, Kind::Update) })
 }
 
 #[unsafe(no_mangle)]

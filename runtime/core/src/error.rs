@@ -43,12 +43,21 @@ pub fn fail(message: fmt::Arguments) -> ! {
     exit(1)
 }
 
+static EXITING: AtomicBool = AtomicBool::new(false);
+static IS_EXITING_NORMALLY: AtomicBool = AtomicBool::new(false);
+
+/// Gives whether the program itself is exiting, and not the runtime for it.
+pub fn begin_normal_exit() -> bool {
+    IS_EXITING_NORMALLY.store(true, Ordering::SeqCst);
+    !EXITING.load(Ordering::SeqCst)
+}
+
 /// Exits through libc, so that C and Fortran output is flushed. The caller must hold no lock.
 pub fn exit(status: i32) -> ! {
-    static EXITING: AtomicBool = AtomicBool::new(false);
     thread_local!(static EXITING_HERE: Cell<bool> = const { Cell::new(false) });
-    if EXITING_HERE.replace(true) {
-        // SAFETY: an exit handler failed, and `exit` may not be called twice.
+    if EXITING_HERE.replace(true) || IS_EXITING_NORMALLY.load(Ordering::SeqCst) && !EXITING.load(Ordering::SeqCst) {
+        flush_output();
+        // SAFETY: an exit handler, or work that one waits for, failed, and `exit` may not be called twice.
         unsafe { libc::_exit(status) }
     }
     if EXITING.swap(true, Ordering::SeqCst) {

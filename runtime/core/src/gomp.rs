@@ -1,12 +1,26 @@
 //! What the runtime asks of libgomp, which keeps the default-device ICV and the host's tasks.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{c_int, c_long, c_uint, c_void};
+use std::mem::ManuallyDrop;
 
 #[link(name = "gomp")]
 unsafe extern "C" {
     safe fn omp_get_default_device() -> c_int;
     safe fn omp_set_default_device(device: c_int);
-    fn GOMP_taskwait_depend(depend: *mut *mut c_void);
+    safe fn omp_get_level() -> c_int;
+    fn GOMP_taskwait_depend(depend: *const usize);
+    fn GOMP_task(
+        run: unsafe extern "C" fn(*mut c_void),
+        data: *mut c_void,
+        copy: usize,
+        size: c_long,
+        align: c_long,
+        is_deferred: bool,
+        flags: c_uint,
+        depend: *const usize,
+        priority: c_int,
+        detach: usize,
+    );
 }
 
 /// gcc 12 cannot hold a negative device number, so this many of the largest numbers stand for them.
@@ -30,19 +44,30 @@ pub fn set_default_device(device: c_int) {
     });
 }
 
-/// Waits for the sibling tasks that conflict with these depend objects.
-///
-/// # Safety
-/// `objects` points to `count` initialised `omp_depend_t`.
-pub unsafe fn wait_for(count: c_int, objects: *mut [usize; 2]) {
-    if count <= 0 || objects.is_null() {
-        return;
+/// Whether no parallel region encloses the caller, so that libgomp would run a task at once.
+pub fn is_serial() -> bool {
+    omp_get_level() == 0
+}
+
+/// Waits for the sibling tasks that conflict with `dependences`, a list in libgomp's form.
+pub fn wait_for(dependences: &[usize]) {
+    // SAFETY: libgomp only reads the list.
+    unsafe { GOMP_taskwait_depend(dependences.as_ptr()) }
+}
+
+type Body = Box<dyn FnOnce() + Send>;
+
+/// Makes a task. `dependences` is empty, or a list in libgomp's form.
+pub fn spawn(dependences: &[usize], body: Body) {
+    const HAS_DEPENDENCES: c_uint = 8;
+    unsafe extern "C" fn run(data: *mut c_void) {
+        // SAFETY: the data is a copy of the box below, and a task runs once.
+        unsafe { data.cast::<Body>().read()() }
     }
-    // libgomp's list: zero, the total, the counts of three plain kinds, and then the objects.
-    let mut list = vec![0, count as usize, 0, 0, 0];
-    list.extend((0..count as usize).map(|index| objects.wrapping_add(index) as usize));
-    // SAFETY: the list has the layout above.
-    unsafe { GOMP_taskwait_depend(list.as_mut_ptr().cast()) }
+    let (mut body, flags) = (ManuallyDrop::new(body), if dependences.is_empty() { 0 } else { HAS_DEPENDENCES });
+    let (size, align) = (size_of::<Body>() as c_long, align_of::<Body>() as c_long);
+    // SAFETY: libgomp copies the data and reads the list before it returns.
+    unsafe { GOMP_task(run, (&raw mut body).cast(), 0, size, align, true, flags, dependences.as_ptr(), 0, 0) }
 }
 
 #[cfg(test)]

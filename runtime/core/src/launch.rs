@@ -177,11 +177,13 @@ pub unsafe fn run(registered: &Registered, words: &mut Words, stream: &mut Strea
             "thread_limit({}) is more than the device allows, so it is {thread_limit}", request.thread_limit
         );
     }
+    let began = target.profile.as_ref().map(|_| std::time::Instant::now());
     // SAFETY: the words are the arguments, then the derived words, then the hidden ones.
     let launched = unsafe { device.launch(stream.queue(), loaded.function, words, &geometry) };
     launched
         .and_then(|()| stream.synchronize())
         .map_err(|cause| error!("the kernel failed: {cause}; if a map is wrong, -fsanitize=offload names it"))?;
+    began.into_iter().for_each(|began| crate::profile::record_kernel(Name::of(registered.name), began, stream));
     match stream.lane.console.filter(|_| loaded.hidden.contains(&HiddenWord::Console)) {
         // SAFETY: all that a unit points to is static.
         Some(address) => console::drain(address, unsafe { items(&registered.unit.messages) }, stream),

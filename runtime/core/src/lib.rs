@@ -4,6 +4,7 @@
 //! [`target::Target`], which is a [`device::Device`] with its mapping table, memory pool and queues.
 
 mod console;
+mod deferred;
 mod device;
 mod directive;
 mod entry;
@@ -13,8 +14,10 @@ mod gomp;
 mod launch;
 mod mapping;
 mod node;
+mod pinned;
 mod pool;
 mod printf;
+mod profile;
 mod registry;
 mod routines;
 mod settings;

@@ -16,6 +16,7 @@ const INITIAL_DEVICE: i64 = -1;
 pub struct Node {
     devices: Vec<Target>,
     pub host: Target,
+    process: u32,
 }
 
 static NODE: OnceLock<Result<Node>> = OnceLock::new();
@@ -43,7 +44,25 @@ impl Node {
             }
         }
         let host = Box::new(Cpu::new(discover::cpu_threads(&settings, 1)));
-        Ok(Node { devices, host: Target::new(host, count, count, unified, &settings) })
+        Ok(Node { devices, process: std::process::id(), host: Target::new(host, count, count, unified, &settings) })
+    }
+
+    /// Called as the program exits: lets deferred work end, and writes the profile.
+    pub fn finish() {
+        let Some(Ok(node)) = NODE.get() else { return };
+        // A forked child has none of the threads that it would wait for.
+        if node.process != std::process::id() {
+            return;
+        }
+        if crate::error::begin_normal_exit() {
+            node.targets().for_each(|target| target.workers.drain());
+        }
+        crate::profile::report(node.targets());
+    }
+
+    /// The host comes last.
+    pub fn targets(&self) -> impl Iterator<Item = &Target> + Clone {
+        self.devices.iter().chain([&self.host])
     }
 
     /// Fails if a library that was loaded late requires what the running devices do not do.

@@ -1,18 +1,23 @@
 //! One directive's use of one of a device's queues.
 
 use std::fmt;
+use std::sync::atomic::Ordering;
 
 use smallvec::SmallVec;
 
 use crate::device::{Direction, Queue, Transfer};
 use crate::error::{Result, bail, lock, say};
-use crate::foreign::Place;
+use crate::foreign::{Name, Place};
 use crate::pool::Block;
 use crate::target::Target;
 use crate::watch::{self, Event};
+use crate::{pinned, profile};
 
 /// Device copies keep the host's address modulo this, and so any alignment that code may rely on.
 const CONGRUENCE: u64 = 64;
+
+/// A smaller copy is over before another thread could gain from the data environment's lock.
+const POSTPONED_BYTES: u64 = 64 << 10;
 
 /// A queue, and the buffers that only one launch may use at a time.
 #[derive(Clone, Copy)]
@@ -20,6 +25,10 @@ pub struct Lane {
     pub queue: Queue,
     pub console: Option<u64>,
     pub counters: Option<u64>,
+    /// Pinned host memory for large copies, or zero if there can be none.
+    pub staging: Option<u64>,
+    /// Counts the device's queues.
+    pub number: usize,
 }
 
 pub struct Stream<'a> {
@@ -30,6 +39,10 @@ pub struct Stream<'a> {
     /// Host buffers that queued copies read.
     staged: Vec<Vec<u8>>,
     temporaries: SmallVec<[Block; 4]>,
+    is_postponing: bool,
+    postponed: Vec<Transfer>,
+    /// For the profile: the copies that have begun.
+    copies: Vec<profile::Copy>,
 }
 
 /// Prints a line under `OMPC_TRACE`, without formatting anything otherwise.
@@ -48,9 +61,25 @@ impl<'a> Stream<'a> {
         let idle = lock(&target.idle_lanes).pop();
         let lane = match idle {
             Some(lane) => lane,
-            None => Lane { queue: target.driver()?.new_queue()?, console: None, counters: None },
+            None => Lane {
+                queue: target.driver()?.new_queue()?,
+                console: None,
+                counters: None,
+                staging: None,
+                number: target.lanes.fetch_add(1, Ordering::Relaxed),
+            },
         };
-        Ok(Stream { target, place, lane, busy: false, staged: Vec::new(), temporaries: SmallVec::new() })
+        Ok(Stream {
+            target,
+            place,
+            lane,
+            busy: false,
+            staged: Vec::new(),
+            temporaries: SmallVec::new(),
+            is_postponing: false,
+            postponed: Vec::new(),
+            copies: Vec::new(),
+        })
     }
 
     #[cold]
@@ -99,7 +128,55 @@ impl<'a> Stream<'a> {
             return Ok(());
         }
         // SAFETY: the caller's contract.
-        unsafe { self.target.driver()?.copy(self.queue(), transfer) }
+        unsafe {
+            match pinned::staging_for(transfer, self)? {
+                Some(staging) => pinned::copy_through(staging, transfer, self),
+                None => self.target.driver()?.copy(self.queue(), transfer),
+            }
+        }
+    }
+
+    /// The sanitizer follows each copy as it is made.
+    pub fn start_postponing(&mut self) {
+        self.is_postponing = watch::watcher().is_none();
+    }
+
+    pub fn stop_postponing(&mut self) {
+        self.is_postponing = false;
+    }
+
+    pub fn take_postponed(&mut self) -> Vec<Transfer> {
+        self.stop_postponing();
+        std::mem::take(&mut self.postponed)
+    }
+
+    /// # Safety
+    /// Both sides stay valid until the directive ends.
+    pub unsafe fn copy_or_postpone(&mut self, transfer: &Transfer) -> Result<()> {
+        // Attached pointers are written over a strided copy, so that must come first.
+        if self.is_postponing && transfer.rows == 1 && transfer.bytes >= POSTPONED_BYTES {
+            self.postponed.push(*transfer);
+            return Ok(());
+        }
+        // SAFETY: the caller's contract.
+        unsafe { self.copy(transfer) }
+    }
+
+    /// Tells the profile of a copy that is about to be made. `host` is where its bytes are, if they are all together.
+    pub fn note_copy(&mut self, name: Name, bytes: u64, direction: Direction, host: Option<u64>) {
+        if self.target.profile.is_some() {
+            self.copies.push(profile::Copy::begin(name, bytes, direction, host));
+        }
+    }
+
+    /// Waits for the copies that the profile has been told of.
+    pub fn end_copies(&mut self) -> Result<()> {
+        if !self.copies.is_empty() {
+            self.synchronize()?;
+            let copies = std::mem::take(&mut self.copies);
+            profile::record_copies(copies, self);
+        }
+        Ok(())
     }
 
     pub fn upload_owned(&mut self, address: u64, bytes: Vec<u8>) -> Result<()> {
@@ -136,6 +213,7 @@ impl<'a> Stream<'a> {
 
     pub fn finish(mut self) -> Result<()> {
         self.synchronize()?;
+        self.end_copies()?;
         let target = self.target;
         // A driver that has shut down has freed everything, so a late `exit data` still succeeds.
         let Ok(device) = target.driver() else { return Ok(()) };

@@ -2,13 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, OnceLock};
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
 
+use crate::deferred::{Event, Workers};
 use crate::device::{Device, Kind, Module};
 use crate::error::{Result, bail, lock};
 use crate::mapping::Table;
+use crate::node::Node;
 use crate::pool::{Block, Pool};
+use crate::profile::Profile;
 use crate::settings::Settings;
 use crate::stream::{Lane, Stream};
 use crate::variables::Variables;
@@ -19,9 +23,10 @@ static DRIVERS_HAVE_STOPPED: AtomicBool = AtomicBool::new(false);
 /// before any that the program registered earlier, such as the destructors of its static objects.
 pub fn watch_for_exit() {
     extern "C" fn note_exit() {
+        Node::finish();
         DRIVERS_HAVE_STOPPED.store(true, Ordering::Relaxed);
     }
-    // SAFETY: the handler only sets a flag.
+    // SAFETY: the handler lives as long as the process.
     unsafe { libc::atexit(note_exit) };
 }
 
@@ -34,6 +39,7 @@ pub struct Target {
     pub shares_host_memory: bool,
     pub settings: Settings,
     pub pool: Pool,
+    pub lanes: AtomicUsize,
     pub idle_lanes: Mutex<Vec<Lane>>,
     /// By the address of their unit.
     pub modules: Mutex<BTreeMap<usize, Module>>,
@@ -41,6 +47,10 @@ pub struct Target {
     pub stack: OnceLock<Result<()>>,
     /// What `omp_target_alloc` gave out.
     pub allocations: Mutex<BTreeMap<u64, Block>>,
+    pub workers: Workers,
+    /// The host memory that `omp_alloc` has pinned: the end of each range, by its start.
+    pub pinned: Mutex<BTreeMap<u64, u64>>,
+    pub profile: Option<Mutex<Profile>>,
     data: Mutex<Data>,
 }
 
@@ -49,6 +59,8 @@ pub struct Target {
 pub struct Data {
     pub table: Table,
     pub variables: Variables,
+    /// Host memory that is being copied for a mapping's start or end.
+    claims: Vec<(Range<u64>, Arc<Event>)>,
 }
 
 impl Target {
@@ -69,11 +81,15 @@ impl Target {
             device_count,
             shares_host_memory: unified || number == device_count,
             settings: settings.clone(),
+            lanes: AtomicUsize::new(0),
             idle_lanes: Mutex::default(),
             modules: Mutex::default(),
             heap: OnceLock::new(),
             stack: OnceLock::new(),
             allocations: Mutex::default(),
+            workers: Workers::default(),
+            pinned: Mutex::default(),
+            profile: crate::profile::is_wanted().then(Mutex::default),
             data: Mutex::default(),
         }
     }
@@ -105,6 +121,65 @@ impl Target {
         let data = &mut *lock(&self.data);
         data.variables.catch_up(&mut data.table, stream)?;
         action(data, stream)
+    }
+
+    /// The same for a directive's items, which lie in `ranges`. Their large copies are made once the lock is free, so
+    /// that other work goes on; a directive with items among those bytes waits for them.
+    pub fn with_items<T>(
+        &self,
+        ranges: impl Iterator<Item = Range<u64>> + Clone,
+        stream: &mut Stream,
+        action: impl FnOnce(&mut Data, &mut Stream) -> Result<T>,
+    ) -> Result<T> {
+        self.with_postponed_copies(ranges, true, stream, action)
+    }
+
+    /// For `target update`, whose copies no other directive need wait for.
+    pub fn with_items_unclaimed<T>(
+        &self,
+        ranges: impl Iterator<Item = Range<u64>> + Clone,
+        stream: &mut Stream,
+        action: impl FnOnce(&mut Data, &mut Stream) -> Result<T>,
+    ) -> Result<T> {
+        self.with_postponed_copies(ranges, false, stream, action)
+    }
+
+    fn with_postponed_copies<T>(
+        &self,
+        ranges: impl Iterator<Item = Range<u64>> + Clone,
+        claims: bool,
+        stream: &mut Stream,
+        action: impl FnOnce(&mut Data, &mut Stream) -> Result<T>,
+    ) -> Result<T> {
+        let mut guard = lock(&self.data);
+        loop {
+            guard.claims.retain(|(_, done)| !done.has_happened());
+            let is_needed = |claimed: &Range<u64>| {
+                ranges.clone().any(|range| range.start < claimed.end && claimed.start < range.end)
+            };
+            let Some((_, done)) = guard.claims.iter().find(|(claimed, _)| is_needed(claimed)).cloned() else { break };
+            drop(guard);
+            done.wait();
+            guard = lock(&self.data);
+        }
+        let data = &mut *guard;
+        data.variables.catch_up(&mut data.table, stream)?;
+        stream.start_postponing();
+        let value = action(data, stream);
+        let copies = stream.take_postponed();
+        if copies.is_empty() {
+            drop(guard);
+            return stream.end_copies().and(value);
+        }
+        let done = Arc::new(Event::default());
+        data.claims.extend(copies.iter().filter(|_| claims).map(|copy| (copy.host_range(), done.clone())));
+        drop(guard);
+        // SAFETY: the program keeps an item's memory for the whole directive, and the stream keeps the device's.
+        let copied =
+            value.and_then(|value| copies.iter().try_for_each(|copy| unsafe { stream.copy(copy) }).map(|()| value));
+        let finished = copied.and_then(|value| stream.synchronize().and_then(|()| stream.end_copies()).map(|()| value));
+        // After a failure the data is not there, so whoever waits for it must not go on before the program ends.
+        finished.inspect(|_| done.signal())
     }
 }
 

@@ -90,7 +90,8 @@ fn clauses<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, directive: &'a Directive<
         return Err(Fault::invalid(span, format!("`{}` needs {wanted}", directive.spelling())));
     }
     let lowered = &mut f.cx().site(span)?.directive;
-    lowered.nowait = directive.find(ClauseKind::Nowait).is_some();
+    // A task reduction's copy lasts only as long as the task around the directive.
+    lowered.nowait = directive.find(ClauseKind::Nowait).is_some() && directive.find(InReduction).is_none();
     lowered.depends = directive.find(Depend).is_some();
     if let Some(condition) = directive.condition(directive.first()) {
         let value = HostValue::Truth(f.host_text(condition));

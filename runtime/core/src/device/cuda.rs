@@ -150,6 +150,21 @@ impl Device for Cuda {
         unsafe { cuda!(cuMemFree_v2(address)) }
     }
 
+    unsafe fn pin(&self, address: u64, bytes: u64) -> Result<bool> {
+        self.enter()?;
+        // SAFETY: the caller's contract.
+        let status = unsafe {
+            sys::cuMemHostRegister_v2(address as *mut c_void, bytes as usize, sys::CU_MEMHOSTREGISTER_PORTABLE)
+        };
+        Ok(status == CUresult::CUDA_SUCCESS)
+    }
+
+    unsafe fn unpin(&self, address: u64) -> Result<()> {
+        self.enter()?;
+        // SAFETY: the caller's contract.
+        unsafe { cuda!(cuMemHostUnregister(address as *mut c_void)) }
+    }
+
     fn new_queue(&self) -> Result<Queue> {
         self.enter()?;
         let mut stream = null_mut();

@@ -85,6 +85,13 @@ impl Transfer {
         Transfer { direction, to, from, bytes, rows: 1, to_pitch: bytes, from_pitch: bytes }
     }
 
+    /// From the first byte on the host to the last.
+    pub fn host_range(&self) -> std::ops::Range<u64> {
+        let (start, pitch) =
+            if self.direction == Direction::ToHost { (self.to, self.to_pitch) } else { (self.from, self.from_pitch) };
+        start..start + self.rows.saturating_sub(1) * pitch + self.bytes
+    }
+
     /// Each row's destination and source.
     pub fn each_row(&self) -> impl Iterator<Item = (u64, u64)> {
         (0..self.rows).map(|row| (self.to + row * self.to_pitch, self.from + row * self.from_pitch))
@@ -111,6 +118,21 @@ pub trait Device: Send + Sync {
     /// # Safety
     /// `address` came from `allocate`, and no queued work uses it.
     unsafe fn free(&self, address: u64) -> Result<()>;
+
+    /// Locks whole pages of host memory for every device of this kind, so that copies go straight to and from them.
+    /// Gives whether it did.
+    ///
+    /// # Safety
+    /// The memory stays allocated until it is unpinned.
+    unsafe fn pin(&self, _address: u64, _bytes: u64) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// # Safety
+    /// `address` was pinned, and no queued work uses it.
+    unsafe fn unpin(&self, _address: u64) -> Result<()> {
+        Ok(())
+    }
 
     fn new_queue(&self) -> Result<Queue>;
 

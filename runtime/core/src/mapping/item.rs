@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::shape::{Repeat, Shape, each_address};
 use crate::error::{Error, Result, error};
-use crate::foreign::{Name, host_word, items};
+use crate::foreign::{Name, host_bytes, host_word, items};
 
 /// Mappers nest as deep as the data, so a cyclic list would otherwise overflow the stack.
 const MAX_MAPPER_DEPTH: usize = 4096;
@@ -29,6 +29,8 @@ pub struct Item {
     pub pointer: Range<u64>,
     /// Device address minus host address, once it is on the device.
     pub(super) offset: Option<u64>,
+    /// For a private copy that is made later, the bytes of its extent as they were at the directive.
+    pub(super) kept: Option<Box<[u8]>>,
 }
 
 /// The directive's own maps, in order, and then what they bring along.
@@ -41,6 +43,13 @@ impl Item {
 
     pub(super) fn goes_in_table(&self) -> bool {
         !self.has(FIRSTPRIVATE)
+    }
+
+    pub fn keep_private_value(&mut self) {
+        if !self.goes_in_table() && !self.shape.is_empty() {
+            // SAFETY: an item's bytes are the program's.
+            self.kept = Some(unsafe { host_bytes(self.shape.start, self.shape.end - self.shape.start) }.into());
+        }
     }
 
     pub fn translate(&self, address: u64) -> Option<u64> {
@@ -112,6 +121,7 @@ impl Flattener<'_> {
                 base: map.base as u64,
                 pointer: map.attach as u64..(map.attach as u64).saturating_add(pointer_bytes),
                 offset: None,
+                kept: None,
             });
         }
         for (index, map) in (first..).zip(maps) {
@@ -189,6 +199,7 @@ impl Flattener<'_> {
                     base: begin,
                     pointer,
                     offset: None,
+                    kept: None,
                 });
                 if has_parts {
                     each_element(begin, &dimensions, |inner| self.add_owned(inner, items(&part.parts), flags))?;

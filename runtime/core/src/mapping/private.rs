@@ -9,6 +9,8 @@ use crate::stream::{Stream, trace};
 
 /// Call after the other items have entered the table. The copies last until the stream finishes.
 pub fn copy_private_items(items: &mut [Item], stream: &mut Stream) -> Result<()> {
+    // Pointers may be written over these copies, so they are queued in order.
+    stream.stop_postponing();
     let mut copies = smallvec::SmallVec::<[(u64, u64, u64); 4]>::new();
     for item in items.iter_mut().filter(|item| !item.goes_in_table() && !item.shape.is_empty()) {
         let (start, end) = (item.shape.start, item.shape.end);
@@ -18,7 +20,10 @@ pub fn copy_private_items(items: &mut [Item], stream: &mut Stream) -> Result<()>
         let offset = address.wrapping_sub(start);
         item.offset = Some(offset);
         trace!(stream, "copy {item} to a private copy at {address:#x}");
-        copy_shape(&item.shape, offset, Direction::ToDevice, stream)?;
+        match item.kept.take() {
+            Some(bytes) => stream.upload_owned(address, bytes.into())?,
+            None => copy_shape(&item.shape, offset, Direction::ToDevice, stream)?,
+        }
         copies.push((start, end, offset));
     }
     copies.sort_unstable();

@@ -52,6 +52,12 @@ impl<'a> Copies<'a> {
         for item in &self.items {
             let way = if direction == Direction::ToDevice { "to" } else { "from" };
             trace!(stream, "copy {} bytes of `{}` {way} the device", item.shape.bytes(), item.name);
+            stream.note_copy(
+                item.name,
+                item.shape.bytes(),
+                direction,
+                item.shape.is_contiguous().then_some(item.shape.start),
+            );
             stream.tell(Event::Copying { item, to_device: direction == Direction::ToDevice });
         }
         for &(shape, offset) in &self.strided {
@@ -80,7 +86,15 @@ pub(super) fn copy_shape(shape: &Shape, offset: u64, direction: Direction, strea
         let (to_pitch, from_pitch) = (rows.stride, rows.stride);
         // SAFETY: the program keeps an item's memory for the whole directive, and the device's side is allocated.
         unsafe {
-            stream.copy(&Transfer { direction, to, from, bytes: shape.run, rows: rows.count, to_pitch, from_pitch })
+            stream.copy_or_postpone(&Transfer {
+                direction,
+                to,
+                from,
+                bytes: shape.run,
+                rows: rows.count,
+                to_pitch,
+                from_pitch,
+            })
         }
     })
 }

@@ -1,4 +1,4 @@
-//! `omp_target_memcpy` and its rectangular and asynchronous forms. The asynchronous ones complete at once.
+//! `omp_target_memcpy` and its rectangular form.
 
 use std::ffi::{CStr, c_int};
 
@@ -7,16 +7,13 @@ use crate::device::{Direction, Transfer};
 use crate::directive::on_stream;
 use crate::error::{Result, bail, error};
 use crate::foreign::Place;
-use crate::gomp;
 use crate::stream::trace;
 use crate::target::Target;
 use crate::watch::{Event, watcher};
 
-const MAX_DIMENSIONS: c_int = 32;
+pub const MAX_DIMENSIONS: c_int = 32;
 /// How much of a copy between two GPUs is on the host at a time.
 const STAGING_BYTES: u64 = 16 << 20;
-
-type DependObjects = *mut [usize; 2];
 
 struct Route {
     place: Place,
@@ -86,7 +83,7 @@ impl Route {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn ompc_target_memcpy(
+pub unsafe extern "C" fn ompc_target_memcpy(
     to: u64,
     from: u64,
     bytes: u64,
@@ -142,7 +139,7 @@ fn planes(to: (u64, Vec<u64>), from: (u64, Vec<u64>), element: u64, volume: &[u6
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn ompc_target_memcpy_rect(
+pub unsafe extern "C" fn ompc_target_memcpy_rect(
     to: u64,
     from: u64,
     element: u64,
@@ -178,58 +175,4 @@ unsafe extern "C" fn ompc_target_memcpy_rect(
         // SAFETY: the caller owns both arrays.
         unsafe { route.copy(&planes(to, from, element, volume)) }
     }))
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn ompc_target_memcpy_async(
-    to: u64,
-    from: u64,
-    bytes: u64,
-    to_offset: u64,
-    from_offset: u64,
-    to_device: c_int,
-    from_device: c_int,
-    depend_count: c_int,
-    depend_objects: DependObjects,
-) -> c_int {
-    // SAFETY: the caller's arguments go on unchanged.
-    unsafe {
-        gomp::wait_for(depend_count, depend_objects);
-        ompc_target_memcpy(to, from, bytes, to_offset, from_offset, to_device, from_device)
-    }
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn ompc_target_memcpy_rect_async(
-    to: u64,
-    from: u64,
-    element: u64,
-    rank: c_int,
-    volume: *const u64,
-    to_offsets: *const u64,
-    from_offsets: *const u64,
-    to_sizes: *const u64,
-    from_sizes: *const u64,
-    to_device: c_int,
-    from_device: c_int,
-    depend_count: c_int,
-    depend_objects: DependObjects,
-) -> c_int {
-    // SAFETY: the caller's arguments go on unchanged.
-    unsafe {
-        gomp::wait_for(depend_count, depend_objects);
-        ompc_target_memcpy_rect(
-            to,
-            from,
-            element,
-            rank,
-            volume,
-            to_offsets,
-            from_offsets,
-            to_sizes,
-            from_sizes,
-            to_device,
-            from_device,
-        )
-    }
 }

@@ -52,6 +52,7 @@ unsafe extern "C" fn ompc_target_free(address: u64, device: c_int) {
         return;
     }
     or_fail(on_device(c"omp_target_free", device, |stream| {
+        crate::deferred::wait_for_users(stream.target, None);
         if stream.target.is_host() {
             // SAFETY: the caller got the address from `omp_target_alloc`.
             unsafe { libc::free(address as *mut c_void) };

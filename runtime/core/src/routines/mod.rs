@@ -1,6 +1,8 @@
 //! The OpenMP device routines, exported as `ompc_NAME`. The specification says what each requires of its caller.
 
+mod allocators;
 mod copy;
+mod deferred_copy;
 mod memory;
 
 use std::ffi::{CStr, c_int};

@@ -49,6 +49,8 @@ pub struct Driver {
     /// With their devices.
     modules: BTreeMap<Handle, (usize, Module)>,
     functions: BTreeMap<Handle, (Handle, Arc<dyn Kernel>)>,
+    /// The end of each range of host memory that is pinned, by its start.
+    pinned: BTreeMap<u64, u64>,
     allocations: u64,
     launches: u64,
     copies: u64,
@@ -71,6 +73,7 @@ impl Driver {
             events: BTreeMap::new(),
             modules: BTreeMap::new(),
             functions: BTreeMap::new(),
+            pinned: BTreeMap::new(),
             allocations: 0,
             launches: 0,
             copies: 0,
@@ -99,6 +102,23 @@ impl Driver {
         let is_injected = self.config.injection.allocation.is_some_and(|first| self.allocations >= first);
         require!(!is_injected, OutOfMemory, "an injected failure");
         self.memory.allocate(device, bytes as u64)
+    }
+
+    pub fn pin(&mut self, address: u64, bytes: usize) -> Result<()> {
+        let end = address.saturating_add(bytes as u64);
+        require!(
+            address != 0 && bytes > 0 && self.memory.owner(address).is_none(),
+            InvalidValue,
+            "{address:#x} is not host memory"
+        );
+        let is_apart = self.pinned.range(..end).next_back().is_none_or(|(_, &earlier)| earlier <= address);
+        require!(is_apart, InvalidValue, "some of the memory at {address:#x} is pinned already");
+        self.pinned.insert(address, end);
+        Ok(())
+    }
+
+    pub fn unpin(&mut self, address: u64) -> Result<()> {
+        self.pinned.remove(&address).map(drop).ok_or_else(|| fault!(InvalidValue, "{address:#x} was not pinned"))
     }
 
     pub fn enable_peer_access(&mut self, device: usize, peer: usize) -> Result<()> {
@@ -386,10 +406,14 @@ impl Driver {
                         .filter(|_| side == Side::Device)
                         .map_or("host".into(), |it| it.to_string())
                 };
+                let is_pinned = |(_, address): (Side, u64)| {
+                    self.pinned.range(..=address).next_back().is_some_and(|(_, &end)| address < end)
+                };
                 self.report(format_args!(
-                    "copy from={} to={} bytes={}",
+                    "copy from={} to={} pinned={} bytes={}",
                     name(transfer.from),
                     name(transfer.to),
+                    u8::from(is_pinned(transfer.from) || is_pinned(transfer.to)),
                     transfer.bytes * transfer.rows
                 ))
             }

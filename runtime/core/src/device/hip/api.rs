@@ -25,6 +25,7 @@ constants! {
     WARP_SIZE = 87, "hipDeviceAttributeWarpSize";
     FUNCTION_MAX_THREADS = 0, "HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK";
     STREAM_NON_BLOCKING = 1, "hipStreamNonBlocking";
+    HOST_REGISTER_PORTABLE = 1, "hipHostRegisterPortable";
     HOST_TO_DEVICE = 1, "hipMemcpyHostToDevice";
     DEVICE_TO_HOST = 2, "hipMemcpyDeviceToHost";
     DEVICE_TO_DEVICE = 3, "hipMemcpyDeviceToDevice";
@@ -76,6 +77,8 @@ functions! {
     set_device = hipSetDevice(c_int) -> c_int;
     malloc = hipMalloc(*mut Handle, usize) -> c_int;
     free = hipFree(Handle) -> c_int;
+    pin = hipHostRegister(Handle, usize, c_uint) -> c_int;
+    unpin = hipHostUnregister(Handle) -> c_int;
     create_stream = hipStreamCreateWithFlags(*mut Handle, c_uint) -> c_int;
     synchronize = hipStreamSynchronize(Handle) -> c_int;
     copy = hipMemcpyAsync(Handle, Handle, usize, c_int, Handle) -> c_int;

@@ -124,6 +124,18 @@ impl Device for Hip {
         unsafe { hip!(api, free(address as Handle)) }
     }
 
+    unsafe fn pin(&self, address: u64, bytes: u64) -> Result<bool> {
+        let api = self.enter()?;
+        // SAFETY: the caller's contract.
+        Ok(unsafe { (api.pin)(address as Handle, bytes as usize, api::HOST_REGISTER_PORTABLE as u32) } == api::SUCCESS)
+    }
+
+    unsafe fn unpin(&self, address: u64) -> Result<()> {
+        let api = self.enter()?;
+        // SAFETY: the caller's contract.
+        unsafe { hip!(api, unpin(address as Handle)) }
+    }
+
     fn new_queue(&self) -> Result<Queue> {
         let api = self.enter()?;
         let mut stream = null_mut();

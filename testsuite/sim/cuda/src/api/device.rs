@@ -129,6 +129,16 @@ pub extern "C" fn cuMemAlloc_v2(address: Option<&mut u64>, bytes: usize) -> Stat
     in_context("cuMemAlloc", |driver, device| give(address, driver.allocate(device, bytes)?))
 }
 
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemHostRegister_v2(address: u64, bytes: usize, _flags: u32) -> Status {
+    in_context("cuMemHostRegister", |driver, _| driver.pin(address, bytes))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemHostUnregister(address: u64) -> Status {
+    in_context("cuMemHostUnregister", |driver, _| driver.unpin(address))
+}
+
 /// Does not wait for work that uses the memory, since the reference does not promise that.
 #[unsafe(no_mangle)]
 pub extern "C" fn cuMemFree_v2(address: u64) -> Status {

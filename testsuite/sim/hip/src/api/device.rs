@@ -118,6 +118,16 @@ pub extern "C" fn hipMalloc(address: Option<&mut u64>, bytes: usize) -> Status {
     })
 }
 
+#[unsafe(no_mangle)]
+pub extern "C" fn hipHostRegister(address: u64, bytes: usize, _flags: u32) -> Status {
+    with_driver("hipHostRegister", |driver, _| driver.pin(address, bytes))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn hipHostUnregister(address: u64) -> Status {
+    with_driver("hipHostUnregister", |driver, _| driver.unpin(address))
+}
+
 /// Waits for the device, as the reference promises.
 #[unsafe(no_mangle)]
 pub extern "C" fn hipFree(address: u64) -> Status {

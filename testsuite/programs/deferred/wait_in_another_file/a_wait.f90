@@ -1,0 +1,4 @@
+! This file has no device directive.
+subroutine finish()
+  !$omp taskwait
+end subroutine
