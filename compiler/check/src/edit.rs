@@ -179,6 +179,37 @@ impl Program<'_> {
         Suggestion { message: format!("add `{clause}`"), is_certain: is_certain && !edits.is_empty(), edits }
     }
 
+    /// Changes a keyword of the directive, in the user's letter case, and perhaps adds a clause.
+    pub fn respell(&self, directive: Place, old: &str, new: &str, clause: Option<&str>) -> Option<Vec<Edit>> {
+        let written = Written::read(self, directive)?;
+        let is_keyword = |&start: &usize| {
+            let brackets = |bracket| written.chars[..start].iter().filter(|&&(_, c)| c == bracket).count();
+            let goes_on = written.chars.get(start + old.len()).is_some_and(|&(_, c)| c == '_');
+            written.string(start..start + old.len()).eq_ignore_ascii_case(old) && !goes_on && brackets('(') == brackets(')')
+        };
+        let start = (0..(written.chars.len() + 1).saturating_sub(old.len())).find(is_keyword)?;
+        let cased = |text: &str| if written.chars[start].1.is_uppercase() { text.to_uppercase() } else { text.into() };
+        let mut edits = vec![written.replace(start..start + old.len(), cased(new))?];
+        if let Some(clause) = clause {
+            // The line must have room for both edits.
+            let narrowed = |width: usize| width.saturating_sub(new.len().saturating_sub(old.len()));
+            let (clause, syntax) = (cased(clause), written.syntax);
+            let syntax = match syntax {
+                Syntax::C => syntax,
+                Syntax::FreeForm(width) => Syntax::FreeForm(narrowed(width)),
+                Syntax::FixedForm(width) => Syntax::FixedForm(narrowed(width)),
+            };
+            edits.push(Written { syntax, ..written }.append(&clause)?);
+        }
+        Some(edits)
+    }
+
+    /// Ends a free-form directive's line with `&`.
+    pub fn announce_continuation(&self, line: Place) -> Option<Vec<Edit>> {
+        let written = Written::read(self, line)?;
+        Some(vec![written.replace(written.chars.len()..written.chars.len(), " &".into())?])
+    }
+
     /// Gives the item another map type, and with `always` that modifier too.
     pub fn retype(&self, clause: Clause, kind: &str, always: bool, is_certain: bool) -> Suggestion {
         let (item, found) = (self.item_text(clause), self.listed(clause));

@@ -14,7 +14,7 @@ const FILES: &[(&str, &str)] = explanations! {
     "pointee-not-mapped" "scalar-result-lost" "missing-reduction" "map-of-present-data"
     "update-of-absent-data" "enter-without-exit" "freed-while-mapped" "read-before-wait"
     "transfer-in-loop" "needless-transfer" "access-outside-section" "wrong-device"
-    "map-type-not-allowed" "conflicting-clauses" "negative-section-length"
+    "map-type-not-allowed" "conflicting-clauses" "negative-section-length" "nonstandard"
 };
 
 pub struct Explanation {

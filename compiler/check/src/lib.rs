@@ -7,6 +7,7 @@ mod flow;
 mod program;
 mod remarks;
 
+pub use checks::nonstandard::{NAME as NONSTANDARD, calls_in_text as nonstandard_calls};
 pub use explain::{Explanation, explanation, explanations, manual_page};
 use ompc_source::{Diagnostic, Originals};
 pub use program::{Syntax, Unit};
@@ -38,6 +39,7 @@ pub fn check(units: &[Unit], originals: Originals) -> Vec<Diagnostic> {
         !(EXTRA.contains(&found.name) && is_on(&wrong)
             || found.name == "needless-transfer" && moved.contains(&found.location))
     });
+    diagnostics.extend(checks::nonstandard::check(&program));
     diagnostics.sort_by(|first, second| (&first.location, first.name).cmp(&(&second.location, second.name)));
     diagnostics.dedup_by(|first, second| {
         (&first.location, first.name) == (&second.location, second.name) && first.message == second.message

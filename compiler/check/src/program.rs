@@ -19,6 +19,7 @@ pub struct Unit<'a> {
     pub syntax: Syntax,
     pub module: &'a Module,
     pub summary: &'a Summary,
+    pub nonstandard: &'a [ompc_parse::directive::Nonstandard],
     /// It requires unified shared memory.
     pub shares_memory: bool,
 }

@@ -22,6 +22,8 @@ extern int omp_target_memcpy_rect_async(void *, const void *, __SIZE_TYPE__, int
 extern void *omp_target_memset(void *, int, __SIZE_TYPE__, int);
 #endif
 
+extern int omp_get_max_threads_for_device(int);
+
 #ifdef __cplusplus
 }
 #endif

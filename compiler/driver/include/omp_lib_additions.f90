@@ -53,3 +53,9 @@
           integer(omp_depend_kind), optional :: depobj_list(*)
         end function
       end interface
+
+      interface
+        integer(4) function omp_get_max_threads_for_device(device_num)
+          integer(4), intent(in) :: device_num
+        end function
+      end interface

@@ -31,12 +31,13 @@ pub struct Offload {
 
 impl Offload {
     pub fn for_checks(&self) -> ompc_check::Unit<'_> {
-        let Lowered { module, summary, plan, .. } = &self.lowered;
+        let Lowered { module, summary, plan, nonstandard, .. } = &self.lowered;
         ompc_check::Unit {
             source: &self.source,
             syntax: self.syntax,
             module,
             summary,
+            nonstandard,
             shares_memory: plan.requires_unified_memory,
         }
     }
@@ -69,6 +70,9 @@ pub fn translate(session: &Session, source: &Source) -> Result<Translation> {
         Language::Fortran => crate::fortran::translate(session, source)?,
         Language::C | Language::Cxx => c_family(session, source)?,
     };
+    if let Translation::HostOnly { text } = &translation {
+        report::show(flags, &ompc_check::nonstandard_calls(&source.path.to_string_lossy(), text))?;
+    }
     if let Translation::Offload(offload) = &translation {
         if let Some(flag) =
             flags.host_texts().find(|flag| REFUSED_FLAGS.iter().any(|refused| flag.starts_with(refused)))

@@ -51,7 +51,8 @@ fn each_wrong_program_gets_its_one_diagnostic_and_each_name_has_both_languages()
     }
     covered.extend(explanations().map(|example| (example.name.to_string(), example.is_fortran)));
     let of_one_language = ["assumed-size-without-bounds", "pointer-without-section", "negative-section-length"];
-    for name in explanations().map(|example| example.name).filter(|name| !of_one_language.contains(name)) {
+    let is_about_maps = |name: &&str| *name != ompc_check::NONSTANDARD;
+    for name in explanations().map(|it| it.name).filter(is_about_maps).filter(|name| !of_one_language.contains(name)) {
         assert!([false, true].iter().all(|&is_fortran| covered.contains(&(name.to_string(), is_fortran))), "{name}");
     }
 }
@@ -156,4 +157,21 @@ fn several_files_are_one_program_and_one_alone_is_no_evidence() {
         text.starts_with("kernel.f90:4:24: warning[result-not-copied-back]") && text.contains("main.c:2"),
         "{text}"
     );
+}
+
+#[test]
+fn nonstandard_spellings_are_named_and_fixed() {
+    // With how many warnings each starts, and how many have no standard form.
+    for (name, before, after) in
+        [("task_device.c", 1, 0), ("use_device_shards.c", 2, 1), ("distribute_dynamic.f90", 2, 1), ("spellings.f90", 6, 1), ("fixed_form.f", 3, 1)]
+    {
+        let text = fs::read_to_string(root().join("testsuite/programs/dialect").join(name)).unwrap();
+        let folder = folder_with(&[(name, &text)]);
+        let warnings = || check(&folder.path().join(name)).matches("warning[nonstandard]").count();
+        assert_eq!(warnings(), before, "{name}");
+        assert!(ompc(folder.path(), &["check", "--fix", "-Werror=map", name]).0);
+        assert_eq!(warnings(), after, "{name}");
+        let (succeeded, output) = ompc(folder.path(), &["run", "--offload-arch=cpu", "-Wno-nonstandard", name]);
+        assert!(succeeded && !output.contains("nonstandard"), "{name}: {output}");
+    }
 }

@@ -80,12 +80,18 @@ pub struct LoopLevel {
     pub trip_count: ExprId,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Distribute {
     /// An `I64`: chunks go round the teams in order. With none, any split will do, unless `in_blocks`.
     pub chunk: Option<ExprId>,
     /// `dist_schedule(static)`: each team gets at most one run of iterations, in team order.
     pub in_blocks: bool,
+    /// A team takes the next chunk when it has finished its last.
+    pub on_demand: bool,
+    /// Chunks on demand start large, and shrink to `chunk`.
+    pub shrinking: bool,
+    /// Once a pass has written out the taking of chunks: the `I64` start and end of the one that this team holds.
+    pub claimed: Vec<ExprId>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -102,6 +102,9 @@ pub enum Service {
     /// `(I64, Ptr, I64, I64)`: for the sanitizer, the region's copy of a scalar has been written. Takes the
     /// original's host address, its name as a C string, its size, and the new value's bits.
     NoteWrite,
+    /// `(I64) -> I64`, only in a kernel: adds to a counter that all its teams share and that starts at zero, and gives
+    /// the old value.
+    Claim,
 }
 
 #[derive(Clone, Debug, PartialEq)]

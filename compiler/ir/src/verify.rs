@@ -125,6 +125,7 @@ impl Service {
             Service::TryLock => (&[Type::Ptr], Some(Type::I32)),
             Service::UsableSize => (&[Type::Ptr], Some(Type::I64)),
             Service::Broadcast => (&[Type::Ptr, Type::I64, Type::I32], None),
+            Service::Claim => (&[Type::I64], Some(Type::I64)),
             Service::WallTime => (&[], Some(Type::F64)),
             Service::SetNumThreads => (&[Type::I32], None),
             Service::NoteWrite => (&[Type::I64, Type::Ptr, Type::I64, Type::I64], None),
@@ -369,6 +370,9 @@ impl Checker<'_> {
                     self.expect_all(&[level.start, level.step, level.trip_count], &[ty, ty, I64])?;
                 }
                 self.expect_any(shared.distribute.as_ref().and_then(|clause| clause.chunk), I64)?;
+                if let Some(clause) = shared.distribute.as_ref().filter(|clause| !clause.claimed.is_empty()) {
+                    self.expect_all(&clause.claimed, &[I64, I64])?;
+                }
                 self.expect_any(shared.workshare.as_ref().and_then(|clause| clause.chunk), I64)?;
                 self.receives(shared.iteration, Some(I64))?;
                 shared.accumulators.iter().try_for_each(|&local| self.shape(local).map(drop))?;

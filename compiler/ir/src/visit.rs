@@ -45,7 +45,8 @@ macro_rules! accessors {
                         Construct::Parallel(it) => (&$($mut)? it.num_threads).into_iter().chain(&$($mut)? it.condition).collect(),
                         Construct::Loop(it) => (&$($mut)? it.nest).into_iter()
                             .flat_map(|level| [&$($mut)? level.start, &$($mut)? level.step, &$($mut)? level.trip_count])
-                            .chain((&$($mut)? it.distribute).into_iter().flat_map(|clause| &$($mut)? clause.chunk))
+                            .chain((&$($mut)? it.distribute).into_iter()
+                                .flat_map(|clause| (&$($mut)? clause.chunk).into_iter().chain(&$($mut)? clause.claimed)))
                             .chain((&$($mut)? it.workshare).into_iter().flat_map(|clause| &$($mut)? clause.chunk))
                             .collect(),
                         Construct::Reduce(it) => (&$($mut)? it.items).into_iter()

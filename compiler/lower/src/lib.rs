@@ -21,6 +21,7 @@ pub struct Lowered {
     pub module: ompc_ir::Module,
     pub plan: plan::HostPlan,
     pub summary: ompc_summary::Summary,
+    pub nonstandard: Vec<ompc_parse::directive::Nonstandard>,
     /// If any is an error, the rest is incomplete.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -39,7 +40,7 @@ pub fn lower_c(source: &SourceText, options: COptions) -> Lowered {
     let mut unit = unit::Unit::new(source);
     unit.sanitize = options.sanitize;
     c::lower(&mut unit, &tree, options);
-    unit.finish()
+    Lowered { nonstandard: tree.nonstandard.clone(), ..unit.finish() }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -66,5 +67,5 @@ pub fn lower_fortran(
     let mut unit = unit::Unit::new(source);
     unit.sanitize = options.sanitize;
     fortran::lower(&mut unit, tree, modules, options);
-    unit.finish()
+    Lowered { nonstandard: tree.nonstandard.clone(), ..unit.finish() }
 }

@@ -148,7 +148,7 @@ impl<'a> Unit<'a> {
         if !diagnostics.iter().any(Diagnostic::is_error) {
             diagnostics.extend(mismatched_calls(&self.module));
         }
-        Lowered { diagnostics, module: self.module, plan: self.plan, summary: self.summary }
+        Lowered { diagnostics, module: self.module, plan: self.plan, summary: self.summary, nonstandard: Vec::new() }
     }
 }
 

@@ -29,6 +29,7 @@ pub const C_ROUTINES: &[&str] = &[
     "aligned_calloc",
     "realloc",
     "free",
+    "get_max_threads_for_device",
 ];
 
 /// gfortran's spellings, with arguments by reference.
@@ -42,4 +43,5 @@ pub const FORTRAN_ROUTINES: &[&str] = &[
     "init_allocator_",
     "init_allocator_8_",
     "destroy_allocator_",
+    "get_max_threads_for_device_",
 ];

@@ -1,6 +1,7 @@
 //! The environment variables.
 
 use crate::device::Kind;
+use crate::device::selector::{self, Selector};
 use crate::error::{Result, bail, error};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +21,8 @@ pub struct Wanted {
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub devices: Option<Vec<Wanted>>,
+    pub available: Option<Vec<Selector>>,
+    pub most_devices: Option<usize>,
     pub offload: Offload,
     pub cpu_threads: Option<usize>,
     pub heap_bytes: u64,
@@ -63,6 +66,12 @@ impl Settings {
         let size = "a size such as 65536, 64K, 256M or 2G";
         let settings = Settings {
             devices: setting!("OMPC_DEVICES", "a list of cuda, hip, opencl and cpu, such as `cuda,cpu:2`", device_list),
+            available: setting!(
+                "OMP_AVAILABLE_DEVICES",
+                "a list such as `0,2`, `kind(gpu)`, `vendor(nvidia)[0:2]` or `*`",
+                selector::list
+            ),
+            most_devices: setting!("OMP_NUM_DEVICES", "a number", |text| text.parse().ok()),
             offload: setting!("OMP_TARGET_OFFLOAD", "MANDATORY, DISABLED or DEFAULT", offload)
                 .unwrap_or(Offload::Default),
             cpu_threads: setting!("OMPC_CPU_THREADS", "a number from 1 to 16384", |text| count(text, MAX_CPU_THREADS)),
@@ -70,7 +79,11 @@ impl Settings {
             stack_bytes: setting!("OMPC_STACK_SIZE", size, bytes).unwrap_or(16 << 10),
             pool: setting!("OMPC_POOL", "0 or 1", switch).unwrap_or(true),
             opencl_usm: setting!("OMPC_OPENCL_USM", "0 or 1", switch).unwrap_or(true),
-            trace: setting!("OMPC_TRACE", "0 or 1", switch).unwrap_or(false),
+            trace: setting!("OMPC_TRACE", "0 or 1", switch).unwrap_or_else(|| {
+                // These are another runtime's, so no value is an error.
+                let is_on = |value: String| !value.trim().is_empty() && switch(value.trim()) != Some(false);
+                ["LIBOMPTARGET_KERNEL_TRACE", "LIBOMPTARGET_INFO"].into_iter().filter_map(&variable).any(is_on)
+            }),
         };
         let wanted = settings.devices.as_deref().unwrap_or_default();
         for (index, entry) in wanted.iter().enumerate() {
@@ -141,6 +154,9 @@ mod tests {
         assert_eq!(with("OMPC_DEVICES", "CUDA, cpu:2").unwrap().devices.unwrap(), wanted);
         assert_eq!(with("OMPC_HEAP_SIZE", "3M").unwrap().heap_bytes, 3 << 20);
         assert_eq!(with("OMP_TARGET_OFFLOAD", "Disabled").unwrap().offload, Offload::Disabled);
+        for name in ["LIBOMPTARGET_KERNEL_TRACE", "LIBOMPTARGET_INFO"] {
+            assert_eq!(["0", "1", "-1"].map(|value| with(name, value).unwrap().trace), [false, true, true]);
+        }
         assert!(with("OMPC_DEVICES", "").unwrap().devices.is_none());
     }
 
@@ -151,6 +167,8 @@ mod tests {
             ("OMPC_DEVICES", "cpu:0"),
             ("OMPC_DEVICES", "cpu,"),
             ("OMPC_DEVICES", "hip,hip"),
+            ("OMP_AVAILABLE_DEVICES", "kind(gpu"),
+            ("OMP_NUM_DEVICES", "all"),
             ("OMPC_CPU_THREADS", "-1"),
             ("OMPC_HEAP_SIZE", "99999999999999G"),
             ("OMP_TARGET_OFFLOAD", "yes"),

@@ -9,6 +9,7 @@ pub mod map_of_present_data;
 pub mod missing_reduction;
 pub mod needless_transfer;
 pub mod non_contiguous_section;
+pub mod nonstandard;
 pub mod pointee_not_mapped;
 pub mod pointer_without_section;
 pub mod read_before_wait;

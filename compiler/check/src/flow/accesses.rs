@@ -45,10 +45,19 @@ impl<'a> Machine<'a, '_> {
             self.meet_hazards(object, &footprint, access, false);
         } else if self.reach_on_device(view, &footprint, access, is_address) {
             self.note_costs(object, &footprint.first, Some(Use::DeviceRead));
-            if !is_address {
+            // Copying a structure only moves the members that have no value yet.
+            let is_moved = class == Class::Aggregate && self.is_partly_written(view);
+            if !is_address && !is_moved {
                 self.meet_hazards(object, &footprint, access, true);
             }
         }
+    }
+
+    fn is_partly_written(&self, structure: &View<'a>) -> bool {
+        let is_in_member = |hazard: &Hazard| {
+            hazard.kind == HazardKind::DeviceWrote && hazard.region.members.len() > structure.members.len()
+        };
+        self.memory.get(structure.object).hazards.iter().any(is_in_member)
     }
 
     pub fn write(&mut self, view: &View<'a>, class: Class, span: Span) {

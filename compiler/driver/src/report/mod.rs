@@ -61,7 +61,8 @@ impl Files {
 }
 
 fn last_setting(settings: &[(String, bool)], name: &str) -> Option<bool> {
-    let is_meant = |given: &str| given == name || given == "map" && ompc_check::explanation(name).is_some();
+    let is_about_maps = name != ompc_check::NONSTANDARD && ompc_check::explanation(name).is_some();
+    let is_meant = |given: &str| given == name || given == "map" && is_about_maps;
     settings.iter().rfind(|(given, _)| is_meant(given)).map(|&(_, is_on)| is_on)
 }
 

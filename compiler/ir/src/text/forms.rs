@@ -109,6 +109,7 @@ words! {
     Service {
         Malloc "malloc" Free "free" Lock "lock" TryLock "try_lock" Unlock "unlock" WallTime "wall_time"
         SetNumThreads "set_num_threads" UsableSize "usable_size" Broadcast "broadcast" NoteWrite "note_write"
+        Claim "claim"
     }
     AtomicOp {
         Load "load" Store "store" Swap "swap" CompareSwap "compare_swap" Add "add" And "and" Or "or" Xor "xor"
@@ -166,7 +167,8 @@ forms! {
         "ordered" [Construct::Ordered(body)] body,
     }
     LoopLevel { "level" [LoopLevel { variable, signed, start, step, trip_count }] variable start step trip_count: signed, }
-    Distribute { "teams" [Distribute { chunk, in_blocks }]: chunk in_blocks, }
+    Distribute { "teams" [Distribute { chunk, in_blocks, on_demand, shrinking, claimed }]:
+        chunk in_blocks on_demand shrinking claimed, }
     Workshare { "threads" [Workshare { schedule, chunk, ordered }] schedule: chunk ordered, }
     Simd { "lanes" [Simd { safelen }]: safelen, }
     Reduction { "item" [Reduction { private, original, count, combiner }] private original count combiner, }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use ompc_parse::Name;
-use ompc_parse::directive::{ClauseKind, Leaf};
+use ompc_parse::directive::{ClauseKind, Leaf, Spelling};
 use ompc_parse::fortran::Tree;
 use ompc_parse::fortran::ast::{self, Attribute, Construct, Specification, Stmt, StmtKind, UnitKind};
 use ompc_source::{Fault, Severity, Span};
@@ -86,6 +86,7 @@ pub fn lower<'a>(unit: &mut Unit<'a>, tree: &'a Tree, module_files: &'a Modules,
         lowering.export_variables(scope);
     }
     lowering.check_all_were_found();
+    lowering.join_unannounced_lines();
     lowering.lower_reached(Severity::Error);
     lowering.export_procedures(&units);
     lowering.cx.unit.summary = super::summary::summarise(&mut lowering, &units);
@@ -217,6 +218,17 @@ impl<'a> Lowering<'_, 'a> {
             self.types.insert(self.scopes[scope].names[view.variable.as_str()], ty);
         }
         Ok(scope)
+    }
+
+    /// The host compiler refuses a `!$omp&` line that no `&` announced, so it gets such a directive joined.
+    fn join_unannounced_lines(&mut self) {
+        let plan = &mut self.cx.unit.plan;
+        for found in self.tree.nonstandard.iter().filter(|it| matches!(it.spelling, Spelling::Continuation { .. })) {
+            let mut gone = plan.replaced.iter().map(|(span, _)| span).chain(plan.sites.iter().map(|it| &it.directive_span));
+            if !gone.any(|span| span.contains(found.directive)) {
+                plan.replaced.push((found.directive, format!("!$omp {}", self.tree.directive_text(found.directive))));
+            }
+        }
     }
 
     /// A directive in a place that the parser skipped must not reach the host compiler unnoticed.

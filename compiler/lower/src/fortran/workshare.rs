@@ -76,7 +76,7 @@ impl<'a> Lowering<'_, 'a> {
             let index: Vec<ExprId> = nest.iter().rev().map(|level| b.get(level.variable)).collect();
             let body = b.body(|| self.copy_element(&target, &value, &index, span))?;
             let (distribute, workshare) = (
-                across_teams.then_some(ir::Distribute { chunk: None, in_blocks: false }),
+                across_teams.then_some(ir::Distribute::default()),
                 Some(ir::Workshare { schedule: ir::Schedule::Auto, chunk: None, ordered: false }),
             );
             b.emit(ir::Stmt::Construct(

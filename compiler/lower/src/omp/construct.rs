@@ -280,12 +280,19 @@ fn loop_shape<'u, 'a: 'u, F: Frontend<'u, 'a>>(
         Some(&"guided") => ir::Schedule::Guided,
         _ => ir::Schedule::Auto,
     };
-    let in_blocks = team_chunk.is_none() && directive.find(ClauseKind::DistSchedule).is_some();
+    let teams = |word| directive.find(ClauseKind::DistSchedule).is_some_and(|clause| clause.says(word));
+    let distribute = ir::Distribute {
+        chunk: team_chunk,
+        in_blocks: team_chunk.is_none() && teams("static"),
+        on_demand: teams("dynamic") || teams("guided"),
+        shrinking: teams("guided"),
+        claimed: Vec::new(),
+    };
     let ordered = directive.find(ClauseKind::Ordered);
     let safelen = directive.value(ClauseKind::Safelen).map(|length| f.constant(length)).transpose()?;
     let simd = ir::Simd { safelen: safelen.map(|length| length.clamp(1, 1 << 20) as u32) };
     Ok(ir::SharedLoop {
-        distribute: spread.distribute.then_some(ir::Distribute { chunk: team_chunk, in_blocks }),
+        distribute: spread.distribute.then_some(distribute),
         workshare: spread.workshare.then_some(ir::Workshare { schedule, chunk, ordered: ordered.is_some() }),
         simd: (directive.has(Leaf::Simd) && directive.condition(Leaf::Simd).is_none()).then_some(simd),
         ..plain_loop()

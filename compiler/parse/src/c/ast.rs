@@ -17,6 +17,7 @@ pub struct Unit {
     pub directive_spans: Vec<Span>,
     /// Those of device constructs and data directives.
     pub device_directive_spans: Vec<Span>,
+    pub nonstandard: Vec<crate::directive::Nonstandard>,
     /// By where their directives start.
     pub details: HashMap<usize, Detail>,
 }

@@ -19,6 +19,7 @@ pub(super) struct Parser<'s> {
     /// Whether `[lower:length]` may appear.
     pub in_list_item: bool,
     pub details: HashMap<usize, Detail>,
+    nonstandard: Vec<directive::Nonstandard>,
 }
 
 impl<'s> Parser<'s> {
@@ -31,6 +32,7 @@ impl<'s> Parser<'s> {
             depth: 0,
             in_list_item: false,
             details: HashMap::new(),
+            nonstandard: Vec::new(),
         }
     }
 
@@ -92,6 +94,7 @@ impl<'s> Parser<'s> {
     pub fn directive(&mut self) -> Directive {
         let span = self.take().span;
         let mut directive = directive::parse(self, span);
+        self.nonstandard.extend_from_slice(&directive.nonstandard);
         match self.detail(&mut directive) {
             Ok(detail) => self.details.extend(detail.map(|detail| (span.start, detail))),
             Err(fault) => directive.fault = Some(fault),
@@ -148,7 +151,7 @@ impl<'s> Parser<'s> {
                 unit.device_directive_spans.push(pair[0].span);
             }
         }
-        Unit { details: self.details, ..unit }
+        Unit { details: self.details, nonstandard: self.nonstandard, ..unit }
     }
 
     fn item(&mut self) -> Result<Option<Item>> {

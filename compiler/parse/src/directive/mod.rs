@@ -2,11 +2,13 @@
 
 mod clause;
 mod leaf;
+mod nonstandard;
 mod selector;
 mod table;
 
 pub use clause::Clause;
 pub use leaf::Leaf;
+pub use nonstandard::{Nonstandard, Spelling};
 pub use selector::Trait;
 pub(crate) use selector::{choice_selector, variant};
 pub use table::ClauseKind;
@@ -78,6 +80,7 @@ pub struct Directive<E> {
     pub clauses: Vec<Clause<E>>,
     /// Host directives are the host compiler's business, so a fault here counts only if ompc needs this one.
     pub fault: Option<Fault>,
+    pub nonstandard: Vec<Nonstandard>,
     pub span: Span,
 }
 
@@ -141,14 +144,21 @@ impl<E> Directive<E> {
 /// Whether a file with this directive may need ompc. `text` is what follows the sentinel, in lower case.
 pub fn may_concern_devices(text: &str) -> bool {
     let first = text.trim_start().split(|c: char| !c.is_alphabetic()).next().unwrap_or("");
-    text.replace(' ', "").contains("target") || first == "requires" || strsim::damerau_levenshtein(first, "target") <= 2
+    let joined = text.replace([' ', '\t'], "");
+    let is_device_task = joined.starts_with("task") && joined.contains("device(");
+    joined.contains("target") || is_device_task || first == "requires" || strsim::damerau_levenshtein(first, "target") <= 2
 }
 
 /// Parses what follows the `omp` sentinel.
 pub(crate) fn parse<S: Scanner>(scanner: &mut S, span: Span) -> Directive<S::Expr> {
     let is_end = scanner.eat_keyword("end");
-    let leaves = leaf::parse_leaves(scanner);
-    let mut directive = Directive { leaves, is_end, name: None, clauses: Vec::new(), fault: None, span };
+    let (start, leaves) = (scanner.position(), leaf::parse_leaves(scanner));
+    let (clauses, nonstandard) = (Vec::new(), Vec::new());
+    let mut directive = Directive { leaves, is_end, name: None, clauses, fault: None, nonstandard, span };
+    if directive.has(Leaf::Task) {
+        let keyword = scanner.span_from(start);
+        nonstandard::read_device_task(scanner, &mut directive, keyword);
+    }
     directive.fault = parse_rest(scanner, &mut directive).err();
     directive
 }
@@ -174,7 +184,7 @@ fn parse_rest<S: Scanner>(scanner: &mut S, directive: &mut Directive<S::Expr>) -
 
 pub(crate) fn parse_clauses<S: Scanner>(scanner: &mut S, directive: &mut Directive<S::Expr>) -> Result<()> {
     while !scanner.at_end() {
-        let clause = clause::parse(scanner, directive)?;
+        let clause = nonstandard::clause(scanner, directive)?.map_or_else(|| clause::parse(scanner, directive), Ok)?;
         directive.clauses.push(clause);
         scanner.eat(",");
     }

@@ -16,12 +16,15 @@ pub use prescan::{Form, Statement, expand_includes};
 
 use ompc_source::{SourceText, Span};
 
+use crate::directive::{Nonstandard, Spelling};
+
 pub struct Tree {
     pub units: Vec<ast::Unit>,
     /// The lines of every OpenMP directive.
     pub directive_spans: Vec<Span>,
     /// Those that open a device construct or are a data directive.
     pub device_directive_spans: Vec<Span>,
+    pub nonstandard: Vec<Nonstandard>,
     statements: Vec<Statement>,
 }
 
@@ -55,20 +58,25 @@ pub fn has_device_directives(source: &SourceText, form: Form) -> bool {
     }
     let statements = prescan::statements(source, form);
     let has_module = statements.iter().any(|statement| statement.text.starts_with("module"));
-    statements.iter().filter(|statement| statement.is_directive).any(|Statement { text, .. }| {
+    statements.iter().filter(|statement| statement.is_directive).any(|Statement { text, unannounced, .. }| {
         let joined = text.replace(' ', "");
         // Regions in other files may need a module's reductions.
         let is_recorded = joined.starts_with("declaremapper") || has_module && joined.starts_with("declarereduction");
-        is_recorded || crate::directive::may_concern_devices(text)
+        is_recorded || !unannounced.is_empty() || crate::directive::may_concern_devices(text)
     })
 }
 
 pub fn parse(source: &SourceText, form: Form) -> Tree {
     let statements = prescan::statements(source, form);
-    let units = structure::Parser::new(&statements, form).file();
+    let mut parser = structure::Parser::new(&statements, form);
+    let (units, mut nonstandard) = (parser.file(), parser.nonstandard);
     let directives = || statements.iter().filter(|statement| statement.is_directive);
     let directive_spans = directives().map(|directive| directive.lines).collect();
     let device_directive_spans =
         directives().filter(|d| d.text.trim_start().starts_with("target")).map(|d| d.lines).collect();
-    Tree { units, directive_spans, device_directive_spans, statements }
+    for Statement { unannounced, lines, .. } in directives() {
+        let note = |&(after, span)| Nonstandard { spelling: Spelling::Continuation { after }, span, directive: *lines };
+        nonstandard.extend(unannounced.iter().map(note));
+    }
+    Tree { units, directive_spans, device_directive_spans, nonstandard, statements }
 }

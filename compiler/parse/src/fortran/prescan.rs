@@ -22,6 +22,8 @@ pub struct Statement {
     pub is_directive: bool,
     /// The whole lines that it is on.
     pub lines: Span,
+    /// For each `!$omp&` line that no `&` announced: the line before, and itself.
+    pub(super) unannounced: Vec<(Span, Span)>,
 }
 
 impl Statement {
@@ -236,7 +238,7 @@ impl Joiner {
 
 pub(super) fn statements(source: &SourceText, form: Form) -> Vec<Statement> {
     let mut joiner = Joiner::default();
-    let mut is_open = false;
+    let (mut is_open, mut previous) = (false, Span::default());
     for span in source.line_spans() {
         let text = source.slice(span);
         let Line { kind, mut field, continues, label } = classify(text, form);
@@ -244,6 +246,13 @@ pub(super) fn statements(source: &SourceText, form: Form) -> Vec<Statement> {
             continue;
         }
         let is_directive = kind == Kind::Directive;
+        let is_marked = form == Form::Free && is_directive && text[field.clone()].trim_start().starts_with('&');
+        if is_marked && !is_open && joiner.current.is_directive {
+            joiner.current.unannounced.push((previous, span));
+            joiner.push(' ', span.start);
+            is_open = true;
+        }
+        previous = span;
         if !(continues || is_open) || is_directive != joiner.current.is_directive {
             joiner.finish();
             joiner.current = Statement { label, is_directive, lines: span, ..Statement::default() };

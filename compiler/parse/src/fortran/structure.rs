@@ -5,7 +5,7 @@ use ompc_source::{Fault, Span};
 use super::ast::*;
 use super::cursor::Cursor;
 use super::prescan::{Form, Statement};
-use crate::directive::{self, ClauseKind, Leaf, Scanner};
+use crate::directive::{self, ClauseKind, Leaf, Nonstandard, Scanner, Spelling};
 use crate::{MAX_DEPTH, Name, Result, too_deep};
 
 pub(super) struct Parser<'s> {
@@ -16,6 +16,7 @@ pub(super) struct Parser<'s> {
     /// The labels on which open DO loops end.
     open_labels: Vec<u32>,
     pub depth: u32,
+    pub nonstandard: Vec<Nonstandard>,
 }
 
 /// Statements that end a block, or start the next one of its construct.
@@ -28,7 +29,7 @@ fn host_only(fault: Fault, body: Vec<Stmt>) -> StmtKind {
 impl<'s> Parser<'s> {
     pub fn new(statements: &'s [Statement], form: Form) -> Parser<'s> {
         let is_fixed = form != Form::Free;
-        Parser { statements, next: 0, is_fixed, open_directives: Vec::new(), open_labels: Vec::new(), depth: 0 }
+        Parser { statements, next: 0, is_fixed, open_directives: Vec::new(), open_labels: Vec::new(), depth: 0, nonstandard: Vec::new() }
     }
 
     pub fn peek(&self) -> Option<&'s Statement> {
@@ -321,6 +322,8 @@ impl<'s> Parser<'s> {
             directive.fault = Some(fault);
             None
         });
+        let noted = self.nonstandard.len();
+        self.nonstandard.extend_from_slice(&directive.nonstandard);
         let is_chosen = |test: fn(&Directive) -> bool| matches!(&detail, Some(Detail::Choices(choices)) if choices.iter().any(|(_, chosen)| chosen.as_ref().is_some_and(test)));
         let is_delimited = directive.has(Leaf::BeginMetadirective);
         let chooses_statement = !is_delimited && is_chosen(|chosen| !chosen.stands_alone());
@@ -332,7 +335,7 @@ impl<'s> Parser<'s> {
         let takes_one = chooses_statement
             || directive.takes_loop()
             || matches!(directive.first(), Leaf::Atomic | Leaf::Dispatch | Leaf::Allocators);
-        self.open_directives.push(directive.leaves.clone());
+        self.open_directives.push(directive.written_leaves());
         let mut body = Vec::new();
         if takes_one {
             let closes_after_two =
@@ -346,8 +349,13 @@ impl<'s> Parser<'s> {
         self.open_directives.pop();
         let shared_label = self.closed_label();
         let end =
-            self.peek_directive().filter(|end| end.is_end && end.leaves == directive.leaves && shared_label.is_none());
+            self.peek_directive().filter(|end| end.is_end && end.leaves == directive.written_leaves() && shared_label.is_none());
         let end_span = end.as_ref().map(|end| end.span);
+        if let Some(Nonstandard { spelling: Spelling::TaskDevice { end, .. }, .. }) =
+            self.nonstandard.get_mut(noted).filter(|_| directive.is_device_task())
+        {
+            *end = end_span;
+        }
         match end {
             Some(end) => {
                 self.skip();
@@ -361,7 +369,8 @@ impl<'s> Parser<'s> {
                 body.truncate(1);
             }
             None => {
-                let message = format!("this has no `!$omp end {}`", directive.spelling().replace("for", "do"));
+                let name = if directive.is_device_task() { "task".into() } else { directive.spelling() };
+                let message = format!("this has no `!$omp end {}`", name.replace("for", "do"));
                 directive.fault.get_or_insert(Fault::syntax(directive.span, message));
             }
         }

@@ -68,7 +68,11 @@ impl<'a> Lowerer<'a, '_> {
         let zero = self.code.int(Type::I64, 0);
         let total = levels.iter().map(|level| level.trips).reduce(|a, b| a * b).unwrap_or(zero).fixed();
         let splits = self.splits(source, total);
-        self.share(&Nest { source, levels, total }, &splits, zero, total);
+        let [low, high] = match source.distribute.as_ref().map(|clause| &clause.claimed[..]) {
+            Some(&[low, high]) => [low, high].map(|bound| self.value(bound)),
+            _ => [zero, total],
+        };
+        self.share(&Nest { source, levels, total }, &splits, low, high);
     }
 
     fn splits(&mut self, source: &SharedLoop, total: Value<'a>) -> Vec<Split<'a>> {
@@ -82,7 +86,7 @@ impl<'a> Lowerer<'a, '_> {
         };
         let in_blocks = source.distribute.as_ref().is_some_and(|clause| clause.in_blocks);
         let is_scheduled = in_blocks || team_chunk.is_some();
-        let teams = source.distribute.as_ref().map(|_| {
+        let teams = source.distribute.as_ref().filter(|clause| clause.claimed.is_empty()).map(|_| {
             let (id, count) = (self.ambient(Ambient::TeamNum).wide(), self.ambient(Ambient::NumTeams).wide());
             Split { id, count, chunks: team_chunk.map_or(if in_blocks { Chunks::Blocks } else { usual }, sized) }
         });

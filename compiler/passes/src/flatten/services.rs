@@ -2,6 +2,7 @@
 
 use std::mem::offset_of;
 
+use ompc_abi::launch::HIDDEN_ARGUMENT_COPY;
 use ompc_abi::console;
 use ompc_abi::launch::{HEAP_HEADER_BYTES, HIDDEN_CONSOLE, HIDDEN_HEAP};
 use ompc_abi::team::{Services, Thread};
@@ -46,6 +47,12 @@ impl<'a> Lowerer<'a, '_> {
             (Service::Malloc, _) => self.malloc(args[0], result.unwrap_or_else(|| code.declare(Type::Ptr))),
             (Service::Free, _) => code.when(args[0].ne(0), || self.free(args[0])),
             (Service::WallTime, _) => self.primitive(Primitive::Clock, &[], result),
+            (Service::Claim, _) => {
+                let word = self.kernel.map_or(0, |kernel| kernel.claim_word(self.source.params.len()));
+                let counter = self.ambient(Ambient::Word(HIDDEN_ARGUMENT_COPY)).offset(8 * word as i64);
+                let old = counter.atomic(AtomicOp::Add, I64, &args);
+                result.into_iter().for_each(|result| result.set(old));
+            }
             (Service::Lock, _) => self.lock(args[0]),
             (Service::Unlock, _) => self.unlock(args[0]),
             (Service::TryLock, _) => {

@@ -3,6 +3,7 @@
 mod broadcast;
 mod indirect;
 mod inline;
+mod on_demand;
 pub mod plan;
 mod privatise;
 mod promote;
@@ -50,6 +51,11 @@ pub struct Obstacle {
 }
 
 impl Kernel {
+    /// The counter of `Service::Claim` is the last derived word.
+    pub(crate) fn claim_word(&self, params: usize) -> usize {
+        params + self.derived_words() as usize - 1
+    }
+
     pub fn derived_words(&self) -> u32 {
         u32::from(self.plan.derives_slots) + self.plan.derived.len() as u32
     }
@@ -74,6 +80,7 @@ pub fn prepare(module: &Module, kernels: &[FuncId]) -> Result<Prepared, Error> {
         promote::run(&mut module, kernel, &escapes);
         tidy_regions(&mut module.functions[kernel]);
         privatise::run(&mut module.functions[kernel], &mut diagnostics);
+        on_demand::run(&mut module.functions[kernel]);
     }
     let escapes = Escapes::new(&module, &order);
     for &id in &order {
@@ -204,7 +211,7 @@ fn describe(planner: &Planner, id: FuncId) -> Result<Kernel, Box<Diagnostic>> {
         || reaches(&|stmt| match stmt.construct() {
             Some(Construct::Reduce(reduce)) => reduce.scope != ReduceScope::Threads,
             Some(Construct::Critical { .. }) => true,
-            _ => takes_lock(stmt),
+            _ => takes_lock(stmt) || calls_service(stmt, Service::Claim),
         });
     let flags = [
         (KERNEL_TEAMS, teams.is_some()),

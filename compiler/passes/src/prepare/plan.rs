@@ -10,7 +10,7 @@ use ompc_source::{Diagnostic, Severity};
 use crate::calls::{Spreading, callees};
 use crate::code::{Code, Value};
 use crate::escape::{Escapes, Root, Use};
-use crate::rewrite::{any, backward_labels, is_parallel, regions, team_body, teams_of};
+use crate::rewrite::{any, backward_labels, calls_service, is_parallel, regions, team_body, teams_of};
 
 /// A larger array fits no device, and sums of these cannot overflow.
 pub const LARGEST_ALLOCATION: i64 = 1 << 40;
@@ -229,7 +229,8 @@ impl<'a> Planner<'a> {
         if derives_slots {
             word(kernel.params.len()).store(slots);
         }
-        let (values, hoisted) = frame.hoist(MAX_WORDS_WITH_HOISTING.saturating_sub(kernel.params.len()));
+        let (mut values, hoisted) = frame.hoist(MAX_WORDS_WITH_HOISTING.saturating_sub(kernel.params.len()));
+        values.extend(any(kernel.statements(), &|stmt| calls_service(stmt, Service::Claim)).then_some(zero));
         for (index, value) in (kernel.params.len() + usize::from(derives_slots)..).zip(&values) {
             word(index).store(value.bits().wide());
         }

@@ -1,7 +1,7 @@
 //! Which devices a program gets.
 
 use super::cpu::Cpu;
-use super::{Device, Kind, cuda, hip, opencl};
+use super::{Device, Kind, cuda, hip, opencl, selector};
 use crate::error::{Result, bail, error, say};
 use crate::settings::{Offload, Settings, Wanted};
 
@@ -9,11 +9,22 @@ type Devices = Vec<Box<dyn Device>>;
 
 /// `unified` is whether the program requires unified shared memory.
 pub fn devices(settings: &Settings, unified: bool) -> Result<Devices> {
-    match &settings.devices {
-        _ if settings.offload == Offload::Disabled => Ok(Vec::new()),
-        Some(wanted) => named(wanted, settings, unified),
-        None => every_gpu(settings, unified),
+    let mut devices = match &settings.devices {
+        _ if settings.offload == Offload::Disabled => return Ok(Vec::new()),
+        Some(wanted) => named(wanted, settings, unified)?,
+        None => every_gpu(settings, unified)?,
+    };
+    // The sanitizer's devices stand for whichever were meant.
+    if let Some(selectors) = settings.available.as_ref().filter(|_| crate::watch::watcher().is_none()) {
+        let kinds: Vec<Kind> = devices.iter().map(|device| device.description().kind).collect();
+        let mut found: Vec<_> = devices.into_iter().map(Some).collect();
+        devices = selector::choose(selectors, &kinds).into_iter().filter_map(|index| found[index].take()).collect();
     }
+    devices.truncate(settings.most_devices.unwrap_or(usize::MAX));
+    if devices.is_empty() && settings.offload == Offload::Mandatory {
+        bail!("OMP_TARGET_OFFLOAD is MANDATORY, but OMP_AVAILABLE_DEVICES or OMP_NUM_DEVICES leaves no device");
+    }
+    Ok(devices)
 }
 
 /// The threads of each of `sharers` CPU devices.

@@ -5,6 +5,7 @@ mod cuda;
 pub mod discover;
 mod hip;
 mod opencl;
+pub mod selector;
 
 use std::ffi::CStr;
 use std::fmt;

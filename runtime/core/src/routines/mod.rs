@@ -8,8 +8,9 @@ mod memory;
 use std::ffi::{CStr, c_int};
 
 use ompc_abi::device_kind;
+use ompc_abi::launch::{MAX_THREADS, Request};
 
-use crate::device::Kind;
+use crate::device::{Function, Kind};
 use crate::entry::or_fail;
 use crate::error::{Result, error, say};
 use crate::gomp;
@@ -83,6 +84,24 @@ extern "C" fn ompc_set_default_device_(device: &c_int) {
 #[unsafe(no_mangle)]
 extern "C" fn ompc_set_default_device_8_(device: &i64) {
     ompc_set_default_device((*device).clamp(c_int::MIN.into(), c_int::MAX.into()) as c_int);
+}
+
+/// The largest `thread_limit` that the device takes as it is; zero if there is no such device.
+#[unsafe(no_mangle)]
+extern "C" fn ompc_get_max_threads_for_device(device: c_int) -> c_int {
+    let most = |target: &Target| match target.device.description().limits {
+        Some(limits) => limits.max_threads.min(MAX_THREADS),
+        None => {
+            let request = Request { thread_limit: u64::MAX, ..Request::default() };
+            target.device.geometry(Function { handle: 0, max_threads: u32::MAX }, 0, &request).thread_limit
+        }
+    };
+    reported(target_for(c"omp_get_max_threads_for_device", device)).map_or(0, most) as c_int
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompc_get_max_threads_for_device_(device: &c_int) -> c_int {
+    ompc_get_max_threads_for_device(*device)
 }
 
 /// For `metadirective`: the device's bit of `device_kind`, or zero if there is no such device.
