@@ -1,4 +1,5 @@
-//! `cargo xtask bench`: the CPU device against the host compiler's own OpenMP, in one process.
+//! `cargo xtask bench`: the CPU device against the host compiler's own OpenMP, in one process; and two
+//! devices against one.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -24,9 +25,10 @@ pub fn build(compilers: &Path, host_flags: &[&str], flags: &[OsString], program:
 pub fn run() -> Result<bool> {
     let folder = tempfile::tempdir()?;
     let program = folder.path().join("bench");
-    build(&workspace::build("ompc")?, &["-march=native"], &["--offload-arch=cpu".into()], &program)?;
+    let compilers = workspace::build("ompc")?;
+    build(&compilers, &["-march=native"], &["--offload-arch=cpu".into()], &program)?;
 
-    let finished = process::capture(Command::new(program).env("OMPC_DEVICES", "cpu"), Duration::from_secs(600))?;
+    let finished = process::capture(Command::new(&program).env("OMPC_DEVICES", "cpu"), Duration::from_secs(600))?;
     ensure!(finished.succeeded(), "the benchmark failed: {}", finished.output());
     println!("{:8} {:>10} {:>12} {:>12} {:>6}", "kernel", "elements", "device (us)", "host (us)", "ratio");
     for line in finished.stdout.lines() {
@@ -36,5 +38,20 @@ pub fn run() -> Result<bool> {
         let (device, host) = (device.parse::<f64>()? * 1e6, host.parse::<f64>()? * 1e6);
         println!("{name:8} {length:>10} {device:>12.1} {host:>12.1} {:>6.2}", device / host);
     }
-    Ok(true)
+    two_devices(&compilers, &program)
+}
+
+/// Gives whether two one-thread CPU devices are as much faster than one as they must be.
+fn two_devices(compilers: &Path, program: &Path) -> Result<bool> {
+    const LEAST_SPEEDUP: f64 = 1.85;
+    let (mut compile, source) = (Command::new(compilers.join("ompc")), workspace::root().join("testsuite/benchmarks/scaling.c"));
+    process::run(compile.args(["-O3", "--offload-arch=cpu"]).arg(source).args(["-lm", "-o"]).arg(program))?;
+    let devices = [("OMPC_DEVICES", "cpu:2"), ("OMPC_CPU_THREADS", "1")];
+    let finished = process::capture(Command::new(program).envs(devices), Duration::from_secs(600))?;
+    let Some((one, two)) = finished.stdout.trim().split_once(' ').filter(|_| finished.succeeded()) else {
+        bail!("the benchmark of two devices failed: {}", finished.output());
+    };
+    let (one, two) = (one.parse::<f64>()? * 1e3, two.parse::<f64>()? * 1e3);
+    println!("\none device {one:.1} ms, two {two:.1} ms: {:.2} times as fast; the goal is {LEAST_SPEEDUP}", one / two);
+    Ok(one / two >= LEAST_SPEEDUP)
 }

@@ -98,7 +98,7 @@ fn search(folder: &Path, root: &Path, cases: &mut Vec<Case>) -> Result<()> {
     entries.sort_by_key(|entry| entry.file_name());
     let mut sources = Vec::new();
     for entry in entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
-        if entry.file_type()?.is_dir() {
+        if entry.path().is_dir() {
             search(&entry.path(), root, cases)?;
         }
         sources.extend(read_source(&entry.path())?);

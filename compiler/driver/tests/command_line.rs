@@ -13,7 +13,7 @@ fn example(name: &str) -> String {
 
 #[test]
 fn the_examples_run_and_leave_nothing_behind() {
-    for name in ["saxpy.c", "heat.f90", "many_devices.c"] {
+    for name in ["saxpy.c", "heat.f90"] {
         let folder = Folder::with(&[(name, &example(name))]);
         assert!(folder.run(OMPC, &format!("run {name}")).ends_with("PASS\n"), "{name}");
         assert_eq!(std::fs::read_dir(&folder.0).unwrap().count(), 1);

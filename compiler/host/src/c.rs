@@ -43,6 +43,11 @@ pub fn rewrite_c(source: &SourceText, lowered: &Lowered) -> String {
         edits.replace(site.directive_span, text);
     }
     mappers.into_iter().rev().for_each(|(offset, text)| edits.insert(offset, text));
+    for interop in &plan.interops {
+        let marker = line_marker(&source.locate(interop.span)) + " 3";
+        let lines = crate::interop::c_lines(source, interop, &plan.prefix);
+        edits.replace(interop.span, lines.iter().map(|line| format!("{marker}\n{line}\n")).collect());
+    }
     for (span, text) in &plan.replaced {
         edits.replace(*span, text.clone());
     }

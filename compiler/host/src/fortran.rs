@@ -50,6 +50,9 @@ pub fn rewrite_fortran(source: &SourceText, lowered: &Lowered, form: Form) -> St
             edits.insert(line_end, format!("\n{}", layout(Span::new(line_end, line_end), &closing)));
         }
     }
+    for interop in &plan.interops {
+        edits.replace(interop.span, layout(interop.span, &crate::interop::fortran_lines(source, interop, &plan.prefix)));
+    }
     for (span, text) in &plan.replaced {
         edits.replace(*span, layout(*span, &text.lines().map(String::from).collect::<Vec<_>>()));
     }

@@ -5,6 +5,7 @@ mod c;
 mod edits;
 mod fortran;
 mod glue;
+mod interop;
 
 pub use c::rewrite_c;
 pub use fortran::{FORTRAN_MODULE, rewrite_fortran};

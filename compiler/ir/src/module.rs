@@ -42,7 +42,8 @@ pub enum Storage {
     /// Read-only bytes, part of each image that uses them.
     Constant(Vec<u8>),
     /// `host` is the linker symbol of the host's copy, to which the device's is permanently mapped.
-    Device { init: Initializer, host: Option<String> },
+    /// `declared` is for errors about that mapping.
+    Device { init: Initializer, host: Option<String>, declared: Option<Location> },
     /// `declare target link`: lives wherever the host symbol is mapped at launch.
     Link { host: String },
     /// Defined by another unit.

@@ -40,6 +40,12 @@ pub fn lower_c(source: &SourceText, options: COptions) -> Lowered {
     let mut unit = unit::Unit::new(source);
     unit.sanitize = options.sanitize;
     c::lower(&mut unit, &tree, options);
+    // The host's copy of a function, and host `teams`, get the static schedule that the host compiler knows.
+    for found in tree.nonstandard.iter().filter(|found| found.spelling == ompc_parse::directive::Spelling::OnDemand) {
+        if !unit.plan.hides(found.directive) {
+            unit.plan.replaced.push((found.span, String::new()));
+        }
+    }
     Lowered { nonstandard: tree.nonstandard.clone(), ..unit.finish() }
 }
 

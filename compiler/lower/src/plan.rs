@@ -10,6 +10,7 @@ pub struct HostPlan {
     /// Starts every name that ompc adds to the source, and none of the user's.
     pub prefix: String,
     pub sites: Vec<HostSite>,
+    pub interops: Vec<HostInterop>,
     /// Directives that the host compiler must not see, and what it sees instead.
     pub replaced: Vec<(Span, String)>,
     /// File-local variables that glue must reach, and the symbol to export each as.
@@ -21,6 +22,12 @@ pub struct HostPlan {
 }
 
 impl HostPlan {
+    /// Whether the host compiler is already kept from seeing this directive.
+    pub fn hides(&self, directive: Span) -> bool {
+        let sites = self.sites.iter().map(|site| site.directive_span).chain(self.interops.iter().map(|it| it.span));
+        sites.chain(self.replaced.iter().map(|&(span, _)| span)).any(|span| span.contains(directive))
+    }
+
     /// The array that holds a site's inputs.
     pub fn inputs_name(&self) -> String {
         format!("{}in", self.prefix)
@@ -47,6 +54,23 @@ pub struct HostSite {
     /// `in_reduction` clauses, for a task around the directive.
     pub task_reductions: Vec<String>,
     pub mapper: Option<HostMapper>,
+}
+
+/// One `interop` directive.
+#[derive(Debug)]
+pub struct HostInterop {
+    pub span: Span,
+    pub device: Option<String>,
+    pub dependences: Vec<String>,
+    pub nowait: bool,
+    pub actions: Vec<InteropAction>,
+}
+
+#[derive(Debug)]
+pub struct InteropAction {
+    pub variable: String,
+    /// As [`ompc_abi::interop`] has it.
+    pub code: u32,
 }
 
 /// Evaluates the inputs between `counter` and `table` once for each trip, and copies all those before `table` to a

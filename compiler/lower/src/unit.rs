@@ -104,7 +104,7 @@ impl<'a> Unit<'a> {
     /// Storage that starts as zero, of which a device has one however many units ask for it.
     pub fn zeroed_global(&mut self, name: &str, size: u64) -> GlobalId {
         let init = ir::Initializer::Data { bytes: Vec::new(), relocations: Vec::new() };
-        let storage = Storage::Device { init, host: None };
+        let storage = Storage::Device { init, host: None, declared: None };
         self.add_global(ir::Global { name: name.into(), source_name: name.into(), size, align: 8, storage })
     }
 

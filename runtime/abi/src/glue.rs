@@ -90,6 +90,8 @@ pub struct Hidden {
 pub struct Variable {
     pub name: Text,
     pub source_name: Text,
+    /// What mapped it and where, for errors; or null.
+    pub declared: Text,
     /// `VARIABLE_*`
     pub kind: u32,
     /// The host's copy, or null.

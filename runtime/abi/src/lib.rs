@@ -7,6 +7,7 @@ pub mod console;
 pub mod descriptor;
 pub mod device_kind;
 mod glue;
+pub mod interop;
 pub mod launch;
 pub mod routines;
 pub mod sanitizer;

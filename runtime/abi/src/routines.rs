@@ -30,6 +30,13 @@ pub const C_ROUTINES: &[&str] = &[
     "realloc",
     "free",
     "get_max_threads_for_device",
+    "get_num_interop_properties",
+    "get_interop_int",
+    "get_interop_ptr",
+    "get_interop_str",
+    "get_interop_name",
+    "get_interop_type_desc",
+    "get_interop_rc_desc",
 ];
 
 /// gfortran's spellings, with arguments by reference.
@@ -44,4 +51,8 @@ pub const FORTRAN_ROUTINES: &[&str] = &[
     "init_allocator_8_",
     "destroy_allocator_",
     "get_max_threads_for_device_",
+    "get_interop_str_",
+    "get_interop_name_",
+    "get_interop_type_desc_",
+    "get_interop_rc_desc_",
 ];

@@ -16,6 +16,7 @@ use crate::watch::{Event, watcher};
 pub struct Definition {
     name: CString,
     source_name: Name,
+    declared: Name,
     is_link: bool,
     host: u64,
     size: u64,
@@ -41,6 +42,7 @@ impl Definition {
             Definition {
                 name: CStr::from_ptr(variable.name).to_owned(),
                 source_name: Name::new(variable.source_name),
+                declared: Name::new(variable.declared),
                 is_link: variable.kind == VARIABLE_LINK,
                 host,
                 size,
@@ -140,7 +142,8 @@ impl Variables {
             let address = stream.allocate_like(host, size, &format_args!("`{}`", best.source_name))?.1;
             stream.fill(address, 0, size)?;
             if host != 0 && size != 0 {
-                let origin = Origin { name: best.source_name, place: Place::named(c"declare target") };
+                let declared = repeats.iter().find_map(|it| it.declared.get()).unwrap_or(c"`declare target`");
+                let origin = Origin { name: best.source_name, place: Place::named(declared) };
                 table.add_variable(host, size, address, origin)?;
                 stream.tell(Event::Bound { host: host..host + size, address, name: origin.name, is_variable: true });
             }

@@ -1,7 +1,7 @@
 C The spellings in fixed form, where words run together.
       PROGRAM FIXED
       INTEGER K, I, A(50)
-C$OMP TASK DEVICE(0)                                       MAP(FROM: K)
+C$OMP TASK DEVICE(0)                                   MAP(FROM: K)
       K = 7
 C$OMP END TASK
 C$OMP TASKWAIT

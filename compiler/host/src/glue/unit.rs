@@ -78,8 +78,8 @@ fn variable(module: &Module, global: &Global, externs: &mut Externs) -> Option<S
     let (kind, host) = match &global.storage {
         Storage::Constant(_) | Storage::External => return None,
         Storage::Link { host } => ("VARIABLE_LINK", Some(host)),
-        Storage::Device { init: Initializer::HostValue, host } => ("VARIABLE_HOST_VALUE", host.as_ref()),
-        Storage::Device { init: Initializer::Data { bytes, relocations }, host } => {
+        Storage::Device { init: Initializer::HostValue, host, .. } => ("VARIABLE_HOST_VALUE", host.as_ref()),
+        Storage::Device { init: Initializer::Data { bytes, relocations }, host, .. } => {
             data = bytes.clone();
             for relocation in relocations {
                 let offset = relocation.offset as usize;
@@ -99,8 +99,12 @@ fn variable(module: &Module, global: &Global, externs: &mut Externs) -> Option<S
             ("VARIABLE_DATA", host.as_ref())
         }
     };
+    let declared = match &global.storage {
+        Storage::Device { declared: Some(location), .. } => text(&format!("`declare target` (declared at {location})")),
+        _ => "null()".into(),
+    };
     Some(format!(
-        "Variable {{\n        name: {}, source_name: {}, kind: {kind}, host: {}, size: {},\n        \
+        "Variable {{\n        name: {}, source_name: {}, declared: {declared}, kind: {kind}, host: {}, size: {},\n        \
          data: List::of(b\"{}\"),\n        relocations: {},\n    }}",
         text(&global.name),
         text(&global.source_name),

@@ -183,7 +183,7 @@ forms! {
     Global { "global" [Global { name, source_name, size, align, storage }] name size align storage: source_name, }
     Storage {
         "constant" [Storage::Constant(bytes)] bytes,
-        "device" [Storage::Device { init, host }] init: host,
+        "device" [Storage::Device { init, host, declared }] init: host declared,
         "link" [Storage::Link { host }] host,
         "external" [Storage::External],
     }

@@ -116,6 +116,7 @@ impl<'a> Lowering<'_, 'a> {
                 *global = self.addressable(*global);
             }
         }
+        let declared = host.is_some().then(|| self.cx.locate(span));
         let global = &mut self.cx.unit.module.globals[id];
         let is_constant = ty.innermost().is_const && host.is_none() && relocations.is_empty();
         global.storage = if is_constant && global.size <= MAX_CONSTANT_BYTES {
@@ -123,7 +124,7 @@ impl<'a> Lowering<'_, 'a> {
             Storage::Constant(bytes)
         } else {
             bytes.truncate(bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1));
-            Storage::Device { init: ir::Initializer::Data { bytes, relocations }, host }
+            Storage::Device { init: ir::Initializer::Data { bytes, relocations }, host, declared }
         };
         Ok(())
     }
@@ -132,7 +133,7 @@ impl<'a> Lowering<'_, 'a> {
     fn addressable(&mut self, id: GlobalId) -> GlobalId {
         let global = self.cx.unit.module.globals[id].clone();
         let Storage::Constant(bytes) = global.storage else { return id };
-        let storage = Storage::Device { init: ir::Initializer::Data { bytes, relocations: Vec::new() }, host: None };
+        let storage = Storage::Device { init: ir::Initializer::Data { bytes, relocations: Vec::new() }, host: None, declared: None };
         self.cx.unit.add_global(ir::Global { name: format!("{}.copy", global.name), storage, ..global })
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use ompc_parse::Name;
-use ompc_parse::directive::{ClauseKind, Leaf, Spelling};
+use ompc_parse::directive::{ClauseKind, Leaf, Nonstandard, Spelling};
 use ompc_parse::fortran::Tree;
 use ompc_parse::fortran::ast::{self, Attribute, Construct, Specification, Stmt, StmtKind, UnitKind};
 use ompc_source::{Fault, Severity, Span};
@@ -13,7 +13,7 @@ use super::recorded::holder_for;
 use super::scope::{Entity, Role, ScopeId, submodule_key};
 use super::{Function, Lowering, Modules};
 use crate::build::Builder;
-use crate::omp::{Context, lower_device_directive};
+use crate::omp::{Context, lower_device_directive, lower_interop};
 use crate::plan::ViewKind;
 use crate::unit::Unit;
 use crate::{FortranOptions, Result};
@@ -86,7 +86,7 @@ pub fn lower<'a>(unit: &mut Unit<'a>, tree: &'a Tree, module_files: &'a Modules,
         lowering.export_variables(scope);
     }
     lowering.check_all_were_found();
-    lowering.join_unannounced_lines();
+    lowering.standardise_host_directives();
     lowering.lower_reached(Severity::Error);
     lowering.export_procedures(&units);
     lowering.cx.unit.summary = super::summary::summarise(&mut lowering, &units);
@@ -131,6 +131,7 @@ impl<'a> Lowering<'_, 'a> {
                 return Err(Fault::syntax(span, "this `end` directive matches nothing"));
             }
             _ if directive.is_device_directive() => return self.device_directive(construct, span),
+            Leaf::Interop => lower_interop(self, directive)?,
             Leaf::Requires => {
                 let rest = self.cx.requires(directive)?;
                 self.cx
@@ -220,13 +221,15 @@ impl<'a> Lowering<'_, 'a> {
         Ok(scope)
     }
 
-    /// The host compiler refuses a `!$omp&` line that no `&` announced, so it gets such a directive joined.
-    fn join_unannounced_lines(&mut self) {
-        let plan = &mut self.cx.unit.plan;
-        for found in self.tree.nonstandard.iter().filter(|it| matches!(it.spelling, Spelling::Continuation { .. })) {
-            let mut gone = plan.replaced.iter().map(|(span, _)| span).chain(plan.sites.iter().map(|it| &it.directive_span));
-            if !gone.any(|span| span.contains(found.directive)) {
-                plan.replaced.push((found.directive, format!("!$omp {}", self.tree.directive_text(found.directive))));
+    /// Gives the host compiler the nonstandard directives that are left to it joined, and with static schedules.
+    fn standardise_host_directives(&mut self) {
+        let (plan, tree) = (&mut self.cx.unit.plan, self.tree);
+        for &Nonstandard { directive, .. } in &tree.nonstandard {
+            if !plan.hides(directive) {
+                let schedule = tree.nonstandard.iter().find(|it| it.directive == directive && it.spelling == Spelling::OnDemand);
+                let text = tree.directive_text(directive);
+                let text = schedule.map_or(text.into(), |clause| text.replacen(&tree.text(clause.span), "", 1));
+                plan.replaced.push((directive, format!("!$omp {text}")));
             }
         }
     }

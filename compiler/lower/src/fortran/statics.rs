@@ -89,9 +89,10 @@ impl<'a> Lowering<'_, 'a> {
         if entity.is_equivalenced && sequence.common.is_none() {
             return Err(Fault::unsupported(span, "an equivalenced module variable on a device"));
         }
+        let declared = (entity.span != Span::default()).then(|| self.cx.locate(entity.span));
         let storage = match says(Attribute::DeclareTargetLink) && entity.indirection().is_none() {
             true => Storage::Link { host: symbol.clone() },
-            false => Storage::Device { init: ir::Initializer::HostValue, host: Some(symbol.clone()) },
+            false => Storage::Device { init: ir::Initializer::HostValue, host: Some(symbol.clone()), declared },
         };
         let global = self.cx.unit.add_global(ir::Global {
             name: symbol,
@@ -225,7 +226,7 @@ impl<'a> Lowering<'_, 'a> {
             |this: &mut Self| this.within(entity.scope, |this| this.first_values(entity.scope, sequence, entity.span));
         let (_, mut bytes) = self.statically(|this| this.evaluate_object(entity.span, fill))?;
         bytes.truncate(bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1));
-        let storage = Storage::Device { init: ir::Initializer::Data { bytes, relocations: Vec::new() }, host: None };
+        let storage = Storage::Device { init: ir::Initializer::Data { bytes, relocations: Vec::new() }, host: None, declared: None };
         Ok(self.cx.unit.add_global(ir::Global {
             name,
             source_name: entity.name.to_string(),

@@ -12,7 +12,7 @@ pub struct Clause<E> {
     pub kind: ClauseKind,
     /// Modifiers and keywords, such as `always` and `tofrom`.
     pub words: Vec<&'static str>,
-    /// A reduction's operator, a mapper's name, or the construct that an `if` is for.
+    /// A reduction's operator, a mapper's name, the text of `prefer_type`, or the construct that an `if` is for.
     pub identifier: Option<Name>,
     pub items: Vec<E>,
     /// The clause's one expression: a count, chunk, step or allocator.
@@ -132,6 +132,13 @@ fn argument<S: Scanner>(scanner: &mut S, clause: &mut Clause<S::Expr>) -> Result
             modifiers(scanner, clause, &["device_num", "ancestor"])?;
             clause.value = Some(scanner.expr()?);
         }
+        (_, ClauseKind::Init) => {
+            modifiers(scanner, clause, &["target", "targetsync", "prefer_type"])?;
+            if clause.words.is_empty() {
+                return Err(Fault::syntax(clause.span, "`init` needs `target` or `targetsync`, and then `:`"));
+            }
+            clause.items = list(scanner)?;
+        }
         (_, ClauseKind::NumTeams) => {
             clause.value = Some(scanner.expr()?);
             // Of `lower:upper`, ompc always takes the upper bound.
@@ -242,6 +249,12 @@ fn modifiers<S: Scanner>(scanner: &mut S, clause: &mut Clause<S::Expr>, words: &
                 scanner.expect("(")?;
                 clause.identifier = Some(scanner.expect_name()?);
                 scanner.expect(")")?;
+            }
+            "prefer_type" => {
+                let start = scanner.position();
+                scanner.expect("(")?;
+                scanner.skip_to_close()?;
+                clause.identifier = Some(scanner.text_from(start).into());
             }
             modifier => clause.words.push(modifier),
         }

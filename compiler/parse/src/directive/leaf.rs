@@ -66,7 +66,7 @@ impl Leaf {
     pub(super) fn has_own_syntax(self) -> bool {
         let declare = [DeclareMapper, DeclareReduction, DeclareVariant, BeginDeclareVariant, DeclareSimd];
         let choice = [Metadirective, BeginMetadirective, Dispatch, Assume, Assumes, BeginAssumes];
-        let other = [Error, Cancel, CancellationPoint, Depobj, Interop];
+        let other = [Error, Cancel, CancellationPoint, Depobj];
         declare.contains(&self) || choice.contains(&self) || other.contains(&self)
     }
 }

@@ -58,14 +58,17 @@ clauses! {
     To "to" List(MOTION_WORDS) => [Update DeclareTarget];
     From "from" List(MOTION_WORDS) => [Update];
     Defaultmap "defaultmap" Words(DEFAULTMAP_WORDS) => [Target];
-    Device "device" Special => [Target TargetData EnterData ExitData Update];
+    Device "device" Special => [Target TargetData EnterData ExitData Update Interop];
     If "if" Special => [Target TargetData EnterData ExitData Update Teams Parallel Simd Task Taskloop];
     IsDevicePtr "is_device_ptr" List(&[]) => [Target];
     HasDeviceAddr "has_device_addr" List(&[]) => [Target];
     UseDevicePtr "use_device_ptr" List(&[]) => [TargetData];
     UseDeviceAddr "use_device_addr" List(&[]) => [TargetData];
-    Nowait "nowait" Flag => [Target EnterData ExitData Update For Sections Single Scope Workshare Taskwait];
-    Depend "depend" Opaque => [Target EnterData ExitData Update Task Taskwait Ordered];
+    Nowait "nowait" Flag => [Target EnterData ExitData Update For Sections Single Scope Workshare Taskwait Interop];
+    Depend "depend" Opaque => [Target EnterData ExitData Update Task Taskwait Ordered Interop];
+    Init "init" Special => [Interop];
+    Use "use" List(&[]) => [Interop];
+    Destroy "destroy" List(&[]) => [Interop];
     UsesAllocators "uses_allocators" Opaque => [Target];
     Allocate "allocate" Special
         => [Target Teams Distribute Parallel For Sections Single Scope Task Taskloop Taskgroup Allocators];

@@ -165,6 +165,12 @@ impl Device for Cuda {
         unsafe { cuda!(cuMemHostUnregister(address as *mut c_void)) }
     }
 
+    fn native(&self) -> Result<super::Native> {
+        self.enter()?;
+        let context = self.context.get().cloned().transpose()?;
+        Ok(super::Native { platform: None, device: self.device as usize, context })
+    }
+
     fn new_queue(&self) -> Result<Queue> {
         self.enter()?;
         let mut stream = null_mut();

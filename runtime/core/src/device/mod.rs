@@ -49,6 +49,14 @@ pub struct Description {
     pub limits: Option<Limits>,
 }
 
+/// The driver's own handles, for `omp interop`.
+#[derive(Clone, Copy, Default)]
+pub struct Native {
+    pub platform: Option<usize>,
+    pub device: usize,
+    pub context: Option<usize>,
+}
+
 /// Work on one queue runs in order. One thread uses a queue at a time.
 #[derive(Clone, Copy)]
 pub struct Queue(pub usize);
@@ -136,6 +144,11 @@ pub trait Device: Send + Sync {
     }
 
     fn new_queue(&self) -> Result<Queue>;
+
+    /// Also makes the device the calling thread's current one, where the driver has such a thing.
+    fn native(&self) -> Result<Native> {
+        Ok(Native::default())
+    }
 
     /// # Safety
     /// Both sides stay valid, and the host's side untouched, until the queue is synchronised.

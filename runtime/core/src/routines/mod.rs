@@ -3,6 +3,7 @@
 mod allocators;
 mod copy;
 mod deferred_copy;
+mod interop;
 mod memory;
 
 use std::ffi::{CStr, c_int};

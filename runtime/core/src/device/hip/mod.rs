@@ -136,6 +136,10 @@ impl Device for Hip {
         unsafe { hip!(api, unpin(address as Handle)) }
     }
 
+    fn native(&self) -> Result<super::Native> {
+        self.enter().map(|_| super::Native { device: self.ordinal as usize, ..Default::default() })
+    }
+
     fn new_queue(&self) -> Result<Queue> {
         let api = self.enter()?;
         let mut stream = null_mut();

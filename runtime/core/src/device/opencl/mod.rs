@@ -117,6 +117,11 @@ impl Device for OpenCl {
         unsafe { memory.free(context, address) }
     }
 
+    fn native(&self) -> Result<super::Native> {
+        let context = Some(self.context()?.0 as usize);
+        Ok(super::Native { platform: Some(self.found.platform), device: self.found.device, context })
+    }
+
     fn new_queue(&self) -> Result<Queue> {
         // SAFETY: the device belongs to the context.
         let queue = unsafe {
