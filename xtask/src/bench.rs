@@ -44,7 +44,8 @@ pub fn run() -> Result<bool> {
 /// Gives whether two one-thread CPU devices are as much faster than one as they must be.
 fn two_devices(compilers: &Path, program: &Path) -> Result<bool> {
     const LEAST_SPEEDUP: f64 = 1.85;
-    let (mut compile, source) = (Command::new(compilers.join("ompc")), workspace::root().join("testsuite/benchmarks/scaling.c"));
+    let (mut compile, source) =
+        (Command::new(compilers.join("ompc")), workspace::root().join("testsuite/benchmarks/scaling.c"));
     process::run(compile.args(["-O3", "--offload-arch=cpu"]).arg(source).args(["-lm", "-o"]).arg(program))?;
     let devices = [("OMPC_DEVICES", "cpu:2"), ("OMPC_CPU_THREADS", "1")];
     let finished = process::capture(Command::new(program).envs(devices), Duration::from_secs(600))?;

@@ -185,7 +185,9 @@ impl Program<'_> {
         let is_keyword = |&start: &usize| {
             let brackets = |bracket| written.chars[..start].iter().filter(|&&(_, c)| c == bracket).count();
             let goes_on = written.chars.get(start + old.len()).is_some_and(|&(_, c)| c == '_');
-            written.string(start..start + old.len()).eq_ignore_ascii_case(old) && !goes_on && brackets('(') == brackets(')')
+            written.string(start..start + old.len()).eq_ignore_ascii_case(old)
+                && !goes_on
+                && brackets('(') == brackets(')')
         };
         let start = (0..(written.chars.len() + 1).saturating_sub(old.len())).find(is_keyword)?;
         let cased = |text: &str| if written.chars[start].1.is_uppercase() { text.to_uppercase() } else { text.into() };

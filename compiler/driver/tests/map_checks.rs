@@ -162,9 +162,13 @@ fn several_files_are_one_program_and_one_alone_is_no_evidence() {
 #[test]
 fn nonstandard_spellings_are_named_and_fixed() {
     // With how many warnings each starts, and how many have no standard form.
-    for (name, before, after) in
-        [("task_device.c", 1, 0), ("use_device_shards.c", 2, 1), ("distribute_dynamic.f90", 2, 1), ("spellings.f90", 6, 1), ("fixed_form.f", 3, 1)]
-    {
+    for (name, before, after) in [
+        ("task_device.c", 1, 0),
+        ("use_device_shards.c", 2, 1),
+        ("distribute_dynamic.f90", 2, 1),
+        ("spellings.f90", 6, 1),
+        ("fixed_form.f", 3, 1),
+    ] {
         let text = fs::read_to_string(root().join("testsuite/programs/dialect").join(name)).unwrap();
         let folder = folder_with(&[(name, &text)]);
         let warnings = || check(&folder.path().join(name)).matches("warning[nonstandard]").count();

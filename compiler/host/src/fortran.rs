@@ -51,7 +51,8 @@ pub fn rewrite_fortran(source: &SourceText, lowered: &Lowered, form: Form) -> St
         }
     }
     for interop in &plan.interops {
-        edits.replace(interop.span, layout(interop.span, &crate::interop::fortran_lines(source, interop, &plan.prefix)));
+        edits
+            .replace(interop.span, layout(interop.span, &crate::interop::fortran_lines(source, interop, &plan.prefix)));
     }
     for (span, text) in &plan.replaced {
         edits.replace(*span, layout(*span, &text.lines().map(String::from).collect::<Vec<_>>()));

@@ -45,7 +45,8 @@ pub fn c_lines(source: &SourceText, interop: &HostInterop, prefix: &str) -> Vec<
 
 pub fn fortran_lines(source: &SourceText, interop: &HostInterop, prefix: &str) -> Vec<String> {
     let (place, device) = (place(source, interop), device(interop, "_8"));
-    let imports = ["interop", "interop_end", "capture_dependences", "c_null_char"].map(|it| format!("{prefix}{it} => {it}"));
+    let imports =
+        ["interop", "interop_end", "capture_dependences", "c_null_char"].map(|it| format!("{prefix}{it} => {it}"));
     let mut lines = vec![
         "continue".into(),
         "block".into(),
@@ -60,7 +61,9 @@ pub fn fortran_lines(source: &SourceText, interop: &HostInterop, prefix: &str) -
     for InteropAction { variable, code } in &interop.actions {
         let result = if *code == USE { &format!("{prefix}used") } else { variable };
         let old = if matches!(*code, USE | DESTROY) { variable } else { "0_8" };
-        lines.push(format!("{result} = {prefix}interop({old}, {code}_8, {prefix}device, '{place}' // {prefix}c_null_char)"));
+        lines.push(format!(
+            "{result} = {prefix}interop({old}, {code}_8, {prefix}device, '{place}' // {prefix}c_null_char)"
+        ));
     }
     lines.extend([format!("call {prefix}interop_end({}_8)", u8::from(interop.nowait)), "end block".into()]);
     lines

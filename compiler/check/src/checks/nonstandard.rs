@@ -10,7 +10,8 @@ const ROUTINE: &str = "omp_get_max_threads_for_device";
 
 pub fn check(program: &Program) -> Vec<Diagnostic> {
     let units = program.units.iter().enumerate();
-    let of_directives = units.flat_map(|(index, unit)| unit.nonstandard.iter().map(move |it| report(program, index, it)));
+    let of_directives =
+        units.flat_map(|(index, unit)| unit.nonstandard.iter().map(move |it| report(program, index, it)));
     of_directives.chain(program.units.iter().flat_map(|unit| calls(unit.source))).collect()
 }
 
@@ -42,7 +43,8 @@ fn report(program: &Program, unit: usize, found: &Nonstandard) -> Diagnostic {
             program.announce_continuation(place(after)),
         ),
     };
-    let suggestion = Suggestion { message: advice.into(), is_certain: edits.is_some(), edits: edits.unwrap_or_default() };
+    let suggestion =
+        Suggestion { message: advice.into(), is_certain: edits.is_some(), edits: edits.unwrap_or_default() };
     program.warn(NAME, place(found.span), message.into(), "").with_suggestion(suggestion)
 }
 
@@ -62,7 +64,8 @@ fn calls(source: &SourceText) -> Vec<Diagnostic> {
             return None;
         }
         let span = Span::new(line.start + before.len(), line.start + before.len() + ROUTINE.len());
-        let message = format!("`{ROUTINE}` is not OpenMP; it gives the most threads that a team can have on the device");
+        let message =
+            format!("`{ROUTINE}` is not OpenMP; it gives the most threads that a team can have on the device");
         let advice = Suggestion::advice("the standard way is to call `omp_get_thread_limit` in a `target` region");
         Some(Diagnostic::at(Severity::Warning, NAME, source, span, &message).with_suggestion(advice))
     };

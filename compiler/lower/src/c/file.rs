@@ -266,7 +266,9 @@ impl<'u, 'a> Lowering<'u, 'a> {
             StmtKind::Directive(directive, body) if directive.is_device_directive() => {
                 self.device_directive(directive, body.as_deref(), stmt.span)
             }
-            StmtKind::Directive(directive, _) if directive.has(Leaf::Interop) => crate::omp::lower_interop(self, directive),
+            StmtKind::Directive(directive, _) if directive.has(Leaf::Interop) => {
+                crate::omp::lower_interop(self, directive)
+            }
             StmtKind::Directive(directive, _) => self.declarative(directive, &mut Open::default()),
             _ if stmt.children().is_empty() && self.has_device_directive(stmt.span) => {
                 Err(Fault::unsupported(stmt.span, "a device directive within an expression"))

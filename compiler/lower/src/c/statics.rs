@@ -133,7 +133,11 @@ impl<'a> Lowering<'_, 'a> {
     fn addressable(&mut self, id: GlobalId) -> GlobalId {
         let global = self.cx.unit.module.globals[id].clone();
         let Storage::Constant(bytes) = global.storage else { return id };
-        let storage = Storage::Device { init: ir::Initializer::Data { bytes, relocations: Vec::new() }, host: None, declared: None };
+        let storage = Storage::Device {
+            init: ir::Initializer::Data { bytes, relocations: Vec::new() },
+            host: None,
+            declared: None,
+        };
         self.cx.unit.add_global(ir::Global { name: format!("{}.copy", global.name), storage, ..global })
     }
 

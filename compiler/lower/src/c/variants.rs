@@ -99,7 +99,8 @@ impl Lowering<'_, '_> {
                     format!("void (*{symbol})(void) __attribute__((visibility(\"hidden\"))) = (void (*)(void)){name};");
                 self.cx.unit.plan.appendix.push(definition);
             }
-            let storage = ir::Storage::Device { init: ir::Initializer::HostValue, host: Some(symbol.clone()), declared: None };
+            let storage =
+                ir::Storage::Device { init: ir::Initializer::HostValue, host: Some(symbol.clone()), declared: None };
             let on_host = self.cx.unit.add_global(ir::Global {
                 name: symbol,
                 source_name: name.to_string(),

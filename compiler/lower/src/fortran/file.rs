@@ -226,7 +226,8 @@ impl<'a> Lowering<'_, 'a> {
         let (plan, tree) = (&mut self.cx.unit.plan, self.tree);
         for &Nonstandard { directive, .. } in &tree.nonstandard {
             if !plan.hides(directive) {
-                let schedule = tree.nonstandard.iter().find(|it| it.directive == directive && it.spelling == Spelling::OnDemand);
+                let schedule =
+                    tree.nonstandard.iter().find(|it| it.directive == directive && it.spelling == Spelling::OnDemand);
                 let text = tree.directive_text(directive);
                 let text = schedule.map_or(text.into(), |clause| text.replacen(&tree.text(clause.span), "", 1));
                 plan.replaced.push((directive, format!("!$omp {text}")));

@@ -226,7 +226,11 @@ impl<'a> Lowering<'_, 'a> {
             |this: &mut Self| this.within(entity.scope, |this| this.first_values(entity.scope, sequence, entity.span));
         let (_, mut bytes) = self.statically(|this| this.evaluate_object(entity.span, fill))?;
         bytes.truncate(bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1));
-        let storage = Storage::Device { init: ir::Initializer::Data { bytes, relocations: Vec::new() }, host: None, declared: None };
+        let storage = Storage::Device {
+            init: ir::Initializer::Data { bytes, relocations: Vec::new() },
+            host: None,
+            declared: None,
+        };
         Ok(self.cx.unit.add_global(ir::Global {
             name,
             source_name: entity.name.to_string(),

@@ -17,8 +17,8 @@ mod tile;
 
 pub use atomic::AtomicTarget;
 pub use construct::{below_teams, lower_construct, on_host, plain_loop};
-pub use routines::lower_routine;
 pub use interop::lower_interop;
+pub use routines::lower_routine;
 pub use site::{Capture, Category, MapItem, Site};
 pub use target::{lower_device_directive, lower_mapper, map_kind};
 

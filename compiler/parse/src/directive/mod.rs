@@ -146,7 +146,11 @@ pub fn may_concern_devices(text: &str) -> bool {
     let first = text.trim_start().split(|c: char| !c.is_alphabetic()).next().unwrap_or("");
     let joined = text.replace([' ', '\t'], "");
     let is_device_task = joined.starts_with("task") && joined.contains("device(");
-    joined.contains("target") || joined.starts_with("interop") || is_device_task || first == "requires" || strsim::damerau_levenshtein(first, "target") <= 2
+    joined.contains("target")
+        || joined.starts_with("interop")
+        || is_device_task
+        || first == "requires"
+        || strsim::damerau_levenshtein(first, "target") <= 2
 }
 
 /// Parses what follows the `omp` sentinel.

@@ -29,7 +29,15 @@ fn host_only(fault: Fault, body: Vec<Stmt>) -> StmtKind {
 impl<'s> Parser<'s> {
     pub fn new(statements: &'s [Statement], form: Form) -> Parser<'s> {
         let is_fixed = form != Form::Free;
-        Parser { statements, next: 0, is_fixed, open_directives: Vec::new(), open_labels: Vec::new(), depth: 0, nonstandard: Vec::new() }
+        Parser {
+            statements,
+            next: 0,
+            is_fixed,
+            open_directives: Vec::new(),
+            open_labels: Vec::new(),
+            depth: 0,
+            nonstandard: Vec::new(),
+        }
     }
 
     pub fn peek(&self) -> Option<&'s Statement> {
@@ -348,8 +356,9 @@ impl<'s> Parser<'s> {
         }
         self.open_directives.pop();
         let shared_label = self.closed_label();
-        let end =
-            self.peek_directive().filter(|end| end.is_end && end.leaves == directive.written_leaves() && shared_label.is_none());
+        let end = self
+            .peek_directive()
+            .filter(|end| end.is_end && end.leaves == directive.written_leaves() && shared_label.is_none());
         let end_span = end.as_ref().map(|end| end.span);
         if let Some(Nonstandard { spelling: Spelling::TaskDevice { end, .. }, .. }) =
             self.nonstandard.get_mut(noted).filter(|_| directive.is_device_task())

@@ -2,8 +2,8 @@
 
 use std::mem::offset_of;
 
-use ompc_abi::launch::HIDDEN_ARGUMENT_COPY;
 use ompc_abi::console;
+use ompc_abi::launch::HIDDEN_ARGUMENT_COPY;
 use ompc_abi::launch::{HEAP_HEADER_BYTES, HIDDEN_CONSOLE, HIDDEN_HEAP};
 use ompc_abi::team::{Services, Thread};
 use ompc_ir::Type::{I32, I64};

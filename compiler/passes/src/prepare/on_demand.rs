@@ -99,7 +99,8 @@ impl<'a> Progress<'a> {
         let end = self.held_end.min(loop_end).fixed();
         self.chunk[0].set(*self.held_start - *self.loop_start);
         self.chunk[1].set(end - *self.loop_start);
-        let (goes_on, is_over) = (code.capture(|| self.held_start.set(end)), code.capture(|| self.loop_start.set(loop_end)));
+        let (goes_on, is_over) =
+            (code.capture(|| self.held_start.set(end)), code.capture(|| self.loop_start.set(loop_end)));
         code.branch(self.held_start.lt(end), goes_on, is_over);
     }
 }

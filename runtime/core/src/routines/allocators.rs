@@ -74,11 +74,10 @@ fn unpin(address: usize) -> Result<Option<usize>> {
         return Ok(None);
     };
     Node::get()?.targets().for_each(|target| _ = lock(&target.pinned).remove(&(address as u64)));
-    // SAFETY: the program has finished with the block. A driver that has shut down has let go of it.
-    pinners
-        .iter()
-        .filter_map(|target| target.driver().ok())
-        .try_for_each(|device| unsafe { device.unpin(address as u64) })?;
+    for device in pinners.iter().filter_map(|target| target.driver().ok()) {
+        // SAFETY: the program has finished with the block. A driver that has shut down has let go of it.
+        unsafe { device.unpin(address as u64) }?;
+    }
     Ok(Some(allocator))
 }
 

@@ -46,7 +46,9 @@ use Value::*;
 fn values(interop: &Interop) -> [Option<Value>; 9] {
     let (native, kind) = (interop.native, interop.target.device.description().kind);
     let (runtime, vendor, [device, context, queue]) = match kind {
-        Kind::Cuda if interop.prefers_driver => ((2, c"cuda_driver"), (11, c"nvidia"), [c"CUdevice", c"CUcontext", c"CUstream"]),
+        Kind::Cuda if interop.prefers_driver => {
+            ((2, c"cuda_driver"), (11, c"nvidia"), [c"CUdevice", c"CUcontext", c"CUstream"])
+        }
         Kind::Cuda => ((1, c"cuda"), (11, c"nvidia"), [c"int", c"CUcontext", c"cudaStream_t"]),
         Kind::Hip => ((5, c"hip"), (1, c"amd"), [c"hipDevice_t", c"hipCtx_t", c"hipStream_t"]),
         _ => ((3, c"opencl"), (0, c"unknown"), [c"cl_device_id", c"cl_context", c"cl_command_queue"]),
@@ -117,16 +119,22 @@ macro_rules! text_routine {
     };
 }
 
-text_routine!(ompc_get_interop_str, ompc_get_interop_str_, |handle: usize, property: c_int, code: Option<&mut c_int>| {
-    typed(handle, property, code, |value| if let Str(text) = value { Some(text) } else { None })
-});
+text_routine!(
+    ompc_get_interop_str,
+    ompc_get_interop_str_,
+    |handle: usize, property: c_int, code: Option<&mut c_int>| {
+        typed(handle, property, code, |value| if let Str(text) = value { Some(text) } else { None })
+    }
+);
 
 text_routine!(ompc_get_interop_name, ompc_get_interop_name_, |_handle: usize, property: c_int| {
     index(property).map(|index| NAMES[index])
 });
 
 text_routine!(ompc_get_interop_type_desc, ompc_get_interop_type_desc_, |handle: usize, property: c_int| {
-    value(handle, property).ok().map(|value| if let Int(_, name) | Ptr(_, name) = value { name } else { c"const char *" })
+    value(handle, property)
+        .ok()
+        .map(|value| if let Int(_, name) | Ptr(_, name) = value { name } else { c"const char *" })
 });
 
 text_routine!(ompc_get_interop_rc_desc, ompc_get_interop_rc_desc_, |_handle: usize, code: c_int| {
