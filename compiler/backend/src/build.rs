@@ -56,7 +56,8 @@ impl<'a> Build<'a> {
     }
 
     pub fn cpu(&mut self) -> Result<Task, Error> {
-        let lowered = flatten(self.prepared, Machine::Cpu)?;
+        let mut lowered = flatten(self.prepared, Machine::Cpu)?;
+        self.options.line_tables.iter().for_each(|lines| lines.apply(&mut lowered.flat));
         let plans: Vec<_> = lowered.entries.iter().filter_map(|entry| entry.plan).collect();
         for ((info, entry), &plan) in self.kernels.iter_mut().zip(lowered.entries).zip(&plans) {
             info.plan_symbol = lowered.flat.module.functions[plan].name.clone();
@@ -80,12 +81,14 @@ impl<'a> Build<'a> {
             block_moves: by_llvm,
             max_direct_words: max_direct_words(format),
         };
-        let lowered = flatten(self.prepared, Machine::Gpu(gpu))?;
+        let mut lowered = flatten(self.prepared, Machine::Gpu(gpu))?;
+        self.options.line_tables.iter().for_each(|lines| lines.apply(&mut lowered.flat));
         for (info, entry) in self.kernels.iter_mut().zip(lowered.entries) {
             if self.flattened_for_gpu && info.hidden != entry.hidden {
                 return Err(Error::Tool(format!("internal error: GPUs disagree on the hidden words of {}", info.name)));
             }
             info.hidden = entry.hidden;
+            info.shared_bytes[format as usize] = lowered.flat.shared_bytes(entry.function);
         }
         self.flattened_for_gpu = true;
         Ok(lowered.flat)

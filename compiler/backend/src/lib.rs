@@ -1,6 +1,7 @@
 //! From the structured IR to device images and CPU code: the one interface that the driver calls.
 
 mod build;
+mod lines;
 mod options;
 mod output;
 

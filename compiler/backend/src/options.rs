@@ -13,6 +13,15 @@ pub struct Options {
     pub device_libm: DeviceLibm,
     /// The CPU code has each access checked. There can then be no other target.
     pub sanitize: bool,
+    pub line_tables: Option<LineTables>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LineTables {
+    /// What relative file names start from.
+    pub folder: String,
+    /// Old and new starts of paths. The last that fits is used.
+    pub prefix_maps: Vec<(String, String)>,
 }
 
 impl Default for Options {
@@ -25,6 +34,7 @@ impl Default for Options {
             fp_contract: true,
             device_libm: DeviceLibm::Auto,
             sanitize: false,
+            line_tables: None,
         }
     }
 }

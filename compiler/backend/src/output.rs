@@ -1,5 +1,6 @@
 //! What compiling gives.
 
+use ompc_abi::IMAGE_AMDGCN;
 use ompc_ir::Message;
 use ompc_passes::Hidden;
 use ompc_source::Diagnostic;
@@ -35,6 +36,37 @@ pub struct KernelInfo {
     pub cpu: Vec<(u32, String)>,
     /// By image format: why the images of that format lack this kernel.
     pub missing: [Option<String>; 3],
+    /// By image format: the shared memory that it declares.
+    pub shared_bytes: [u64; 3],
+}
+
+/// What a kernel takes of one kind of GPU.
+pub struct Resources {
+    pub arch: String,
+    /// Vector and scalar. The driver decides them for PTX and SPIR-V.
+    pub registers: Option<(u64, u64)>,
+    pub shared_bytes: u64,
+}
+
+impl DeviceCode {
+    /// For each kernel, what it takes in each image that has it.
+    pub fn resources(&self) -> Vec<Vec<Resources>> {
+        let read = |image: &Image| (image.format == IMAGE_AMDGCN).then(|| ompc_codegen_amdgcn::usage(&image.bytes))?;
+        let usages: Vec<_> = self.images.iter().map(read).collect();
+        let of_kernel = |kernel: &KernelInfo| {
+            let images = self.images.iter().zip(&usages).filter(|(it, _)| kernel.missing[it.format as usize].is_none());
+            let each = images.map(|(image, usages)| {
+                let usage = usages.as_ref().and_then(|usages| usages.get(&kernel.name));
+                Resources {
+                    arch: image.arch.clone(),
+                    registers: usage.map(|usage| (usage.vector_registers, usage.scalar_registers)),
+                    shared_bytes: usage.map_or(kernel.shared_bytes[image.format as usize], |usage| usage.shared_bytes),
+                }
+            });
+            each.collect()
+        };
+        self.kernels.iter().map(of_kernel).collect()
+    }
 }
 
 #[derive(Clone, Debug)]

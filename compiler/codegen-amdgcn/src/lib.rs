@@ -1,10 +1,14 @@
 //! Flat kernels to AMD code objects, version 5.
 
+mod metadata;
+
 use std::path::PathBuf;
 use std::process::Command;
 
 use ompc_ir::{Flat, FuncId, MathFn, Primitive, Type};
 use ompc_llvm::{Dialect, Emitter, Job, Output, PORTABLE_LIBM, Settings, Toolchain, portable_math_name};
+
+pub use metadata::{Usage, usage};
 
 pub fn lanes(gfx: &str) -> u32 {
     if gfx.starts_with("gfx9") { 64 } else { 32 }

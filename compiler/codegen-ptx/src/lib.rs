@@ -61,6 +61,11 @@ impl Dialect for Ptx {
         "syncscope(\"device\")"
     }
 
+    /// Any other kind marks the PTX as `debug`, which turns the driver's optimiser off.
+    fn line_table_kind(&self) -> &'static str {
+        "DebugDirectivesOnly"
+    }
+
     fn primitive(&self, primitive: Primitive) -> String {
         let register = |name: &str| format!("%r = call i32 @llvm.nvvm.read.ptx.sreg.{name}.x()\nret i32 %r");
         match primitive {

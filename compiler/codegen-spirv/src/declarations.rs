@@ -1,8 +1,9 @@
 //! Types, constants and variables, each declared once.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 
-use ompc_ir::{Flat, FuncId, GlobalId, Storage, Type};
+use ompc_ir::{Flat, FuncId, GlobalId, Location, Storage, Type};
 use rspirv::dr::{Builder, Instruction, Operand};
 use rspirv::spirv::*;
 
@@ -17,6 +18,7 @@ pub struct Declarations<'a> {
     functions: HashMap<FuncId, Word>,
     globals: HashMap<GlobalId, (Word, StorageClass)>,
     builtins: BTreeMap<BuiltIn, Word>,
+    files: HashMap<String, Word>,
 }
 
 impl<'a> Declarations<'a> {
@@ -26,11 +28,19 @@ impl<'a> Declarations<'a> {
         builder.extension("SPV_KHR_no_integer_wrap_decoration");
         let opencl = builder.ext_inst_import("OpenCL.std");
         builder.memory_model(AddressingModel::Physical64, MemoryModel::OpenCL);
-        let (declared, functions, globals, builtins) = Default::default();
-        let mut module = Declarations { flat, builder, opencl, declared, functions, globals, builtins };
+        let (declared, functions, globals, builtins, files) = Default::default();
+        let mut module = Declarations { flat, builder, opencl, declared, functions, globals, builtins, files };
         use Capability::*;
         [Addresses, Linkage, Kernel, GenericPointer, Int8, Int16, Int64].into_iter().for_each(|it| module.require(it));
         module
+    }
+
+    /// The operands of an `OpLine`, if line tables are wanted.
+    pub fn line(&mut self, location: &Location) -> Option<Vec<Operand>> {
+        let folder = self.flat.source_folder.as_ref().filter(|_| location.line != 0)?;
+        let path = Path::new(folder).join(&*location.file).to_string_lossy().into_owned();
+        let file = *self.files.entry(path.clone()).or_insert_with(|| self.builder.string(path));
+        Some(vec![Operand::IdRef(file), Operand::LiteralBit32(location.line), Operand::LiteralBit32(location.column)])
     }
 
     pub fn require(&mut self, capability: Capability) {

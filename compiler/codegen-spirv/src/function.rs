@@ -23,6 +23,9 @@ pub struct Writer<'m, 'a> {
     current: (Word, Vec<Instruction>),
     /// Each finished block, with its successors.
     blocks: HashMap<Word, (Vec<Instruction>, Vec<Word>)>,
+    at: &'a Location,
+    /// What the current block last said of where its instructions come from.
+    marked: Option<&'a Location>,
 }
 
 pub fn ids(words: &[Word]) -> Vec<Operand> {
@@ -33,7 +36,19 @@ pub fn write(module: &mut Declarations, id: FuncId) -> Result<dr::Function, Stri
     let (function, entry) = (&module.flat.module.functions[id], module.builder.id());
     let (values, locals, variables, labels, blocks) = Default::default();
     let current = (entry, Vec::new());
-    let mut writer = Writer { module, function, values, refused: None, locals, variables, labels, current, blocks };
+    let mut writer = Writer {
+        module,
+        function,
+        values,
+        refused: None,
+        locals,
+        variables,
+        labels,
+        current,
+        blocks,
+        at: &function.location,
+        marked: None,
+    };
     let mut output = dr::Function::new();
     let mut types = Vec::new();
     for &param in &function.params {
@@ -64,7 +79,7 @@ pub fn write(module: &mut Declarations, id: FuncId) -> Result<dr::Function, Stri
     Ok(output)
 }
 
-impl Writer<'_, '_> {
+impl<'a> Writer<'_, 'a> {
     /// The reachable blocks in reverse postorder, which puts each after its dominators.
     fn ordered_blocks(mut self, entry: Word) -> Vec<dr::Block> {
         let (mut ordered, mut path) = (Vec::new(), Vec::new());
@@ -105,6 +120,7 @@ impl Writer<'_, '_> {
         let next = next.unwrap_or_else(|| self.module.builder.id());
         let (label, instructions) = std::mem::replace(&mut self.current, (next, Vec::new()));
         self.blocks.insert(label, (instructions, successors));
+        self.marked = None;
     }
 
     fn jump(&mut self, target: Word, next: Option<Word>) {
@@ -152,12 +168,22 @@ impl Writer<'_, '_> {
         self.module.constant(Type::I32, value.into())
     }
 
-    fn block(&mut self, block: &[Stmt]) {
+    fn block(&mut self, block: &'a [Stmt]) {
+        let outer = self.at;
         block.iter().for_each(|stmt| self.stmt(stmt));
+        self.at = outer;
     }
 
-    fn stmt(&mut self, stmt: &Stmt) {
+    fn stmt(&mut self, stmt: &'a Stmt) {
         self.values.clear();
+        if let Stmt::Line(location) = stmt {
+            self.at = location;
+        }
+        if self.marked.replace(self.at) != Some(self.at)
+            && let Some(operands) = self.module.line(self.at)
+        {
+            self.effect(Op::Line, operands);
+        }
         let args: Vec<_> = stmt.exprs().into_iter().map(|&expr| self.value(expr)).collect();
         match stmt {
             Stmt::Set(local, _) => self.assign(*local, args[0]),

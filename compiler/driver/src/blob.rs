@@ -3,6 +3,7 @@
 //! A blob is [`MAGIC`]; then, little-endian, the format version (4 bytes), flags (4), the payload's length
 //! (8) and its hash (8); then the payload. That is deflated text: a line of the compiler arguments that
 //! affect device code, then the IR's text form. The linker joins blobs, perhaps with zeros between.
+//! The catalogue of kernels has the same frame.
 
 use std::io::{Read, Write};
 
@@ -22,8 +23,12 @@ pub struct Blob<'a> {
 }
 
 pub fn encode(module: &Module, arguments: &[String], needs_link: bool) -> Result<Vec<u8>> {
+    of_text(&format!("{}\n{}", arguments.join(" "), ompc_ir::print(module)), needs_link)
+}
+
+pub fn of_text(text: &str, needs_link: bool) -> Result<Vec<u8>> {
     let mut encoder = DeflateEncoder::new(Vec::new(), Compression::fast());
-    write!(encoder, "{}\n{}", arguments.join(" "), ompc_ir::print(module))?;
+    encoder.write_all(text.as_bytes())?;
     let payload = encoder.finish()?;
     let (flags, length) = (if needs_link { NEEDS_LINK } else { 0 }, payload.len() as u64);
     let header = [
@@ -72,12 +77,17 @@ impl Blob<'_> {
         format!("ompc_relink_if_missing_{:016x}", self.hash)
     }
 
-    /// The module, and the arguments that it was compiled with.
-    pub fn decode(&self) -> Result<(Module, Vec<String>)> {
+    pub fn text(&self) -> Result<String> {
         let mut text = String::new();
         DeflateDecoder::new(self.payload)
             .read_to_string(&mut text)
             .context("an object file's device code is damaged")?;
+        Ok(text)
+    }
+
+    /// The module, and the arguments that it was compiled with.
+    pub fn decode(&self) -> Result<(Module, Vec<String>)> {
+        let text = self.text()?;
         let (arguments, ir) = text.split_once('\n').unwrap_or_default();
         let module = ompc_ir::parse(ir).and_then(|module| ompc_ir::verify(&module).map(|()| module));
         let module = module.map_err(|why| anyhow!("an object file's device code cannot be read: {why}"))?;

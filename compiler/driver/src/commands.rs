@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
@@ -85,8 +86,10 @@ enum Action {
     },
     /// Explain a diagnostic, with a wrong and a right program; or list them
     Explain { name: Option<String> },
-    /// Show the toolchain, and what to do about anything missing
+    /// Show the toolchain and the devices, say what to do about anything missing, and run a kernel on each device
     Doctor,
+    /// List the kernels of a program, library or object file, by source line
+    Inspect { binary: PathBuf },
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
     /// Print the manual page, in roff
@@ -138,7 +141,8 @@ pub fn dispatch(driver: Language, arguments: Vec<OsString>) -> Result<ExitCode> 
             clap_mangen::Man::new(described()).render(&mut page)?;
             print(page)
         }
-        Action::Doctor => Ok(doctor()),
+        Action::Doctor => crate::doctor::doctor(),
+        Action::Inspect { binary } => print(crate::inspect::inspect(&binary)?),
     }
 }
 
@@ -162,24 +166,4 @@ fn run(mut flags: Flags, arguments: &[OsString]) -> Result<ExitCode> {
         eprintln!("ompc: the program was ended by signal {signal}");
     }
     Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))
-}
-
-fn doctor() -> ExitCode {
-    let version = |tool: tools::Tool| {
-        let output = tool.output(tool.command().arg("--version")).map_err(|error| format!("{error:#}"))?;
-        Ok(String::from_utf8_lossy(&output).lines().next().unwrap_or("").to_string())
-    };
-    let findings: [(&str, Result<String, String>); 6] = [
-        ("C compiler", version(tools::host_compiler(Language::C))),
-        ("Fortran compiler", version(tools::host_compiler(Language::Fortran))),
-        ("Rust compiler", version(tools::rustc())),
-        ("Linker", version(tools::binutil("ld"))),
-        ("objcopy", version(tools::binutil("objcopy"))),
-        ("Code generation", ompc_backend::describe_toolchain()),
-    ];
-    for (name, finding) in &findings {
-        println!("{name:17} {}", finding.clone().unwrap_or_else(|problem| format!("MISSING: {problem}")));
-    }
-    println!("{:17} {}", "GPU targets here", crate::native::architectures().join(", "));
-    if findings.iter().all(|(_, finding)| finding.is_ok()) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -5,12 +5,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use ompc_backend::DeviceCode;
-use ompc_host::{Glue, IR_FILE, image_file};
+use ompc_host::{CATALOGUE_FILE, Glue, IR_FILE, image_file};
 use ompc_ir::{FuncId, Module, stable_hash};
 use ompc_lower::Lowered;
 
 use crate::flags::Flags;
-use crate::{blob, report, tools};
+use crate::{blob, inspect, report, tools};
 
 pub struct DeviceUnit<'a> {
     file: String,
@@ -18,6 +18,7 @@ pub struct DeviceUnit<'a> {
     code: DeviceCode,
     requires_unified_memory: bool,
     ir: Option<Vec<u8>>,
+    catalogue: Vec<u8>,
 }
 
 pub fn kernels(module: &Module) -> Vec<FuncId> {
@@ -39,7 +40,9 @@ impl<'a> DeviceUnit<'a> {
         let code = ompc_backend::compile(module, kernels, &flags.device_options()?)
             .map_err(|error| report::backend_failure(flags, error))?;
         report::show(flags, &code.diagnostics)?;
-        let unit = DeviceUnit { file: file.to_string(), module, code, requires_unified_memory: false, ir: None };
+        let catalogue = inspect::catalogue(module, &code)?;
+        let unit =
+            DeviceUnit { file: file.to_string(), module, code, requires_unified_memory: false, ir: None, catalogue };
         if let Some(folder) = std::env::var_os("OMPC_SAVE_IMAGES") {
             unit.save_images(folder.as_ref())?;
         }
@@ -60,7 +63,7 @@ impl<'a> DeviceUnit<'a> {
     }
 
     pub fn glue(&self) -> String {
-        let DeviceUnit { file, module, code, requires_unified_memory, ir } = self;
+        let DeviceUnit { file, module, code, requires_unified_memory, ir, catalogue } = self;
         let has_procedures = module.functions.values().any(|function| !function.is_kernel && function.body.is_some());
         let blobs = blob::split(ir.as_deref().filter(|_| has_procedures).unwrap_or_default());
         Glue {
@@ -69,6 +72,7 @@ impl<'a> DeviceUnit<'a> {
             code,
             requires_unified_memory: *requires_unified_memory,
             ir_size: ir.as_ref().map(Vec::len),
+            catalogue_size: catalogue.len(),
             fingerprint: blobs.ok().and_then(|blobs| Some(blobs.first()?.fingerprint())),
         }
         .source()
@@ -78,6 +82,7 @@ impl<'a> DeviceUnit<'a> {
     pub fn objects(&self, work: &Path) -> Result<Vec<OsString>> {
         let glue = self.glue();
         tools::write(&work.join("glue.rs"), glue.as_bytes())?;
+        tools::write(&work.join(CATALOGUE_FILE), &self.catalogue)?;
         self.ir.iter().try_for_each(|ir| tools::write(&work.join(IR_FILE), ir))?;
         self.code.images.iter().try_for_each(|image| tools::write(&work.join(image_file(image)), &image.bytes))?;
         let rustc = tools::rustc();

@@ -51,6 +51,7 @@ fn options(flags: &Flags) -> FortranOptions {
         appends_underscore: !flags.has("-fno-underscoring"),
         signed_overflow_wraps: flags.has("-fwrapv"),
         sanitize: flags.sanitize,
+        line_tables: flags.wants_line_tables(),
     }
 }
 

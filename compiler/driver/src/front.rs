@@ -129,6 +129,7 @@ fn c_family(session: &Session, source: &Source) -> Result<Translation> {
         char_is_signed: char_flag.map_or(std::ffi::c_char::MIN != 0, |flag| flag == "-fsigned-char"),
         signed_overflow_wraps: flags.has("-fwrapv") || flags.has("-fno-strict-overflow"),
         sanitize: flags.sanitize,
+        line_tables: flags.wants_line_tables(),
     };
     let text = ompc_lower::expand_metadirectives(&text).unwrap_or(text);
     let lowered = ompc_lower::lower_c(&text, options);

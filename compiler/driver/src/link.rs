@@ -170,7 +170,8 @@ fn device_objects(session: &Session, inputs: &[OsString], program: &Path, work: 
         objects.push(references(&fingerprints, work)?);
     }
     for (index, (arguments, names)) in groups.into_iter().filter(|(_, names)| !names.is_empty()).enumerate() {
-        let recorded = Flags::parse(flags.driver, arguments.into_iter().map(OsString::from).collect())?;
+        let arguments = arguments.iter().map(String::as_str).chain(flags.prefix_maps());
+        let recorded = Flags::parse(flags.driver, arguments.map(OsString::from).collect())?;
         let recorded = Flags { messages: flags.messages.clone(), ..recorded };
         let kernels: Vec<_> =
             module.functions.iter().filter(|(_, function)| names.contains(&function.name)).map(|(id, _)| id).collect();

@@ -9,4 +9,4 @@ mod interop;
 
 pub use c::rewrite_c;
 pub use fortran::{FORTRAN_MODULE, rewrite_fortran};
-pub use glue::{Glue, IR_FILE, IR_SECTION, image_file};
+pub use glue::{CATALOGUE_FILE, CATALOGUE_SECTION, Glue, IR_FILE, IR_SECTION, image_file};

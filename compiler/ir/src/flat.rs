@@ -1,6 +1,6 @@
 //! What the passes hand to a back end.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::{Callee, Expr, FuncId, GlobalId, LocalId, Module, Stmt, Type, walk};
 
@@ -17,6 +17,8 @@ pub struct Flat {
     pub shared: HashSet<GlobalId>,
     /// Float variables whose updates may be reordered.
     pub accumulators: HashSet<(FuncId, LocalId)>,
+    /// Where line tables are wanted: the folder that relative file names start from.
+    pub source_folder: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -60,6 +62,20 @@ impl Flat {
             Stmt::Call { callee: Callee::Direct(callee), .. } => self.primitives.get(callee).copied(),
             _ => None,
         }
+    }
+
+    /// The shared memory that a block of this kernel needs, before any optimisation.
+    pub fn shared_bytes(&self, kernel: FuncId) -> u64 {
+        let mut used = BTreeSet::new();
+        for function in self.reached(&[kernel]).into_iter().map(|id| &self.module.functions[id]) {
+            for expr in function.exprs_in(function.statements()) {
+                if let Expr::Global(global) = function.exprs[expr] {
+                    used.extend(self.shared.get(&global));
+                }
+            }
+        }
+        let globals = used.into_iter().map(|id: GlobalId| &self.module.globals[id]);
+        globals.fold(0, |end, global| end.next_multiple_of(global.align.max(1).into()) + global.size)
     }
 
     /// The entries, and then the functions with bodies that they reach.

@@ -33,12 +33,15 @@ pub struct COptions {
     pub signed_overflow_wraps: bool,
     /// Adds what `-fsanitize=offload` needs.
     pub sanitize: bool,
+    /// `-g`
+    pub line_tables: bool,
 }
 
 pub fn lower_c(source: &SourceText, options: COptions) -> Lowered {
     let tree = ompc_parse::c::parse(source);
     let mut unit = unit::Unit::new(source);
     unit.sanitize = options.sanitize;
+    unit.marks_lines = options.sanitize || options.line_tables;
     c::lower(&mut unit, &tree, options);
     // The host's copy of a function, and host `teams`, get the static schedule that the host compiler knows.
     for found in tree.nonstandard.iter().filter(|found| found.spelling == ompc_parse::directive::Spelling::OnDemand) {
@@ -61,6 +64,8 @@ pub struct FortranOptions {
     pub signed_overflow_wraps: bool,
     /// Adds what `-fsanitize=offload` needs.
     pub sanitize: bool,
+    /// `-g`
+    pub line_tables: bool,
 }
 
 /// `modules` has those of [`used_modules`] that could be found.
@@ -72,6 +77,7 @@ pub fn lower_fortran(
 ) -> Lowered {
     let mut unit = unit::Unit::new(source);
     unit.sanitize = options.sanitize;
+    unit.marks_lines = options.sanitize || options.line_tables;
     fortran::lower(&mut unit, tree, modules, options);
     Lowered { nonstandard: tree.nonstandard.clone(), ..unit.finish() }
 }

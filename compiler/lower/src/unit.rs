@@ -16,6 +16,7 @@ pub struct Unit<'a> {
     /// Sets this unit's file-local names apart from every other's.
     pub tag: String,
     pub sanitize: bool,
+    pub marks_lines: bool,
     functions: HashMap<String, FuncId>,
     globals: HashMap<String, GlobalId>,
     used_names: HashMap<String, u32>,
@@ -43,6 +44,7 @@ impl<'a> Unit<'a> {
             summary: ompc_summary::Summary::default(),
             tag,
             sanitize: false,
+            marks_lines: false,
             functions: HashMap::new(),
             globals: HashMap::new(),
             used_names: HashMap::new(),
@@ -114,7 +116,7 @@ impl<'a> Unit<'a> {
 
     /// The marker to put before a statement, if one is wanted.
     pub fn line(&self, span: Span) -> Option<ir::Stmt> {
-        (self.sanitize && span != Span::default()).then(|| ir::Stmt::Line(self.source.locate(span)))
+        (self.marks_lines && span != Span::default()).then(|| ir::Stmt::Line(self.source.locate(span)))
     }
 
     /// Hides from the host compiler each of `directives` that lies within `span`, past its start.

@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use ompc_backend::{Listing, Options, Target};
+use ompc_backend::{LineTables, Listing, Options, Target};
 
 use crate::report::Messages;
 
@@ -77,7 +77,7 @@ const TAKES_VALUE: &[&str] = &[
     "-I", "-D", "-U", "-J", "-B", "-include", "-imacros", "-isystem", "-iquote", "-idirafter", "-isysroot", "-iprefix",
     "--param", "--sysroot", "-Xassembler", "-Xpreprocessor", "-fintrinsic-modules-path", "-aux-info",
 ];
-const DEFAULT_ARCHITECTURES: &str = "sm_70,gfx90a,gfx942,spirv64";
+pub const DEFAULT_ARCHITECTURES: &str = "sm_70,gfx90a,gfx942,spirv64";
 const LINKER_TAKES_VALUE: &[&str] = &["-l", "-L", "-Xlinker", "-u", "-T", "-z", "-e"];
 
 fn language_of(path: &Path, stated: Option<&str>) -> Option<Language> {
@@ -238,6 +238,20 @@ impl Flags {
         }
     }
 
+    pub fn wants_line_tables(&self) -> bool {
+        let sets_level = |flag: &&str| {
+            let name = flag.trim_end_matches(|c: char| c.is_ascii_digit());
+            matches!(name, "-g" | "-ggdb" | "-gdwarf" | "-gdwarf-")
+        };
+        self.host_texts().rfind(sets_level).is_some_and(|flag| !flag.ends_with('0'))
+    }
+
+    /// The flags that rename folders in debugging information.
+    pub fn prefix_maps(&self) -> impl Iterator<Item = &str> {
+        self.host_texts()
+            .filter(|flag| flag.starts_with("-fdebug-prefix-map=") || flag.starts_with("-ffile-prefix-map="))
+    }
+
     pub fn device_options(&self) -> Result<Options> {
         let mut options = device_options(self.architectures.as_deref())?;
         options.optimize = self.host_texts().rfind(|flag| flag.starts_with("-O")) != Some("-O0");
@@ -245,6 +259,14 @@ impl Flags {
             self.last_of(&["-ffast-math", "-Ofast", "-fno-fast-math"]).is_some_and(|flag| flag != "-fno-fast-math");
         options.fp_contract =
             self.host_texts().rfind(|flag| flag.starts_with("-ffp-contract=")) != Some("-ffp-contract=off");
+        if self.wants_line_tables() {
+            let renaming =
+                |flag: &str| flag.split_once('=')?.1.rsplit_once('=').map(|(old, new)| (old.into(), new.into()));
+            options.line_tables = Some(LineTables {
+                folder: std::env::current_dir().unwrap_or_default().to_string_lossy().into(),
+                prefix_maps: self.prefix_maps().filter_map(renaming).collect(),
+            });
+        }
         if self.sanitize {
             (options.sanitize, options.targets) = (true, Vec::new());
         }

@@ -12,6 +12,9 @@ use ompc_ir::Module;
 /// The section that holds a unit's IR for the device link, and the file that glue includes it from.
 pub const IR_SECTION: &str = ".ompc.ir";
 pub const IR_FILE: &str = "module.ir";
+/// The same for the list of its kernels, which `ompc inspect` reads.
+pub const CATALOGUE_SECTION: &str = ".ompc.kernels";
+pub const CATALOGUE_FILE: &str = "kernels.list";
 
 /// The file that glue includes an image from.
 pub fn image_file(image: &Image) -> String {
@@ -25,6 +28,7 @@ pub struct Glue<'a> {
     pub requires_unified_memory: bool,
     /// The size of [`IR_FILE`]. A device link has none, and defines no variables either.
     pub ir_size: Option<usize>,
+    pub catalogue_size: usize,
     /// A symbol to define, whose name changes with the IR.
     pub fingerprint: Option<String>,
 }

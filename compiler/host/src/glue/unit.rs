@@ -5,7 +5,7 @@ use std::fmt::Write;
 use ompc_backend::{Hidden, KernelInfo};
 use ompc_ir::{Global, Initializer, Message, MessageKind, Module, RelocationTarget, Storage, function_token};
 
-use super::{Externs, Glue, IR_FILE, IR_SECTION, image_file, list, text};
+use super::{CATALOGUE_FILE, CATALOGUE_SECTION, Externs, Glue, IR_FILE, IR_SECTION, image_file, list, text};
 
 pub(super) fn unit(glue: &Glue, externs: &mut Externs) -> String {
     let mut out = String::new();
@@ -45,6 +45,12 @@ pub(super) fn unit(glue: &Glue, externs: &mut Externs) -> String {
             "\n#[used]\n#[unsafe(link_section = {IR_SECTION:?})]\nstatic IR: [u8; {size}] = *include_bytes!({IR_FILE:?});"
         );
     }
+    let _ = writeln!(
+        out,
+        "\n#[used]\n#[unsafe(link_section = {CATALOGUE_SECTION:?})]\n\
+         static CATALOGUE: [u8; {}] = *include_bytes!({CATALOGUE_FILE:?});",
+        glue.catalogue_size
+    );
     out
 }
 

@@ -16,6 +16,8 @@ pub struct Writer<'e, 'a> {
     pub locals: BTreeSet<LocalId>,
     body: String,
     names: u32,
+    /// What follows each instruction, to say where it comes from.
+    attachment: String,
 }
 
 fn synchronises(flat: &Flat, kernel: FuncId) -> bool {
@@ -30,15 +32,18 @@ fn synchronises(flat: &Flat, kernel: FuncId) -> bool {
 
 pub fn write(emitter: &mut Emitter, id: FuncId, convention: &str, attributes: &str) {
     let function = &emitter.flat.module.functions[id];
-    let (values, locals, body) = Default::default();
-    let mut writer = Writer { emitter, id, function, values, locals, body, names: 0 };
+    let (values, locals, body, attachment) = Default::default();
+    let scope = emitter.lines.as_mut().map(|lines| lines.begin(function)).unwrap_or_default();
+    let mut writer = Writer { emitter, id, function, values, locals, body, names: 0, attachment };
+    writer.move_to(&function.location);
     let mut params = Vec::new();
     for (index, &param) in function.params.iter().enumerate() {
         params.push(format!("{} %p{index}", type_name(function.local_type(param))));
         writer.assign(param, &format!("%p{index}"));
     }
-    if function.is_kernel && synchronises(writer.emitter.flat, id) {
-        writer.line(writer.emitter.dialect.before_synchronising());
+    let preparation = writer.emitter.dialect.before_synchronising();
+    if function.is_kernel && !preparation.is_empty() && synchronises(writer.emitter.flat, id) {
+        writer.line(preparation);
     }
     writer.block(function.statements());
     writer.stmt(&Stmt::Return(None));
@@ -47,7 +52,11 @@ pub fn write(emitter: &mut Emitter, id: FuncId, convention: &str, attributes: &s
     let Writer { locals, body, .. } = writer;
     let (result, params) = (function.result.map_or("void", type_name), params.join(", "));
     let (text, space) = (&mut emitter.text, emitter.dialect.address_spaces()[0]);
-    let _ = writeln!(text, "define {convention} {result} @{}({params}) nounwind {attributes} {{", emitter.symbols[&id]);
+    let _ = writeln!(
+        text,
+        "define {convention} {result} @{}({params}) nounwind {attributes} {scope} {{",
+        emitter.symbols[&id]
+    );
     for local in locals {
         let (ty, align) = match function.locals[local].shape {
             Shape::Scalar(ty) => (type_name(ty).into(), ty.size()),
@@ -60,7 +69,13 @@ pub fn write(emitter: &mut Emitter, id: FuncId, convention: &str, attributes: &s
 
 impl Writer<'_, '_> {
     pub fn line(&mut self, line: impl std::fmt::Display) {
-        let _ = writeln!(self.body, "  {line}");
+        let _ = writeln!(self.body, "  {line}{}", self.attachment);
+    }
+
+    fn move_to(&mut self, location: &Location) {
+        if let Some(lines) = &self.emitter.lines {
+            self.attachment = lines.attachment(self.function, location);
+        }
     }
 
     fn name(&mut self) -> String {
@@ -97,7 +112,9 @@ impl Writer<'_, '_> {
     }
 
     fn block(&mut self, block: &[Stmt]) {
+        let outer = self.attachment.clone();
         block.iter().for_each(|stmt| self.stmt(stmt));
+        self.attachment = outer;
     }
 
     fn stmt(&mut self, stmt: &Stmt) {
@@ -169,7 +186,7 @@ impl Writer<'_, '_> {
                 self.terminate(format!("ret {}", args.first().unwrap_or(&zero)));
             }
             Stmt::Atomic(atomic) => self.atomic(atomic, &args),
-            Stmt::Line(_) => {}
+            Stmt::Line(location) => self.move_to(location),
             Stmt::Fence => self.line(format!("fence {} seq_cst", self.emitter.dialect.device_scope())),
             Stmt::Allocate { .. } | Stmt::Scope(_) | Stmt::Report { .. } | Stmt::Construct(..) => self.not_flat(),
         }

@@ -2,6 +2,7 @@
 
 mod expr;
 mod function;
+mod lines;
 
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
@@ -23,6 +24,10 @@ pub trait Dialect {
     /// What starts a kernel that reaches a barrier or a fence.
     fn before_synchronising(&self) -> &'static str {
         ""
+    }
+    /// The `emissionKind` of debugging information.
+    fn line_table_kind(&self) -> &'static str {
+        "FullDebug"
     }
     /// The body of a function that does this, with parameters `%a` and `%b`. Intrinsics need no declaration.
     fn primitive(&self, primitive: Primitive) -> String;
@@ -47,6 +52,7 @@ pub struct Emitter<'a> {
     primitives: BTreeSet<FuncId>,
     math_declarations: BTreeSet<String>,
     rolled_loops: u32,
+    lines: Option<lines::LineTable<'a>>,
 }
 
 fn type_name(ty: Type) -> &'static str {
@@ -69,7 +75,8 @@ fn identifier(name: &str) -> String {
 impl<'a> Emitter<'a> {
     pub fn new(flat: &'a Flat, dialect: &'a dyn Dialect, floats: FloatMode) -> Emitter<'a> {
         let (text, symbols, globals, primitives, math_declarations) = Default::default();
-        Emitter { flat, dialect, floats, text, symbols, globals, primitives, math_declarations, rolled_loops: 0 }
+        let lines = flat.source_folder.as_deref().map(lines::LineTable::new);
+        Emitter { flat, dialect, floats, text, symbols, globals, primitives, math_declarations, rolled_loops: 0, lines }
     }
 
     /// Writes these entry points under these symbols, with a copy of all that they reach.
@@ -131,6 +138,7 @@ impl<'a> Emitter<'a> {
         for number in 1..=self.rolled_loops {
             let _ = writeln!(text, "!{number} = distinct !{{!{number}, !0}}");
         }
+        text.extend(self.lines.map(|lines| lines.finish(self.dialect.line_table_kind())));
         text
     }
 }

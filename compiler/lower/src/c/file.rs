@@ -67,7 +67,7 @@ pub fn supply_library(unit: &mut Unit) {
         let mut lowering = Lowering::new(
             unit,
             &tree,
-            COptions { char_is_signed: true, signed_overflow_wraps: false, sanitize: false },
+            COptions { char_is_signed: true, signed_overflow_wraps: false, sanitize: false, line_tables: false },
         );
         lowering.declare_file();
         lowering.pending = wanted;

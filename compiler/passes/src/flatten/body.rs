@@ -53,6 +53,7 @@ pub struct Lowerer<'a, 'p> {
     pub derived: Vec<Var<'a>>,
     /// The addresses of the parameters that all teams share.
     pub homes: HashMap<LocalId, Value<'a>>,
+    marks_lines: bool,
 }
 
 impl<'a, 'p> Lowerer<'a, 'p> {
@@ -74,6 +75,7 @@ impl<'a, 'p> Lowerer<'a, 'p> {
             slot_bytes: None,
             derived,
             homes,
+            marks_lines: any(source.statements(), &|stmt| matches!(stmt, Stmt::Line(_))),
         }
     }
 
@@ -213,7 +215,12 @@ impl<'a, 'p> Lowerer<'a, 'p> {
             }
             Stmt::Atomic(atomic) => self.atomic(atomic),
             Stmt::Report { message, items } => self.report(*message, items),
-            Stmt::Construct(construct, _) => self.construct(construct),
+            Stmt::Construct(construct, location) => {
+                if self.marks_lines && location.line != 0 {
+                    code.push(Stmt::Line(location.clone()));
+                }
+                self.construct(construct);
+            }
             _ => {
                 let mut stmt = stmt.clone();
                 stmt.exprs_mut().into_iter().for_each(|expr| *expr = self.value(*expr).id);

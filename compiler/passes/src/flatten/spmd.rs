@@ -116,6 +116,7 @@ impl<'a> Spmd<'a> {
             let harmless = match stmt {
                 Stmt::Set(local, _) => !self.varying.contains(local),
                 Stmt::If { .. } | Stmt::Loop(_) | Stmt::Label(_) | Stmt::Goto(_) | Stmt::Switch { .. } => true,
+                Stmt::Line(_) => true,
                 _ => self.hint.contains(stmt),
             };
             !harmless || !self.is_uniform(stmt.exprs().into_iter().copied().collect(), may_load)

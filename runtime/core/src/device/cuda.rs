@@ -1,15 +1,16 @@
 //! NVIDIA GPUs, through the CUDA driver API.
 
+use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::{null, null_mut};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUmemorytype, CUresult};
 use ompc_abi::launch::{Geometry, Limits, Request};
 use ompc_abi::{IMAGE_PTX, Image, Kernel};
 
-use super::{Description, Device, Direction, Function, Kind, Module, Queue, Transfer};
-use crate::error::{Result, bail, error};
+use super::{Description, Device, Direction, Function, Kind, Module, Peer, Queue, Transfer};
+use crate::error::{Result, bail, error, lock};
 
 const LAUNCH_PARAM_END: usize = 0;
 const LAUNCH_PARAM_BUFFER_POINTER: usize = 1;
@@ -42,6 +43,8 @@ pub struct Cuda {
     /// The compute capability, as in `sm_NN`.
     capability: u32,
     context: OnceLock<Result<usize>>,
+    /// Whether it reaches each device that was asked about, by ordinal.
+    peers: Mutex<BTreeMap<c_int, bool>>,
 }
 
 pub fn devices() -> Result<Vec<Cuda>> {
@@ -90,17 +93,21 @@ impl Cuda {
         };
         let capability = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? * 10
             + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-        Ok(Cuda { description, limits, device, capability, context: OnceLock::new() })
+        Ok(Cuda { description, limits, device, capability, context: OnceLock::new(), peers: Mutex::default() })
     }
 
-    /// Makes the primary context current. The program may have changed it since our last call.
-    fn enter(&self) -> Result<()> {
+    fn context(&self) -> Result<usize> {
         let retain = || {
             let mut context = null_mut();
             // SAFETY: `context` is writable.
             unsafe { cuda!(cuDevicePrimaryCtxRetain(&mut context, self.device)) }.map(|()| context as usize)
         };
-        let context = self.context.get_or_init(retain).clone()?;
+        self.context.get_or_init(retain).clone()
+    }
+
+    /// Makes the primary context current. The program may have changed it since our last call.
+    fn enter(&self) -> Result<()> {
+        let context = self.context()?;
         // SAFETY: the context is never released.
         unsafe { cuda!(cuCtxSetCurrent(context as sys::CUcontext)) }
     }
@@ -132,6 +139,57 @@ fn copy_2d(transfer: &Transfer) -> sys::CUDA_MEMCPY2D {
 impl Device for Cuda {
     fn description(&self) -> &Description {
         &self.description
+    }
+
+    fn driver_version(&self) -> Option<String> {
+        let mut version = 0;
+        // SAFETY: `version` is writable.
+        unsafe { cuda!(cuDriverGetVersion(&mut version)) }.ok()?;
+        Some(format!("CUDA {}.{}", version / 1000, version % 1000 / 10))
+    }
+
+    fn as_peer(&self) -> Result<Option<Peer>> {
+        Ok(Some(Peer { kind: Kind::Cuda, ordinal: self.device, context: self.context()? }))
+    }
+
+    fn reaches(&self, peer: Peer) -> Result<bool> {
+        if peer.kind != Kind::Cuda {
+            return Ok(false);
+        }
+        let mut known = lock(&self.peers);
+        if let Some(&reaches) = known.get(&peer.ordinal) {
+            return Ok(reaches);
+        }
+        self.enter()?;
+        let mut can = 0;
+        // SAFETY: `can` is writable, and the peer's context is never released.
+        let reaches = unsafe {
+            cuda!(cuDeviceCanAccessPeer(&mut can, self.device, peer.ordinal))?;
+            // It fails where the device has as many peers as it can have.
+            can != 0
+                && matches!(
+                    sys::cuCtxEnablePeerAccess(peer.context as sys::CUcontext, 0),
+                    CUresult::CUDA_SUCCESS | CUresult::CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED
+                )
+        };
+        known.insert(peer.ordinal, reaches);
+        Ok(reaches)
+    }
+
+    unsafe fn copy_from_peer(&self, queue: Queue, peer: Peer, transfer: &Transfer) -> Result<()> {
+        self.enter()?;
+        let (own, other) = (self.context()? as sys::CUcontext, peer.context as sys::CUcontext);
+        let (stream, bytes) = (queue.0 as sys::CUstream, transfer.bytes as usize);
+        let device = CUmemorytype::CU_MEMORYTYPE_DEVICE;
+        let rows = sys::CUDA_MEMCPY2D { srcMemoryType: device, dstMemoryType: device, ..copy_2d(transfer) };
+        // SAFETY: the caller's contract.
+        unsafe {
+            // Between devices, the driver may refuse a pitch that it did not choose.
+            if transfer.suits_2d_copy() && sys::cuMemcpy2DAsync_v2(&rows, stream) == CUresult::CUDA_SUCCESS {
+                return Ok(());
+            }
+            transfer.each_row().try_for_each(|(to, from)| cuda!(cuMemcpyPeerAsync(to, own, from, other, bytes, stream)))
+        }
     }
 
     fn allocate(&self, bytes: u64) -> Result<Option<u64>> {

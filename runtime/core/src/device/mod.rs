@@ -114,12 +114,40 @@ impl Transfer {
     }
 }
 
+/// How a GPU's own driver knows it.
+#[derive(Clone, Copy)]
+pub struct Peer {
+    pub kind: Kind,
+    pub ordinal: i32,
+    context: usize,
+}
+
 /// What CUDA, HIP and the CPU device align allocations to. OpenCL promises half of it.
 pub const ALIGNMENT: u64 = 256;
 
 /// A device starts its driver's context when it is first used. Any thread may call any method.
 pub trait Device: Send + Sync {
     fn description(&self) -> &Description;
+
+    fn driver_version(&self) -> Option<String> {
+        None
+    }
+
+    /// None where the driver has no copies between devices.
+    fn as_peer(&self) -> Result<Option<Peer>> {
+        Ok(None)
+    }
+
+    /// Whether this device can read that one's memory without the host. Turns that on, if so.
+    fn reaches(&self, _peer: Peer) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// # Safety
+    /// This device reaches `peer`, and both sides stay valid until the queue is synchronised.
+    unsafe fn copy_from_peer(&self, _queue: Queue, _peer: Peer, _transfer: &Transfer) -> Result<()> {
+        Err(error!("its driver has no copies between devices"))
+    }
 
     /// None when memory is exhausted.
     fn allocate(&self, bytes: u64) -> Result<Option<u64>>;

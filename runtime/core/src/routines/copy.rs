@@ -3,9 +3,9 @@
 use std::ffi::{CStr, c_int};
 
 use super::{status, target_for};
-use crate::device::{Direction, Transfer};
+use crate::device::{Direction, Peer, Transfer};
 use crate::directive::on_stream;
-use crate::error::{Result, bail, error};
+use crate::error::{Error, Result, bail, error};
 use crate::foreign::Place;
 use crate::stream::trace;
 use crate::target::Target;
@@ -15,10 +15,11 @@ pub const MAX_DIMENSIONS: c_int = 32;
 /// How much of a copy between two GPUs is on the host at a time.
 const STAGING_BYTES: u64 = 16 << 20;
 
-struct Route {
-    place: Place,
-    to: &'static Target,
-    from: &'static Target,
+
+pub struct Route {
+    pub place: Place,
+    pub to: &'static Target,
+    pub from: &'static Target,
 }
 
 impl Route {
@@ -26,12 +27,37 @@ impl Route {
         Ok(Route { place: Place::named(routine), to: target_for(routine, to)?, from: target_for(routine, from)? })
     }
 
+    /// The source, if the destination can read it without the host.
+    fn peer(&self) -> Result<Option<Peer>> {
+        let find = || match self.from.driver()?.as_peer()? {
+            Some(peer) if self.to.driver()?.reaches(peer)? => Ok(Some(peer)),
+            _ => Ok(None),
+        };
+        find().map_err(|cause: Error| error!("{}: from {} to {}: {cause}", self.place, self.from, self.to))
+    }
+
+    unsafe fn copy_between_peers(&self, peer: Peer, transfers: &[Transfer]) -> Result<()> {
+        on_stream(self.to, self.place, |stream| {
+            let bytes: u64 = transfers.iter().map(|transfer| transfer.bytes * transfer.rows).sum();
+            trace!(stream, "copy {bytes} bytes from {} to {}, peer to peer", self.from, self.to);
+            let device = self.to.driver()?;
+            let mut transfers = transfers.iter().filter(|transfer| transfer.bytes != 0);
+            // SAFETY: the program owns both sides until the routine returns.
+            transfers.try_for_each(|transfer| unsafe { device.copy_from_peer(stream.queue(), peer, transfer) })
+        })
+    }
+
     /// The route sets the direction of each transfer.
-    unsafe fn copy(&self, transfers: &[Transfer]) -> Result<()> {
+    ///
+    /// # Safety
+    /// Each side of each transfer is memory of its device.
+    pub unsafe fn copy(&self, transfers: &[Transfer]) -> Result<()> {
         let (worker, direction) = match self {
             Route { to, from, .. } if from.is_cpu() => (to, Direction::ToDevice),
             Route { to, from, .. } if to.is_cpu() => (from, Direction::ToHost),
             Route { to, from, .. } if to.number == from.number => (to, Direction::WithinDevice),
+            // SAFETY: the caller's contract.
+            _ if let Some(peer) = self.peer()? => return unsafe { self.copy_between_peers(peer, transfers) },
             // SAFETY: the caller's contract.
             _ => return transfers.iter().try_for_each(|transfer| unsafe { self.copy_through_host(transfer) }),
         };

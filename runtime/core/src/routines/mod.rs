@@ -117,3 +117,13 @@ extern "C" fn ompc_device_kind(device: c_int) -> u32 {
         Kind::OpenCl => device_kind::OPENCL,
     })
 }
+
+/// For `ompc doctor`: prints what the device is.
+#[unsafe(no_mangle)]
+extern "C" fn ompc_describe_device(device: c_int) {
+    let device = &or_fail(target_for(c"ompc_describe_device", device)).device;
+    let (description, version) = (device.description(), device.driver_version());
+    let version = version.map(|version| format!(", {version}")).unwrap_or_default();
+    let line = format!("{}, {} MiB{version}\n", description.name, description.memory_bytes >> 20);
+    let _ = std::io::Write::write_all(&mut std::io::stdout(), line.as_bytes());
+}

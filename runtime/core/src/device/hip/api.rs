@@ -19,6 +19,7 @@ macro_rules! constants {
 constants! {
     SUCCESS = 0, "hipSuccess";
     OUT_OF_MEMORY = 2, "hipErrorOutOfMemory";
+    PEER_ALREADY_ENABLED = 704, "hipErrorPeerAccessAlreadyEnabled";
     MULTIPROCESSOR_COUNT = 63, "hipDeviceAttributeMultiprocessorCount";
     MAX_THREADS_PER_BLOCK = 56, "hipDeviceAttributeMaxThreadsPerBlock";
     PAGEABLE_MEMORY_ACCESS = 65, "hipDeviceAttributePageableMemoryAccess";
@@ -70,6 +71,10 @@ functions! {
     init = hipInit(c_uint) -> c_int;
     error_name = hipGetErrorName(c_int) -> *const c_char;
     error_string = hipGetErrorString(c_int) -> *const c_char;
+    runtime_version = hipRuntimeGetVersion(*mut c_int) -> c_int;
+    can_access_peer = hipDeviceCanAccessPeer(*mut c_int, c_int, c_int) -> c_int;
+    enable_peer_access = hipDeviceEnablePeerAccess(c_int, c_uint) -> c_int;
+    copy_peer = hipMemcpyPeerAsync(Handle, c_int, Handle, c_int, usize, Handle) -> c_int;
     device_count = hipGetDeviceCount(*mut c_int) -> c_int;
     device_name = hipDeviceGetName(*mut c_char, c_int, c_int) -> c_int;
     device_memory = hipDeviceTotalMem(*mut usize, c_int) -> c_int;

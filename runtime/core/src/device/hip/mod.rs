@@ -2,15 +2,17 @@
 
 mod api;
 
+use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char, c_int, c_uint};
 use std::ptr::null_mut;
+use std::sync::Mutex;
 
 use api::{Api, Handle};
 use ompc_abi::launch::{Geometry, Limits, Request};
 use ompc_abi::{IMAGE_AMDGCN, Image, Kernel};
 
-use super::{Description, Device, Direction, Function, Kind, Module, Queue, Transfer};
-use crate::error::{Result, bail, error};
+use super::{Description, Device, Direction, Function, Kind, Module, Peer, Queue, Transfer};
+use crate::error::{Result, bail, error, lock};
 
 /// Calls the driver and names the call in any error.
 macro_rules! hip {
@@ -40,6 +42,8 @@ pub struct Hip {
     ordinal: c_int,
     /// `gfxNNN`
     arch: String,
+    /// Whether it reaches each device that was asked about, by ordinal.
+    peers: Mutex<BTreeMap<c_int, bool>>,
 }
 
 pub fn devices() -> Result<Vec<Hip>> {
@@ -93,7 +97,7 @@ impl Hip {
             reaches_host_memory: attribute(api::PAGEABLE_MEMORY_ACCESS).is_ok_and(|value| value != 0),
             limits: Some(limits),
         };
-        Ok(Hip { description, limits, api, ordinal, arch })
+        Ok(Hip { description, limits, api, ordinal, arch, peers: Mutex::default() })
     }
 
     /// Makes this the thread's device. The program may have changed it since our last call.
@@ -106,6 +110,50 @@ impl Hip {
 impl Device for Hip {
     fn description(&self) -> &Description {
         &self.description
+    }
+
+    fn driver_version(&self) -> Option<String> {
+        let mut version = 0;
+        // SAFETY: `version` is writable.
+        unsafe { hip!(self.api, runtime_version(&mut version)) }.ok()?;
+        Some(format!("HIP {}.{}", version / 10_000_000, version / 100_000 % 100))
+    }
+
+    fn as_peer(&self) -> Result<Option<Peer>> {
+        Ok(Some(Peer { kind: Kind::Hip, ordinal: self.ordinal, context: 0 }))
+    }
+
+    fn reaches(&self, peer: Peer) -> Result<bool> {
+        if peer.kind != Kind::Hip {
+            return Ok(false);
+        }
+        let mut known = lock(&self.peers);
+        if let Some(&reaches) = known.get(&peer.ordinal) {
+            return Ok(reaches);
+        }
+        let (api, mut can) = (self.enter()?, 0);
+        // SAFETY: `can` is writable.
+        let reaches = unsafe {
+            hip!(api, can_access_peer(&mut can, self.ordinal, peer.ordinal))?;
+            can != 0 && matches!((api.enable_peer_access)(peer.ordinal, 0), api::SUCCESS | api::PEER_ALREADY_ENABLED)
+        };
+        known.insert(peer.ordinal, reaches);
+        Ok(reaches)
+    }
+
+    unsafe fn copy_from_peer(&self, queue: Queue, peer: Peer, transfer: &Transfer) -> Result<()> {
+        let (api, stream, bytes) = (self.enter()?, queue.0 as Handle, transfer.bytes as usize);
+        // SAFETY: the caller's contract.
+        unsafe {
+            if transfer.suits_2d_copy() {
+                let (to, from, rows) = (transfer.to as Handle, transfer.from as Handle, transfer.rows as usize);
+                let (to_pitch, from_pitch) = (transfer.to_pitch as usize, transfer.from_pitch as usize);
+                return hip!(api, copy_2d(to, to_pitch, from, from_pitch, bytes, rows, api::DEVICE_TO_DEVICE, stream));
+            }
+            transfer.each_row().try_for_each(|(to, from)| {
+                hip!(api, copy_peer(to as Handle, self.ordinal, from as Handle, peer.ordinal, bytes, stream))
+            })
+        }
     }
 
     fn allocate(&self, bytes: u64) -> Result<Option<u64>> {

@@ -9,7 +9,7 @@ use std::ffi::{CStr, c_void};
 use std::ptr::{null, null_mut};
 use std::sync::{Mutex, OnceLock};
 
-use cl3::device::CL_DEVICE_VERSION;
+use cl3::device::{CL_DEVICE_VERSION, CL_DRIVER_VERSION};
 use cl3::error_codes::error_text;
 use cl3::kernel::CL_KERNEL_WORK_GROUP_SIZE;
 use cl3::program::CL_PROGRAM_BUILD_LOG;
@@ -104,6 +104,10 @@ impl OpenCl {
 impl Device for OpenCl {
     fn description(&self) -> &Description {
         &self.description
+    }
+
+    fn driver_version(&self) -> Option<String> {
+        Some(format!("{}, driver {}", self.found.text(CL_DEVICE_VERSION), self.found.text(CL_DRIVER_VERSION)))
     }
 
     fn allocate(&self, bytes: u64) -> Result<Option<u64>> {

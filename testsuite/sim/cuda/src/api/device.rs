@@ -83,6 +83,11 @@ pub extern "C" fn cuDeviceGetAttribute(value: Option<&mut c_int>, attribute: c_i
 }
 
 #[unsafe(no_mangle)]
+pub extern "C" fn cuDriverGetVersion(version: Option<&mut c_int>) -> Status {
+    with_driver("cuDriverGetVersion", |_| give(version, 12040))
+}
+
+#[unsafe(no_mangle)]
 pub extern "C" fn cuDeviceCanAccessPeer(can: Option<&mut c_int>, device: c_int, peer: c_int) -> Status {
     with_driver("cuDeviceCanAccessPeer", |driver| {
         give(can, (driver.device(device)? != driver.device(peer)? && driver.config.has_peer_access).into())

@@ -91,6 +91,11 @@ pub extern "C" fn hipDeviceGetAttribute(value: Option<&mut c_int>, attribute: c_
 }
 
 #[unsafe(no_mangle)]
+pub extern "C" fn hipRuntimeGetVersion(version: Option<&mut c_int>) -> Status {
+    with_driver("hipRuntimeGetVersion", |_, _| give(version, 70_000_000))
+}
+
+#[unsafe(no_mangle)]
 pub extern "C" fn hipDeviceCanAccessPeer(can: Option<&mut c_int>, device: c_int, peer: c_int) -> Status {
     with_driver("hipDeviceCanAccessPeer", |driver, _| {
         give(can, (driver.device(device)? != driver.device(peer)? && driver.config.has_peer_access).into())
