@@ -26,6 +26,12 @@ pub struct Options {
     /// Devices, such as cpu,cpu:4,opencl,cuda-sim,hip-sim:2; mix them in one process as in cuda-sim+cpu
     #[arg(long, value_delimiter = ',', default_value = "cpu")]
     pub on: Vec<TestDevice>,
+    /// More devices, for the cases that --also-for names
+    #[arg(long, value_delimiter = ',', requires = "also_for")]
+    pub also_on: Vec<TestDevice>,
+    /// A regular expression for the cases that run on the devices of --also-on
+    #[arg(long)]
+    pub also_for: Option<regex_lite::Regex>,
     /// Only the cases whose name matches this regular expression
     #[arg(long)]
     pub only: Option<regex_lite::Regex>,
@@ -95,6 +101,7 @@ struct Harness<'a> {
     options: &'a Options,
     compilers: PathBuf,
     flags: Vec<OsString>,
+    devices: &'a [TestDevice],
     environments: Vec<Environment>,
     validator: Option<Validator>,
 }
@@ -110,16 +117,18 @@ pub fn run_cases(options: &Options) -> Result<Tally> {
     cases.retain(|case| options.only.as_ref().is_none_or(|only| only.is_match(&case.name)));
     ensure!(!cases.is_empty(), "no program was found in {}", options.path.display());
     tools::install(tools::COMPILERS)?;
+    let devices = [&options.on[..], &options.also_on].concat();
     let harness = Harness {
         options,
+        devices: &devices,
         compilers: options.compilers.as_ref().map_or_else(|| workspace::build("ompc"), |it| Ok(it.canonicalize()?))?,
         flags: options.flags.iter().map(with_absolute_path).collect(),
-        environments: options.on.iter().map(TestDevice::prepare).collect::<Result<_>>()?,
+        environments: devices.iter().map(TestDevice::prepare).collect::<Result<_>>()?,
         validator: options.validate.then(Validator::new).transpose()?,
     };
     let work = |case: &Case| harness.try_case(case).inspect(|outcomes| print!("{}", describe(case, outcomes)));
     let results = process::in_parallel(&cases, options.jobs, work).into_iter().collect::<Result<Vec<_>>>()?;
-    Ok(summarise(&cases, &results, &options.on))
+    Ok(summarise(&cases, &results, &devices))
 }
 
 /// Cases are built in their own folders, so a flag's relative path would lead nowhere.
@@ -137,7 +146,9 @@ impl Harness<'_> {
             Some(keep) => std::path::absolute(keep.join(&case.name))?,
             None => temporary.path().to_owned(),
         };
-        let columns = self.options.on.iter().map(TestDevice::to_string);
+        let runs_on_all = self.options.also_for.as_ref().is_some_and(|names| names.is_match(&case.name));
+        let devices = if runs_on_all { self.devices } else { &self.options.on };
+        let columns = devices.iter().map(TestDevice::to_string);
         if let Some(failed) = case.build(&self.compilers, &self.flags, &[], &folder)? {
             let verdict = match failed.status.map(|status| status.code()) {
                 None => Verdict::Timeout,
@@ -147,7 +158,7 @@ impl Harness<'_> {
             return Ok(columns.map(|column| Outcome { column, verdict, output: failed.output() }).collect());
         }
         let mut outcomes = Vec::new();
-        for ((device, environment), column) in self.options.on.iter().zip(&self.environments).zip(columns) {
+        for ((device, environment), column) in devices.iter().zip(&self.environments).zip(columns) {
             if !case.runs_on(device) {
                 continue;
             }

@@ -16,17 +16,21 @@ enum Kind {
     CudaSim,
     HipSim,
     Gfx90aSim,
+    NcclSim,
+    RcclSim,
     Cuda,
     Hip,
 }
 
 /// Each kind's name here, and in `OMPC_DEVICES`.
-const KINDS: [(Kind, &str, &str); 7] = [
+const KINDS: [(Kind, &str, &str); 9] = [
     (Kind::Cpu, "cpu", "cpu"),
     (Kind::OpenCl, "opencl", "opencl"),
     (Kind::CudaSim, "cuda-sim", "cuda"),
     (Kind::HipSim, "hip-sim", "hip"),
     (Kind::Gfx90aSim, "gfx90a-sim", "hip"),
+    (Kind::NcclSim, "nccl-sim", "cuda"),
+    (Kind::RcclSim, "rccl-sim", "hip"),
     (Kind::Cuda, "cuda", "cuda"),
     (Kind::Hip, "hip", "hip"),
 ];
@@ -43,7 +47,7 @@ impl FromStr for TestDevice {
             let (name, count) = part.split_once(':').map_or((part, None), |(name, count)| (name, Some(count)));
             let kind = KINDS.iter().position(|kind| kind.1 == name);
             let kind = kind.context(
-                "the devices are cpu, opencl, cuda-sim, hip-sim and gfx90a-sim, and with real GPUs, cuda and hip",
+                "the devices are cpu, opencl, cuda-sim, hip-sim, gfx90a-sim, nccl-sim and rccl-sim, and with real GPUs, cuda and hip",
             )?;
             Ok((kind, count.map(str::parse).transpose().context("a count must follow the colon")?))
         };
@@ -96,13 +100,23 @@ impl TestDevice {
                     libraries.push(opencl.libraries);
                     continue;
                 }
-                Kind::CudaSim => ("ompc-sim-cuda", "libcuda.so", "OMPC_SIM_CUDA_DEVICES"),
-                Kind::HipSim | Kind::Gfx90aSim => ("ompc-sim-hip", "libamdhip64.so.7", "OMPC_SIM_HIP_DEVICES"),
+                Kind::CudaSim | Kind::NcclSim => ("ompc-sim-cuda", "libcuda.so", "OMPC_SIM_CUDA_DEVICES"),
+                Kind::HipSim | Kind::Gfx90aSim | Kind::RcclSim => {
+                    ("ompc-sim-hip", "libamdhip64.so.7", "OMPC_SIM_HIP_DEVICES")
+                }
             };
             if KINDS[kind].0 == Kind::Gfx90aSim {
                 environment.push(("OMPC_SIM_HIP_ARCH", "gfx90a".into()));
             }
             libraries.push(stand_in(package, library)?);
+            let collectives = match KINDS[kind].0 {
+                Kind::NcclSim => Some(stand_in(package, "libnccl.so.2")?),
+                Kind::RcclSim => Some(stand_in(package, "librccl.so.1")?),
+                _ => None,
+            };
+            // A real NCCL on this machine must not meet a simulated driver.
+            environment.push(("OMPC_COLLECTIVES", if collectives.is_some() { "auto" } else { "own" }.into()));
+            libraries.extend(collectives);
             environment.push((variable, count.unwrap_or(1).to_string().into()));
             // The pool would round sizes up and reuse memory, and so hide faults from the simulator.
             environment.push(("OMPC_POOL", std::env::var_os("OMPC_POOL").unwrap_or("0".into())));
@@ -117,9 +131,9 @@ impl TestDevice {
 /// Builds a simulator, and gives a folder in which it has the driver's name.
 fn stand_in(package: &str, name: &str) -> Result<PathBuf> {
     let built = workspace::build(package)?;
-    let folder = built.join(package);
+    let folder = built.join("stand-ins").join(name);
     std::fs::create_dir_all(&folder)?;
-    match std::os::unix::fs::symlink(format!("../lib{}.so", package.replace('-', "_")), folder.join(name)) {
+    match std::os::unix::fs::symlink(format!("../../lib{}.so", package.replace('-', "_")), folder.join(name)) {
         Err(failure) if failure.kind() != std::io::ErrorKind::AlreadyExists => Err(failure.into()),
         _ => Ok(folder),
     }

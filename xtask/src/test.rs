@@ -10,6 +10,9 @@ use crate::conform::{self, Tally};
 use crate::{process, tools, workspace};
 
 const DEVICES: &[&str] = &["cpu", "cpu:4", "cuda-sim", "hip-sim", "gfx90a-sim", "opencl", "hip-sim:2+cuda-sim:2+cpu"];
+/// The programs that use several devices also run on these.
+const NODES: &[&str] = &["cuda-sim:4", "hip-sim:4", "cuda-sim+hip-sim+opencl+cpu"];
+const PROGRAMS_FOR_NODES: &str = "^(devices|dialect|collectives)/";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -76,6 +79,8 @@ fn programs(only: Option<Regex>) -> Result<Tally> {
     conform::run_cases(&conform::Options {
         path: workspace::root().join("testsuite/programs"),
         on: DEVICES.iter().map(|name| name.parse()).collect::<Result<_>>()?,
+        also_on: NODES.iter().map(|name| name.parse()).collect::<Result<_>>()?,
+        also_for: Some(Regex::new(PROGRAMS_FOR_NODES)?),
         only,
         timeout: 300,
         jobs: process::cores(),

@@ -16,6 +16,7 @@ mod front;
 mod inspect;
 mod link;
 mod native;
+mod ompx;
 mod output;
 mod redirect;
 mod report;

@@ -10,7 +10,7 @@ use ompc_abi::routines::{C_ROUTINES, FORTRAN_ROUTINES};
 use crate::build::Session;
 use crate::compile::join_objects;
 use crate::flags::Language;
-use crate::{sanitize, tools};
+use crate::{ompx, sanitize, tools};
 
 /// The functions of libgomp that include/waits.c has stubs for.
 const WAITS: &[&str] = &["taskwait", "taskgroup_end", "barrier", "taskwait_depend", "taskwait_depend_nowait", "task"];
@@ -22,6 +22,7 @@ pub fn may_be_needed(text: &str, language: Language) -> bool {
     let includes = language == Language::Fortran && (text.contains("include'") || text.contains("include\""));
     let has_directives = text.contains("$omp") || text.contains("#pragma omp");
     includes
+        || ompx::may_reduce(&text)
         || text.contains("omp_") && C_ROUTINES.iter().any(|name| text.contains(&format!("omp_{name}")))
         || has_directives && ["taskwait", "taskgroup", "barrier", "depend"].iter().any(|word| text.contains(word))
 }
@@ -46,5 +47,12 @@ pub fn finish_host_object(session: &Session, path: &Path, work: &Path) -> Result
         let parts = [path.into(), session.support.wait_stubs()?].map(OsString::from);
         std::fs::rename(join_objects(parts.into_iter(), &work.join("waiting.o"))?, path)?;
     }
-    if sanitizes { sanitize::add_stubs(path, work) } else { Ok(()) }
+    if sanitizes {
+        sanitize::add_stubs(path, work)?;
+    }
+    if undefined.iter().any(|name| ompx::is_reduction(name)) {
+        ompx::add_reductions(session, path, work)
+    } else {
+        Ok(())
+    }
 }

@@ -87,7 +87,7 @@ fn gpu_images_have_line_tables_only_when_asked() {
     assert!(!plain.contains(".loc\t") && listing("--emit=ptx -g -g0") == plain);
     assert_says(&marked, &[".loc\t1 6 ", "\"/elsewhere/", "main.F90\"", ".target sm_70\n"]);
     assert_eq!(instructions(&plain), instructions(&marked));
-    assert_says(&listing("--emit=amdgcn-asm -g"), &["main.F90:6", ".debug_line"]);
+    assert_says(&listing("--emit=amdgcn-asm -g"), &["main.F90\"", ".loc\t1 6 "]);
 
     assert!(folder.command(OMPC, "-g main.c twice.c").env("OMPC_SAVE_IMAGES", ".").status().unwrap().success());
     assert_says(&String::from_utf8_lossy(&folder.read("device-link-0.sm_70.ptx")), &["twice.c\""]);
@@ -164,7 +164,10 @@ fn doctor_runs_a_kernel_on_each_device_and_fails_only_for_what_is_needed() {
         .output()
         .unwrap();
     assert!(!broken.status.success());
-    assert_says(&String::from_utf8_lossy(&broken.stdout), &["FAILED: doctor.c:", "absent: "]);
+    assert_says(
+        &String::from_utf8_lossy(&broken.stdout),
+        &["FAILED: ", "on device 0 (cuda): the kernel failed", "absent: "],
+    );
     let output = folder.command(OMPC, "doctor").env("OMPC_CC", "no-such-compiler").output().unwrap();
     assert!(!output.status.success());
     assert_says(

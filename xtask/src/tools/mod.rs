@@ -63,6 +63,7 @@ pub fn for_unit_tests() -> Result<Environment> {
         ("OMPC_TEST_NVDISASM", cuda.join("nvdisasm").into()),
         ("OMPC_TEST_NVCC", cuda.join("nvcc").into()),
         ("OMPC_TEST_CLANG", distribution::clang()?.into()),
+        ("OMPC_TEST_XTASK", std::env::current_exe()?.into()),
         ("PATH", search_path("PATH", vec![cuda])?),
     ])
 }

@@ -6,15 +6,14 @@ use super::{status, target_for};
 use crate::device::{Direction, Peer, Transfer};
 use crate::directive::on_stream;
 use crate::error::{Error, Result, bail, error};
-use crate::foreign::Place;
-use crate::stream::trace;
+use crate::foreign::{Name, Place};
+use crate::stream::{Stream, trace};
 use crate::target::Target;
-use crate::watch::{Event, watcher};
+use crate::watch::{self, Event, watcher};
 
 pub const MAX_DIMENSIONS: c_int = 32;
 /// How much of a copy between two GPUs is on the host at a time.
 const STAGING_BYTES: u64 = 16 << 20;
-
 
 pub struct Route {
     pub place: Place,
@@ -40,6 +39,7 @@ impl Route {
         on_stream(self.to, self.place, |stream| {
             let bytes: u64 = transfers.iter().map(|transfer| transfer.bytes * transfer.rows).sum();
             trace!(stream, "copy {bytes} bytes from {} to {}, peer to peer", self.from, self.to);
+            stream.note_copy(Name::of(c"(from a peer)"), bytes, Direction::WithinDevice, None);
             let device = self.to.driver()?;
             let mut transfers = transfers.iter().filter(|transfer| transfer.bytes != 0);
             // SAFETY: the program owns both sides until the routine returns.
@@ -53,7 +53,7 @@ impl Route {
     /// Each side of each transfer is memory of its device.
     pub unsafe fn copy(&self, transfers: &[Transfer]) -> Result<()> {
         let (worker, direction) = match self {
-            Route { to, from, .. } if from.is_cpu() => (to, Direction::ToDevice),
+            Route { to, from, .. } if from.is_cpu() && !to.is_host() => (to, Direction::ToDevice),
             Route { to, from, .. } if to.is_cpu() => (from, Direction::ToHost),
             Route { to, from, .. } if to.number == from.number => (to, Direction::WithinDevice),
             // SAFETY: the caller's contract.
@@ -64,14 +64,30 @@ impl Route {
         on_stream(worker, self.place, |stream| {
             let bytes: u64 = transfers.iter().map(|transfer| transfer.bytes * transfer.rows).sum();
             trace!(stream, "copy {bytes} bytes from {} to {}", self.from, self.to);
+            self.note_in_profile(transfers, stream);
             for transfer in transfers.iter().filter(|_| watcher().is_some()) {
                 for (to, from) in transfer.each_row() {
-                    stream.tell(Event::Writing { to: to..to.saturating_add(transfer.bytes), from: Some(from) });
+                    let range = to..to.saturating_add(transfer.bytes);
+                    watch::tell(self.to, self.place, Event::Writing { to: range, from: Some(from) });
                 }
             }
             // SAFETY: the program owns both sides until the routine returns.
             transfers.iter().try_for_each(|transfer| unsafe { stream.copy(&Transfer { direction, ..*transfer }) })
         })
+    }
+
+    fn note_in_profile(&self, transfers: &[Transfer], stream: &mut Stream) {
+        let bytes = transfers.iter().map(|transfer| transfer.bytes * transfer.rows).sum();
+        // A CPU device's memory is copied like the host's, so the worker's direction would mislead.
+        let (direction, host) = match (self.from.is_host(), self.to.is_host(), transfers) {
+            (true, true, _) => return,
+            (true, false, [only]) if only.rows == 1 => (Direction::ToDevice, Some(only.from)),
+            (false, true, [only]) if only.rows == 1 => (Direction::ToHost, Some(only.to)),
+            (true, false, _) => (Direction::ToDevice, None),
+            (false, true, _) => (Direction::ToHost, None),
+            (false, false, _) => (Direction::WithinDevice, None),
+        };
+        stream.note_copy(Name::of(c"(by address)"), bytes, direction, host);
     }
 
     unsafe fn copy_through_host(&self, transfer: &Transfer) -> Result<()> {
@@ -98,6 +114,7 @@ impl Route {
                             self.from,
                             self.to
                         );
+                        stream.note_copy(Name::of(c"(through the host)"), bytes * rows, half.direction, None);
                         // SAFETY: the staging buffer holds the part, and outlives the wait.
                         unsafe { stream.copy(&half) }
                     })?;

@@ -1,7 +1,7 @@
 //! The OpenMP device routines, exported as `ompc_NAME`. The specification says what each requires of its caller.
 
 mod allocators;
-mod copy;
+pub mod copy;
 mod deferred_copy;
 mod interop;
 mod memory;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::sync::Arc;
 
+use crate::exchange::{self, Flow};
 use crate::stream::{Mark, Operation, Stream};
 use crate::{Config, Counters, Fault, Kernel, Launch, Memory, Result, Side, Transfer, fault, require};
 
@@ -332,6 +333,17 @@ impl Driver {
         Ok(())
     }
 
+    /// Work that these streams, each with its device, do together once they have all come to it.
+    pub(crate) fn exchange(&mut self, streams: &[(usize, Handle)], flows: Vec<Flow>) -> Result<()> {
+        let Some((&(device, leader), others)) = streams.split_first() else { return Ok(()) };
+        for &(other, stream) in others {
+            self.enqueue(device, leader, Operation::Wait(self.end_of(other, stream)?))?;
+        }
+        self.enqueue(device, leader, Operation::Exchange(flows))?;
+        let done = self.end_of(device, leader)?;
+        others.iter().try_for_each(|&(other, stream)| self.enqueue(other, stream, Operation::Wait(done)))
+    }
+
     pub fn create_event(&mut self) -> Handle {
         let handle = self.new_handle();
         self.events.insert(handle, None);
@@ -392,6 +404,10 @@ impl Driver {
     fn perform(&mut self, device: usize, operation: Operation) -> Result<()> {
         match operation {
             Operation::Wait(mark) => self.run_until(mark),
+            Operation::Exchange(flows) => {
+                exchange::perform(&flows, &mut self.memory)?;
+                self.report(format_args!("nccl flows={}", flows.len()))
+            }
             Operation::Fill { address, value, bytes } => {
                 self.memory.bytes(device, address, bytes, true).map(|it| it.fill(value))
             }

@@ -6,10 +6,12 @@
 mod block;
 mod config;
 mod driver;
+mod exchange;
 mod fault;
 pub mod float;
 mod grid;
 mod memory;
+pub mod nccl;
 mod race;
 mod stream;
 

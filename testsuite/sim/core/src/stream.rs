@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::driver::Handle;
+use crate::exchange::Flow;
 use crate::{Launch, Memory, Result, fault, require};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,6 +83,7 @@ pub(crate) enum Operation {
     Copy(Transfer),
     Fill { address: u64, value: u8, bytes: usize },
     Launch(Launch),
+    Exchange(Vec<Flow>),
     Wait(Mark),
 }
 

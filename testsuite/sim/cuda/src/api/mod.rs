@@ -84,3 +84,5 @@ pub extern "C" fn cuGetErrorName(code: Status, name: Option<&mut *const c_char>)
 pub extern "C" fn cuGetErrorString(_: Status, text: Option<&mut *const c_char>) -> Status {
     status("cuGetErrorString", give(text, c"reported by the simulator".as_ptr()))
 }
+
+ompc_sim::export_nccl!(super::with_driver);

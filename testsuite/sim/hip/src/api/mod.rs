@@ -74,3 +74,9 @@ pub extern "C" fn hipGetErrorName(code: Status) -> *const c_char {
 pub extern "C" fn hipGetErrorString(_: Status) -> *const c_char {
     c"reported by the simulator".as_ptr()
 }
+
+fn on_any_device(call: &str, action: impl FnOnce(&mut Driver) -> Result<()>) -> Status {
+    with_driver(call, |driver, _| action(driver))
+}
+
+ompc_sim::export_nccl!(super::on_any_device);
