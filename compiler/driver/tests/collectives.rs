@@ -137,6 +137,9 @@ fn results_are_right_on_large_groups_and_with_the_vendors_libraries() {
     }
     // Any linker can link an object that reduces.
     folder.run(OMPC, &format!("-O2 -flto -c {root}/examples/allreduce.c"));
+    assert!(folder.read("allreduce.o").windows(19).any(|text| text == b"ompc_combine_double"));
+    folder.run(OMPC, &format!("-O2 -flto -c {root}/examples/allreduce.c -o again.o"));
+    assert!(folder.read("allreduce.o") == folder.read("again.o"), "the object is not reproducible");
     folder.run("g++", &format!("allreduce.o {}", folder.run(OMPC, "--print-link-flags")));
     assert_eq!(with(&folder, "cpu:3", "", "./a.out").stdout, b"y = 3.0000 + 2.0000 x, on 3 device(s)\n");
 }

@@ -21,7 +21,7 @@ int main(void) {
   printf("%s:%d %d %d\n", __FILE__, __LINE__, inside, sum);
 }
 "#;
-const TWICE_C: &str = "#pragma omp declare target\nint twice(int x) {\n  return x * x - x * (x - 2 + x / 100);\n}\n#pragma omp end declare target\n";
+const TWICE_C: &str = "#pragma omp declare target\nint twice(int x) {\n  return x + (x * x % 7 != 3) * x;\n}\n#pragma omp end declare target\n";
 const MAIN_F: &str = "program squares
   integer :: a(64), i
   !$omp target teams distribute parallel do &
@@ -60,7 +60,7 @@ fn gdb_and_macros_point_at_the_users_lines() {
     folder.run(OMPC, "-g --offload-arch=cpu main.c twice.c");
     assert_eq!(folder.run("./a.out", ""), "main.c\nmain.c:15 12 4032\n");
     // The first region needs the device link.
-    assert_stops(&folder, &[("twice.c:3", "return x * x"), ("main.c:12", "inside = __LINE__"), ("main.c:15", "sum);")]);
+    assert_stops(&folder, &[("twice.c:3", "return x + "), ("main.c:12", "inside = __LINE__"), ("main.c:15", "sum);")]);
     folder.run(OMPFC, "-g --offload-arch=cpu main.F90");
     assert_eq!(folder.run("./a.out", ""), "main.F90 8 7\n");
     assert_stops(&folder, &[("main.F90:6", "a(i) = i * i"), ("main.F90:8", "print '(a")]);
