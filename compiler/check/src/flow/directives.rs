@@ -12,12 +12,16 @@ use super::symbolic::Poly;
 use super::{Kernel, Machine};
 use crate::program::{Clause, Site};
 
+/// Following a directive takes about as long as this many statements.
+const DIRECTIVE_FUEL: usize = 20;
+
 impl<'a> Machine<'a, '_> {
     pub fn directive(&mut self, directive: &'a Device) {
         let site = Site { unit: self.unit, directive };
         if self.kernel.is_some() {
             return self.block(&directive.body);
         }
+        self.fuel = self.fuel.saturating_sub(DIRECTIVE_FUEL);
         let condition = directive.condition.as_ref().map_or(Some(1), |condition| self.integer(condition).constant());
         let device = directive.device.as_ref().map_or(self.default_device.clone(), |device| self.integer(device));
         let is_host = condition == Some(0) || device == self.host_device || device.constant() == Some(-1);

@@ -90,7 +90,7 @@ impl<'a> Machine<'a, '_> {
             matches!(piece.clause.site.directive.kind, DeviceKind::Region | DeviceKind::Data | DeviceKind::Enter);
         if let (Some((mapped, own)), Some(earlier), true) =
             (both, mapping.made_by, is_entering && piece.clause.item.position.is_some())
-            && earlier.site != piece.clause.site
+            && (earlier.site != piece.clause.site || earlier == piece.clause && piece.view.is_some())
             && mapped.meets(own, &self.symbols)
             && (self.symbols.exceeds(&own.end, &mapped.end) || self.symbols.exceeds(&mapped.start, &own.start))
         {
@@ -112,6 +112,13 @@ impl<'a> Machine<'a, '_> {
         for piece in pieces {
             let Ok(found) = self.find_mapping(piece) else { continue };
             let (clause, object) = (piece.clause, piece.object);
+            let is_repeated =
+                found.is_some_and(|index| self.memory.get(object).mappings[index].made_by == Some(clause));
+            // A flag whose value has been lost may be what keeps `enter data` from running twice.
+            if is_repeated && !is_structured && !self.branches.is_empty() {
+                self.memory.lose_object(object);
+                continue;
+            }
             let index = found.unwrap_or_else(|| self.make_mapping(piece));
             let mapping = &mut self.memory.change(object).mappings[index];
             let usage = mapping.usage;

@@ -138,6 +138,23 @@ impl<'a> Lowering<'_, 'a> {
         })
     }
 
+    /// The procedure that a type-bound call surely means, and the dummy that takes its object.
+    pub fn binding_for(
+        &mut self,
+        owner: &'a Expr,
+        name: &str,
+        args: &'a [Argument],
+    ) -> Result<Option<(Procedure, Option<Name>)>> {
+        let Some(derived) = self.binding_owner(owner, name)? else { return Ok(None) };
+        self.statically(|this| {
+            let (candidates, object, actuals) =
+                (this.bindings(&derived, name)?, this.value(owner)?, this.actuals(args)?);
+            let Some((candidate, _)) = this.choose(&candidates, Some(&object), &actuals)? else { return Ok(None) };
+            refuse_dispatch(candidate, [&object], owner.span)?;
+            Ok(Some((candidate.procedure.clone(), candidate.pass.clone())))
+        })
+    }
+
     fn specifics(&mut self, generics: &[EntityId]) -> Result<Vec<Candidate>> {
         let mut candidates = Vec::new();
         for &generic in generics {

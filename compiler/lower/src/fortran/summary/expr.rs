@@ -140,6 +140,9 @@ impl<'a> Outline<'_, '_, 'a> {
         span: Span,
     ) -> Expr {
         let Some(name) = callee.name() else {
+            if let Some(call) = self.bound_call(callee, given, span) {
+                return Expr::Call(Box::new(call));
+            }
             let owner = if let ExprKind::Component(owner, _) = &callee.kind { self.designator(owner) } else { None };
             let owner = owner.map(|found| Argument {
                 keyword: None,
@@ -198,6 +201,23 @@ impl<'a> Outline<'_, '_, 'a> {
             return Expr::Unknown(changes.chain(arguments.drain(..).map(|argument| argument.value)).collect());
         }
         Expr::Call(Box::new(Call { name: own_name.to_string(), callee, arguments, span }))
+    }
+
+    /// `None` unless the procedure is known, and takes the object first or not at all.
+    fn bound_call(&mut self, callee: &'a ast::Expr, given: &'a [ast::Argument], span: Span) -> Option<Call> {
+        let ExprKind::Component(owner, name) = &callee.kind else { return None };
+        let (procedure, pass) = self.lowering.binding_for(owner, name, given).ok()??;
+        let key = procedure.link_name().filter(|_| !self.lowering.is_elemental(&procedure))?;
+        let dummies = self.lowering.dummies(&procedure);
+        let (mut arguments, mut others) = (Vec::new(), &dummies[..]);
+        if let Some(pass) = pass {
+            let is_passed = |first: &&usize| pass.is_empty() || self.lowering.entities[**first].name == pass;
+            others = dummies.first().filter(is_passed).map(|_| &dummies[1..])?;
+            let value = self.designator(owner)?.access.place.address();
+            arguments.push(Argument { keyword: None, value, is_input: false, span: owner.span });
+        }
+        arguments.extend(self.arguments(given, others));
+        Some(Call { name: name.to_string(), callee: self.sketch.callee(key.into()), arguments, span })
     }
 
     fn arguments(&mut self, given: &'a [ast::Argument], dummies: &[usize]) -> Vec<Argument> {
