@@ -152,3 +152,11 @@ fn the_profile_names_lines_variables_and_wasted_copies() {
     let events = timeline["traceEvents"].as_array().unwrap();
     assert_eq!(events.iter().filter(|event| event["ph"] == "X" && event["args"]["source"] == "a\"b.c:4").count(), 20);
 }
+
+#[test]
+fn what_ompc_adds_to_the_source_draws_no_warning() {
+    for name in ["saxpy.c", "heat.f90"] {
+        Folder::with(&[(name, &example(name))])
+            .run(OMPC, &format!("-O2 -Wall -Wextra -Werror --offload-arch=cpu -c {name}"));
+    }
+}

@@ -79,7 +79,8 @@ impl Writer<'_> {
             // Only a TARGET in an interface body tells gfortran that later calls may use the addresses passed here.
             "interface".into(),
             format!("subroutine {call}(inputs) bind(c, name='{function}')"),
-            "integer(8), target :: inputs(*)".into(),
+            "use, intrinsic :: iso_c_binding, only: c_int64_t".into(),
+            "integer(c_int64_t), target :: inputs(*)".into(),
             "end subroutine".into(),
             "end interface".into(),
             format!("integer(8) :: {inputs}({})", site.inputs.len().max(1)),

@@ -1,4 +1,4 @@
-// expect: section-extends-mapping 7
+// expect: section-extends-mapping line 7
 #include <stdlib.h>
 
 int main(void) {

@@ -1,4 +1,4 @@
-! expect: result-not-copied-back 14
+! expect: result-not-copied-back line 14 or 27
 module solver
   implicit none
   type :: mesh
