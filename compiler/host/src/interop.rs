@@ -47,11 +47,12 @@ pub fn fortran_lines(source: &SourceText, interop: &HostInterop, prefix: &str) -
     let (place, device) = (place(source, interop), device(interop, "_8"));
     let imports =
         ["interop", "interop_end", "capture_dependences", "c_null_char"].map(|it| format!("{prefix}{it} => {it}"));
+    let uses = interop.actions.iter().any(|action| action.code == USE);
     let mut lines = vec![
         "continue".into(),
         "block".into(),
         format!("use ompc_host, only: {}", imports.join(", ")),
-        format!("integer(8) :: {prefix}device, {prefix}used"),
+        format!("integer(8) :: {prefix}device{}", if uses { format!(", {prefix}used") } else { String::new() }),
         format!("{prefix}device = {device}"),
     ];
     if !interop.dependences.is_empty() {
