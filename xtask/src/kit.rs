@@ -62,13 +62,13 @@ pub fn run(options: &Options) -> Result<bool> {
     Ok(true)
 }
 
-/// The driver links the shared runtime into its cache when it first links a shared library.
+/// The driver links the shared runtime into its cache when it first links a library that hides its symbols.
 fn copy_shared_runtime(compilers: &Path, to: &Path) -> Result<()> {
     let cache = tempfile::tempdir()?;
     fs::write(cache.path().join("empty.c"), "")?;
     process::run(
         Command::new(compilers.join("ompc"))
-            .args(["-shared", "empty.c"])
+            .args(["-shared", "-Wl,--exclude-libs=ALL", "empty.c"])
             .current_dir(&cache)
             .env("OMPC_CACHE_DIR", cache.path()),
     )?;
