@@ -143,3 +143,14 @@ fn results_are_right_on_large_groups_and_with_the_vendors_libraries() {
     folder.run("g++", &format!("allreduce.o {}", folder.run(OMPC, "--print-link-flags")));
     assert_eq!(with(&folder, "cpu:3", "", "./a.out").stdout, b"y = 3.0000 + 2.0000 x, on 3 device(s)\n");
 }
+
+#[test]
+fn right_programs_get_no_warning_and_no_report() {
+    let (folder, root) = (Folder::with(&[]), concat!(env!("CARGO_MANIFEST_DIR"), "/../.."));
+    for source in ["examples/allreduce.c", "testsuite/programs/collectives/mapped_slices.f90"] {
+        let built = folder.command(OMPFC, &format!("-Wall -fsanitize=offload {root}/{source}")).output().unwrap();
+        assert_eq!(stderr(&built), "");
+        let output = folder.command("./a.out", "").env("OMPC_DEVICES", "cpu:3").output().unwrap();
+        assert!(output.status.success() && output.stderr.is_empty(), "{source}: {}", stderr(&output));
+    }
+}

@@ -103,6 +103,8 @@ pub enum Event<'a> {
         is_sanitized: bool,
     },
     Landed,
+    /// A collective starts, which is a `taskwait`.
+    Collective,
     /// A routine is about to write these bytes, from that address or else with a constant.
     Writing {
         to: Range<u64>,

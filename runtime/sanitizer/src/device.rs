@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use ompc_abi::sanitizer::{self as abi, ACCESS_ATOMIC, ACCESS_MOVES, ACCESS_WRITES, GRANULE};
 use ompc_runtime::watch::Name;
@@ -11,6 +11,9 @@ use ompc_runtime::watch::Name;
 use crate::region::*;
 use crate::report::{At, Clause, is_new, report};
 use crate::{arena, directives, host, index, passes, stray};
+
+/// A program that calls collectives means each device to have its own value in a variable.
+pub static KEEPS_OWN_COPIES: AtomicBool = AtomicBool::new(false);
 
 /// One place in a kernel.
 #[derive(Clone, Copy)]
@@ -226,6 +229,7 @@ fn is_latest(access: Access, mapping: &Region, range: &Range<u64>) -> bool {
         let is_at_fault = match &other.kind {
             // Each device may keep its own value in a `declare target` variable.
             Kind::Mapping { is_variable: true, .. } => false,
+            Kind::Mapping { .. } if KEEPS_OWN_COPIES.load(Relaxed) => false,
             Kind::Mapping { offset: theirs, .. } => {
                 copied().any(|(own, word)| (own.device(offset) ^ word.device(*theirs)) & word.with(DEVICE_NEWER) != 0)
             }

@@ -140,6 +140,11 @@ impl watch::Watcher for Watcher {
                 stray::end_launch(&launch);
                 watched.iter().for_each(|mapping| mapping.revoke(&mapping.host));
             }
+            Event::Collective => {
+                device::KEEPS_OWN_COPIES.store(true, Relaxed);
+                waits::begin_wait();
+                waits::end_wait(false);
+            }
             Event::Writing { to, from } => routine_writes(on, to, from),
         }
     }

@@ -53,7 +53,7 @@ program mapped_slices
   call ompx_broadcast_ptr(pointers, n, ompx_real64, members - 1, group)
   call ompx_barrier(group)
   do m = 0, members - 1
-    !$omp target exit data map(from: column) device(m)
+    !$omp target exit data map(from: column) map(delete: field(:, m), total, found, turned) device(m)
     if (any(column /= members * field(:, members - 1))) error stop 4
   end do
   call ompx_group_free(group)

@@ -94,7 +94,7 @@ extern "C" fn ompc_group_device(handle: c_int, member: c_int) -> c_int {
 
 #[unsafe(no_mangle)]
 extern "C" fn ompc_barrier(handle: c_int) {
-    routine(c"ompx_barrier", || super::barrier(&*group::find(handle)?));
+    routine(c"ompx_barrier", || super::barrier(Place::named(c"ompx_barrier"), &*group::find(handle)?));
 }
 
 /// A call's arguments, not yet checked.

@@ -18,6 +18,7 @@ use group::Group;
 
 use crate::error::{Result, error, lock, say};
 use crate::foreign::Place;
+use crate::watch::{self, Event};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Pattern {
@@ -65,12 +66,13 @@ impl Request {
 }
 
 /// Every collective starts with a `taskwait`. A deferred copy may use two devices, so none can be left out.
-fn barrier(group: &Group) -> Result<()> {
+fn barrier(place: Place, group: &Group) -> Result<()> {
     unsafe extern "C" {
         safe fn GOMP_taskwait();
     }
     GOMP_taskwait();
     crate::deferred::wait_for_all();
+    watch::tell(group.members[0], place, Event::Collective);
     group.members.iter().try_for_each(|target| target.driver().map(drop))
 }
 
@@ -80,7 +82,7 @@ fn barrier(group: &Group) -> Result<()> {
 /// The addresses are what `ompx.h` asks for.
 unsafe fn run(place: Place, group: &Group, request: &Request, addresses: Addresses) -> Result<()> {
     let here = |cause| error!("{place}: {cause}");
-    barrier(group).map_err(here)?;
+    barrier(place, group).map_err(here)?;
     if request.count == 0 {
         return Ok(());
     }
