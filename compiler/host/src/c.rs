@@ -41,6 +41,9 @@ pub fn rewrite_c(source: &SourceText, lowered: &Lowered) -> String {
             _ => text += "}",
         }
         edits.replace(site.directive_span, text);
+        if let Some(end) = site.chain_end {
+            edits.insert(end, format!("\n{marker}\n{{ extern void ompc_join(void); ompc_join(); }}"));
+        }
     }
     mappers.into_iter().rev().for_each(|(offset, text)| edits.insert(offset, text));
     for interop in &plan.interops {

@@ -34,11 +34,12 @@ pub fn rewrite_fortran(source: &SourceText, lowered: &Lowered, form: Form) -> St
         let marker = line_marker(&source.locate(span));
         statements.iter().map(|statement| format!("{marker}\n{}\n", wrap(statement, form))).collect::<String>()
     };
+    let end_of_line = |offset: usize| offset + source.text()[offset..].find('\n').unwrap_or(0);
     // Inner sites come later, and must close first.
     for site in plan.sites.iter().rev() {
         let directive = &lowered.module.directives[site.directive];
         let (mut opening, mut closing) = Writer { plan, imports: BTreeSet::new() }.site(site, directive);
-        let line_end = site.span.end + source.text()[site.span.end..].find('\n').unwrap_or(0);
+        let line_end = end_of_line(site.span.end);
         let mut replaced = site.directive_span;
         if let Some(label) = site.shared_label {
             // No block can close between the ends of two loops that share a label, so this body has to go.
@@ -48,6 +49,9 @@ pub fn rewrite_fortran(source: &SourceText, lowered: &Lowered, form: Form) -> St
         edits.replace(replaced, layout(site.directive_span, &opening));
         if !closing.is_empty() {
             edits.insert(line_end, format!("\n{}", layout(Span::new(line_end, line_end), &closing)));
+        }
+        if let Some(end) = site.chain_end.map(end_of_line) {
+            edits.insert(end, format!("\n{}", layout(Span::new(end, end), &plain_call(plan, "join"))));
         }
     }
     for interop in &plan.interops {
@@ -59,6 +63,12 @@ pub fn rewrite_fortran(source: &SourceText, lowered: &Lowered, form: Form) -> St
     }
     let printers = plan.printers.iter().map(|printer| layout(printer.span, &printer_procedure(printer)));
     edits.apply(|_, text| text.to_string()) + &printers.collect::<String>()
+}
+
+/// Calls a procedure of [`FORTRAN_MODULE`] that takes nothing.
+fn plain_call(plan: &HostPlan, name: &str) -> [String; 4] {
+    let local = format!("{}{name}", plan.prefix);
+    ["block".into(), format!("use ompc_host, only: {local} => {name}"), format!("call {local}()"), "end block".into()]
 }
 
 impl Writer<'_> {
@@ -126,14 +136,8 @@ impl Writer<'_> {
                 closing.extend(["end block".into(), format!("call {}()", self.import("data_end")), "end block".into()]);
             }
             DirectiveKind::Data => {
-                let end = format!("{}data_end", self.plan.prefix);
                 lines.push("end block".into());
-                closing.extend([
-                    "block".into(),
-                    format!("use ompc_host, only: {end} => data_end"),
-                    format!("call {end}()"),
-                    "end block".into(),
-                ]);
+                closing.extend(plain_call(self.plan, "data_end"));
             }
             _ => lines.push("end block".into()),
         }

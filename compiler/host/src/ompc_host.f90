@@ -4,6 +4,8 @@ module ompc_host
   implicit none
   intrinsic :: allocated, associated, int, kind, lbound, len, loc, merge, present, size, storage_size, transfer
   interface
+    subroutine join() bind(c, name='ompc_join')
+    end subroutine
     subroutine data_end() bind(c, name='ompc_data_end')
     end subroutine
     subroutine capture_dependences() bind(c, name='ompc_capture_dependences')

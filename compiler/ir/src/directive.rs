@@ -15,6 +15,10 @@ pub struct Directive {
     pub nowait: bool,
     /// It has a `depend` clause.
     pub depends: bool,
+    /// The host cannot tell whether this region has ended, until it meets another or waits for the whole chain.
+    pub chained: bool,
+    /// If known, the only arguments through which the region may write mapped data.
+    pub written: Option<Vec<u32>>,
     pub maps: Vec<Map>,
     /// One for each kernel parameter; for `Data`, the inputs to replace by device addresses.
     pub args: Vec<Arg>,

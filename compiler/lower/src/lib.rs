@@ -9,6 +9,7 @@ mod fortran;
 mod omp;
 pub mod plan;
 mod unit;
+mod writes;
 
 use ompc_source::{Diagnostic, Fault, SourceText};
 

@@ -54,6 +54,8 @@ pub struct HostSite {
     /// `in_reduction` clauses, for a task around the directive.
     pub task_reductions: Vec<String>,
     pub mapper: Option<HostMapper>,
+    /// On the first region of a chain: where its last statement ends, and the host must wait.
+    pub chain_end: Option<usize>,
 }
 
 /// One `interop` directive.

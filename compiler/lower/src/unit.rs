@@ -143,6 +143,7 @@ impl<'a> Unit<'a> {
     pub fn finish(mut self) -> Lowered {
         if !self.has_errors() {
             crate::c::supply_library(&mut self);
+            crate::writes::note_written_arguments(&mut self.module);
         }
         self.faults.sort_by_key(|(_, fault)| fault.span);
         let diagnostics = self.faults.into_iter().map(|(severity, fault)| fault.into_diagnostic(severity, self.source));

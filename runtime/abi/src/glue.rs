@@ -152,6 +152,10 @@ pub struct Site {
 pub const SITE_NOWAIT: u32 = 1;
 /// The host has just met an undeferred task with the directive's `depend` clauses.
 pub const SITE_DEPENDS: u32 = 2;
+/// Until its next region or `ompc_join`, the host does nothing that could tell whether this region has ended.
+pub const SITE_CHAINED: u32 = 4;
+/// The region writes mapped data only through the arguments that say `is_written`.
+pub const SITE_WRITES_KNOWN: u32 = 8;
 
 /// One execution of a directive.
 #[repr(C)]
@@ -225,11 +229,14 @@ pub struct OwnedPart {
 }
 
 #[repr(C)]
+#[derive(Clone, Copy)]
 pub struct Arg {
     pub word: i64,
     /// `BY_VALUE`, `LOOK_UP`, or the index of the map whose translation this address follows.
     /// An address that follows an empty map is looked up, and one that is not found stays as it is.
     pub map: i32,
+    /// See `SITE_WRITES_KNOWN`.
+    pub is_written: bool,
 }
 
 pub const BY_VALUE: i32 = -1;
@@ -242,6 +249,8 @@ unsafe extern "C" {
     /// Writes the translation of each argument to `translated`. Regions nest per host thread.
     pub fn ompc_data_begin(call: *const Call, translated: *mut i64);
     pub fn ompc_data_end();
+    /// Waits for the calling thread's `SITE_CHAINED` regions.
+    pub fn ompc_join();
     pub fn ompc_enter_data(call: *const Call);
     pub fn ompc_exit_data(call: *const Call);
     pub fn ompc_update(call: *const Call);

@@ -5,15 +5,17 @@ use std::mem::ManuallyDrop;
 use std::ops::Range;
 
 use ompc_abi::launch::KERNEL_SANITIZED;
-use ompc_abi::{Arg, BY_VALUE, Call, SITE_NOWAIT};
+use ompc_abi::{Arg, BY_VALUE, Call, SITE_CHAINED, SITE_NOWAIT, SITE_WRITES_KNOWN};
 use smallvec::SmallVec;
 
+use crate::chain::{self, Chain};
 use crate::console::Stop;
 use crate::deferred::{self, Ranges, Request, Role};
+use crate::device::Launch;
 use crate::error::{Error, Result, bail, error};
 use crate::foreign::{Place, items};
 use crate::launch::{self, Words};
-use crate::mapping::{self, Hold, Item, Items, Table};
+use crate::mapping::{self, Held, Hold, Item, Items, Table};
 use crate::node::Node;
 use crate::registry::Registered;
 use crate::stream::Stream;
@@ -49,8 +51,10 @@ pub enum Kind {
 pub struct Directive {
     target: &'static Target,
     place: Place,
+    /// `SITE_*`
+    flags: u32,
     items: Items,
-    args: SmallVec<[Arg; 32]>,
+    args: SmallVec<[Arg; 64]>,
 }
 
 /// Runs `action` on one of the target's queues, waits, and says where any error happened.
@@ -96,12 +100,20 @@ pub unsafe fn run(call: &Call, kind: Kind) -> Result<()> {
         Kind::Update => Action::Update,
     };
     // SAFETY: the caller's contract.
-    let (mut directive, flags) = unsafe { (Directive::new(call, action)?, (*call.site).flags) };
-    let (target, place) = (directive.target, directive.place);
+    let (target, place, flags) = unsafe { choose_target(call) }?;
+    // It is filled where it lies, since moving it would be a good part of a launch's cost.
+    let mut directive = Directive { target, place, flags, items: Items::new(), args: SmallVec::new() };
+    // SAFETY: the caller's contract.
+    unsafe { directive.list(call, action) }?;
     // SAFETY: the caller's contract.
     let kernel = (kind == Kind::Region).then(|| unsafe { registry::kernel_at(call.site) }).transpose();
     let (kernel, stack) =
         (kernel.map_err(|cause| error!("{place}: on {target}: {cause}"))?, std::ptr::from_ref(call) as u64);
+    if let Some(kernel) = kernel.filter(|_| flags & SITE_CHAINED != 0)
+        && directive.add_to_chain(kernel)?
+    {
+        return Ok(());
+    }
     // The sanitizer has its own account of what may still be running.
     if flags & SITE_NOWAIT == 0 || watch::watcher().is_some() {
         if kind == Kind::Exit {
@@ -131,22 +143,26 @@ pub unsafe fn run(call: &Call, kind: Kind) -> Result<()> {
     Ok(())
 }
 
+/// Also gives the directive's place and flags.
+unsafe fn choose_target(call: &Call) -> Result<(&'static Target, Place, u32)> {
+    // SAFETY: the contract of `run`.
+    let (place, flags) = unsafe { (Place::of(call.site), (*call.site).flags) };
+    let choose = |node: &'static Node| if call.condition == 0 { Ok(&node.host) } else { node.target(call.device) };
+    Ok((Node::get().and_then(choose).map_err(|cause| error!("{place}: {cause}"))?, place, flags))
+}
+
 impl Directive {
-    unsafe fn new(call: &Call, action: Action) -> Result<Directive> {
+    unsafe fn list(&mut self, call: &Call, action: Action) -> Result<()> {
         // SAFETY: the contract of `run`.
-        let (place, flags, args) = unsafe { (Place::of(call.site), (*call.site).flags, items(&call.args)) };
-        let choose = |node: &'static Node| if call.condition == 0 { Ok(&node.host) } else { node.target(call.device) };
-        let target = Node::get().and_then(choose).map_err(|cause| error!("{place}: {cause}"))?;
-        let args = args.iter().map(|arg| Arg { word: arg.word, map: arg.map }).collect();
-        let mut directive = Directive { target, place, items: Items::new(), args };
-        directive.tell(Event::Began(flags));
+        self.args.extend_from_slice(unsafe { items(&call.args) });
+        self.tell(Event::Began(self.flags & !(SITE_CHAINED | SITE_WRITES_KNOWN)));
         // SAFETY: the contract of `run`.
-        unsafe { mapping::flatten(items(&call.maps), &mut directive.items) }
-            .map_err(|cause| error!("{place}: on {target}: {cause}"))?;
+        unsafe { mapping::flatten(items(&call.maps), &mut self.items) }
+            .map_err(|cause| error!("{}: on {}: {cause}", self.place, self.target))?;
         if call.condition != 0 {
-            directive.tell(Event::Listed(action, &directive.items));
+            self.tell(Event::Listed(action, &self.items));
         }
-        Ok(directive)
+        Ok(())
     }
 
     fn tell(&self, event: Event) {
@@ -159,6 +175,9 @@ impl Directive {
         target.with_items(touched.iter().cloned(), stream, |data, stream| {
             if !target.shares_host_memory {
                 data.table.enter(&mut self.items, hold, stream)?;
+                if self.flags & (SITE_WRITES_KNOWN | SITE_NOWAIT) == SITE_WRITES_KNOWN && watch::watcher().is_none() {
+                    data.table.note_unwritten(&self.items, &self.args);
+                }
             }
             if hold == Hold::Kernel {
                 mapping::copy_private_items(&mut self.items, stream)?;
@@ -186,17 +205,70 @@ impl Directive {
     }
 
     fn launch(&mut self, kernel: &Registered, stack: u64, stream: &mut Stream) -> Result<Option<Stop>> {
-        let mut words = Words::new();
-        self.enter(Hold::Kernel, &mut words, stream)?;
+        let (mut words, mut held) = (Words::new(), Held::new());
+        let is_resident = self.hold_resident(&mut held, &mut words, stream)?;
+        if !is_resident {
+            self.enter(Hold::Kernel, &mut words, stream)?;
+        }
         let is_sanitized = kernel.kernel.flags & KERNEL_SANITIZED != 0;
         self.tell(Event::Launching { items: &self.items, args: &self.args, words: &words, stack, is_sanitized });
         // SAFETY: glue passes the arguments that this kernel takes.
         let stop = unsafe { launch::run(kernel, &mut words, stream) }?;
         self.tell(Event::Landed);
-        if stop.is_none() {
+        if stop.is_none() && !(is_resident && self.release_resident(&held, stream)?) {
             leave(&self.items, Hold::Kernel, stream)?;
         }
         Ok(stop)
+    }
+
+    /// Does what `enter` would, if that is only to count and to translate.
+    fn hold_resident(&mut self, held: &mut Held, words: &mut Words, stream: &mut Stream) -> Result<bool> {
+        let target = self.target;
+        if target.shares_host_memory || target.settings.trace || watch::watcher().is_some() {
+            return Ok(false);
+        }
+        target.with_data(stream, |data, _| {
+            let is_resident = data.has_no_claims() && data.table.hold_resident(&mut self.items, held);
+            if is_resident {
+                self.args.iter().for_each(|argument| words.push(translate(argument, &self.items, &data.table)));
+            }
+            Ok(is_resident)
+        })
+    }
+
+    fn release_resident(&self, held: &Held, stream: &mut Stream) -> Result<bool> {
+        self.target.with_data(stream, |data, _| Ok(data.table.release_resident(held)))
+    }
+
+    /// Starts the region without waiting for it, if the host needs nothing of it. If not, waits for the chain so far.
+    fn add_to_chain(&mut self, kernel: &Registered) -> Result<bool> {
+        let (target, place) = (self.target, self.place);
+        let Some(mut chain) = chain::resume(target, place)? else { return Ok(false) };
+        match self.launch_in(&mut chain, kernel).map_err(|cause| chain.blame(&cause))? {
+            true => {
+                chain::suspend(chain);
+                Ok(true)
+            }
+            false => chain.finish().map(|()| false),
+        }
+    }
+
+    fn launch_in(&mut self, chain: &mut Chain, kernel: &Registered) -> Result<bool> {
+        let (mut words, mut held) = (Words::new(), Held::new());
+        if !launch::needs_no_attention(kernel, self.args.len(), &mut chain.stream)?
+            || !self.hold_resident(&mut held, &mut words, &mut chain.stream)?
+        {
+            return Ok(false);
+        }
+        // SAFETY: glue passes the arguments that this kernel takes.
+        unsafe {
+            let (loaded, geometry) = launch::prepare(kernel, &mut words, &mut chain.stream)?;
+            chain.launch(Launch { function: loaded.function, geometry, words })?;
+        }
+        if !self.release_resident(&held, &mut chain.stream)? {
+            leave(&self.items, Hold::Kernel, &mut chain.stream)?;
+        }
+        Ok(true)
     }
 }
 
@@ -206,11 +278,14 @@ impl Directive {
 /// As for [`run`].
 pub unsafe fn begin_data(call: &Call) -> Result<Words> {
     // SAFETY: the caller's contract.
-    let (mut directive, mut words) = (unsafe { Directive::new(call, Action::Enter) }?, Words::new());
+    let ((target, place, flags), mut words) = (unsafe { choose_target(call) }?, Words::new());
+    let mut directive = Directive { target, place, flags, items: Items::new(), args: SmallVec::new() };
+    // SAFETY: the caller's contract.
+    unsafe { directive.list(call, Action::Enter) }?;
     on_stream(directive.target, directive.place, |stream| directive.enter(Hold::DataRegion, &mut words, stream))?;
     directive.tell(Event::Exposed(&words));
     directive.tell(Event::Ended);
-    let Directive { target, place, items, .. } = directive;
+    let items = directive.items;
     INNERMOST.with(|innermost| innermost.set(Some(Box::new(Region { target, place, items, outer: innermost.take() }))));
     Ok(words)
 }

@@ -37,6 +37,11 @@ unsafe extern "C" fn ompc_data_begin(call: *const Call, translated: *mut i64) {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn ompc_join() {
+    or_fail(crate::chain::join());
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn ompc_data_end() {
     or_fail(directive::end_data());
 }

@@ -21,7 +21,7 @@ pub type Words = SmallVec<[u64; 64]>;
 
 /// A kernel on one device.
 pub struct Loaded {
-    function: Function,
+    pub function: Function,
     hidden: Vec<HiddenWord>,
     max_direct_words: usize,
 }
@@ -146,15 +146,30 @@ fn value_of(hidden: HiddenWord, arguments: &[u64], geometry: &Geometry, stream: 
     })
 }
 
-/// Runs the kernel to its end and prints what it printed. Gives its wish to stop the program, if it has one.
+fn loaded<'k>(registered: &'k Registered, stream: &mut Stream) -> Result<&'k Loaded> {
+    let target = stream.target;
+    let by_device = registered.loaded.get_or_init(|| (0..=target.device_count).map(|_| OnceLock::new()).collect());
+    by_device[target.number].get_or_init(|| load(registered, stream)).as_ref().map_err(Clone::clone)
+}
+
+/// Whether the kernel leaves the host nothing to do when it ends: no output to print, and no memory to free.
+pub fn needs_no_attention(registered: &Registered, arguments: usize, stream: &mut Stream) -> Result<bool> {
+    use HiddenWord::{ArgumentCopy, Console, Scratch};
+    let Loaded { hidden, max_direct_words, .. } = loaded(registered, stream)?;
+    Ok(arguments + registered.kernel.derived as usize + hidden.len() <= *max_direct_words
+        && !hidden.iter().any(|word| matches!(word, ArgumentCopy | Console | Scratch)))
+}
+
+/// Completes the words, and chooses the launch's shape.
 ///
 /// # Safety
-/// `words` are the region's arguments, translated for this device.
-pub unsafe fn run(registered: &Registered, words: &mut Words, stream: &mut Stream) -> Result<Option<Stop>> {
-    let (target, device, kernel) = (stream.target, stream.target.driver()?, registered.kernel);
-    let by_device = registered.loaded.get_or_init(|| (0..=target.device_count).map(|_| OnceLock::new()).collect());
-    let loaded = by_device[target.number].get_or_init(|| load(registered, stream)).as_ref().map_err(Clone::clone)?;
-
+/// As for [`run`].
+pub unsafe fn prepare<'k>(
+    registered: &'k Registered,
+    words: &mut Words,
+    stream: &mut Stream,
+) -> Result<(&'k Loaded, Geometry)> {
+    let (device, kernel, loaded) = (stream.target.driver()?, registered.kernel, loaded(registered, stream)?);
     let visible = words.len() + kernel.derived as usize;
     words.resize(visible, 0);
     let mut request = Request::default();
@@ -177,6 +192,17 @@ pub unsafe fn run(registered: &Registered, words: &mut Words, stream: &mut Strea
             "thread_limit({}) is more than the device allows, so it is {thread_limit}", request.thread_limit
         );
     }
+    Ok((loaded, geometry))
+}
+
+/// Runs the kernel to its end and prints what it printed. Gives its wish to stop the program, if it has one.
+///
+/// # Safety
+/// `words` are the region's arguments, translated for this device.
+pub unsafe fn run(registered: &Registered, words: &mut Words, stream: &mut Stream) -> Result<Option<Stop>> {
+    let (target, device) = (stream.target, stream.target.driver()?);
+    // SAFETY: the caller's contract.
+    let (loaded, geometry) = unsafe { prepare(registered, words, stream) }?;
     let began = target.profile.as_ref().map(|_| std::time::Instant::now());
     // SAFETY: the words are the arguments, then the derived words, then the hidden ones.
     let launched = unsafe { device.launch(stream.queue(), loaded.function, words, &geometry) };

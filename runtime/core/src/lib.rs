@@ -3,6 +3,7 @@
 //! From the top: [`entry`] and [`routines`] are the C ABI; [`directive`] and [`launch`] run one directive on a
 //! [`target::Target`], which is a [`device::Device`] with its mapping table, memory pool and queues.
 
+mod chain;
 mod collectives;
 mod console;
 mod deferred;

@@ -14,7 +14,7 @@ use crate::watch::{self, Event};
 use crate::{pinned, profile};
 
 /// Device copies keep the host's address modulo this, and so any alignment that code may rely on.
-const CONGRUENCE: u64 = 64;
+pub const CONGRUENCE: u64 = 64;
 
 /// A smaller copy is over before another thread could gain from the data environment's lock.
 const POSTPONED_BYTES: u64 = 64 << 10;

@@ -63,6 +63,13 @@ pub struct Data {
     claims: Vec<(Range<u64>, Arc<Event>)>,
 }
 
+impl Data {
+    pub fn has_no_claims(&mut self) -> bool {
+        self.claims.retain(|(_, done)| !done.has_happened());
+        self.claims.is_empty()
+    }
+}
+
 impl Target {
     pub fn new(
         device: Box<dyn Device>,

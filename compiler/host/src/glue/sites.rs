@@ -37,15 +37,18 @@ pub(super) fn site(module: &Module, directive: &Directive, externs: &mut Externs
     if directive.kind == DirectiveKind::Mapper {
         return out + &format!("    {call};\n}}\n");
     }
-    let args: Vec<String> = directive.args.iter().map(|arg| writer.arg(arg)).collect();
+    let is_written = |index| directive.written.as_ref().is_none_or(|written| written.contains(&index));
+    let args: Vec<String> = (0..).zip(&directive.args).map(|(index, arg)| writer.arg(arg, is_written(index))).collect();
     let _ = writeln!(out, "    let args: [Arg; {}] = [\n{}    ];", args.len(), args.concat());
     let (file, line) = (text(&location.file), location.line);
-    let flags = match (directive.nowait, directive.depends) {
-        (true, true) => "SITE_NOWAIT | SITE_DEPENDS",
-        (true, false) => "SITE_NOWAIT",
-        (false, true) => "SITE_DEPENDS",
-        (false, false) => "0",
-    };
+    let flags = [
+        (directive.nowait, "SITE_NOWAIT"),
+        (directive.depends, "SITE_DEPENDS"),
+        (directive.chained, "SITE_CHAINED"),
+        (directive.written.is_some(), "SITE_WRITES_KNOWN"),
+    ];
+    let flags: Vec<_> = flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag)).collect();
+    let flags = if flags.is_empty() { "0".into() } else { flags.join(" | ") };
     let _ = writeln!(
         out,
         "    static mut SITE: Site = Site {{ file: {file}, line: {line}, flags: {flags}, kernel: {kernel}, cache: 0 }};"
@@ -78,12 +81,12 @@ impl Writer<'_> {
         }
     }
 
-    fn arg(&mut self, arg: &Arg) -> String {
+    fn arg(&mut self, arg: &Arg, is_written: bool) -> String {
         let (word, map) = match arg {
             Arg::Value(value) => (value, "BY_VALUE".to_string()),
             Arg::Address { host, map } => (host, map.map_or("LOOK_UP".to_string(), |map| map.to_string())),
         };
-        format!("        Arg {{ word: {}, map: {map} }},\n", self.operand(word))
+        format!("        Arg {{ word: {}, map: {map}, is_written: {is_written} }},\n", self.operand(word))
     }
 
     /// What the map points to is declared in `out`.

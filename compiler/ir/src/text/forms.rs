@@ -204,8 +204,8 @@ forms! {
         "exit" [MessageKind::Exit],
     }
     Directive {
-        "directive" [Directive { name, kind, inputs, device, condition, nowait, depends, maps, args, location: at }]
-            name kind: inputs device condition nowait depends maps args at,
+        "directive" [Directive { name, kind, inputs, device, condition, nowait, depends, chained, written, maps, args, location: at }]
+            name kind: inputs device condition nowait depends chained written maps args at,
     }
     DirectiveKind {
         "target" [DirectiveKind::Target(kernel)] kernel,

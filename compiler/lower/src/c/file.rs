@@ -12,6 +12,7 @@ use super::types::{Kind, Rank, Ty};
 use super::variants::Variant;
 use super::{Jumps, Lowering, Mode, Residence, Scope, Symbol};
 use crate::build::Builder;
+use crate::omp::chains::{self, Seen};
 use crate::omp::{Context, lower_device_directive};
 use crate::plan::ViewKind;
 use crate::unit::Unit;
@@ -256,9 +257,13 @@ impl<'u, 'a> Lowering<'u, 'a> {
         });
     }
 
-    fn host_statement(&mut self, stmt: &'a Stmt) {
+    fn host_statement(&mut self, stmt: &'a Stmt) -> Seen {
+        let first_site = self.cx.unit.plan.sites.len();
         let result = match &stmt.kind {
-            StmtKind::Declaration(declaration) => return self.host_declaration(declaration),
+            StmtKind::Declaration(declaration) => {
+                self.host_declaration(declaration);
+                Ok(())
+            }
             StmtKind::Unparsed(unparsed) => {
                 unparsed.names.iter().for_each(|name| self.define(name, Symbol::Broken(unparsed.fault.clone())));
                 if self.has_device_directive(stmt.span) { Err(unparsed.fault.clone()) } else { Ok(()) }
@@ -276,13 +281,31 @@ impl<'u, 'a> Lowering<'u, 'a> {
             _ => Ok(()),
         };
         result.unwrap_or_else(|fault| self.cx.unit.error(fault));
+        let is_blind = match &stmt.kind {
+            StmtKind::Directive(directive, _) if directive.has(Leaf::Target) => self.is_blind(stmt),
+            StmtKind::Block(_) | StmtKind::For(_) => self.scoped(|this| this.host_children(stmt)),
+            _ => self.host_children(stmt),
+        };
+        Seen { span: stmt.span, is_blind, sites: first_site..self.cx.unit.plan.sites.len() }
+    }
+
+    /// Gives whether `stmt` is blind.
+    fn host_children(&mut self, stmt: &'a Stmt) -> bool {
+        let first_site = self.cx.unit.plan.sites.len();
+        let children: Vec<Seen> = stmt.children().into_iter().map(|child| self.host_statement(child)).collect();
+        let sites = first_site..self.cx.unit.plan.sites.len();
         match &stmt.kind {
-            StmtKind::Directive(directive, _) if directive.has(Leaf::Target) => {}
-            StmtKind::Block(_) | StmtKind::For(_) => {
-                self.scoped(|this| stmt.children().into_iter().for_each(|child| this.host_statement(child)))
+            StmtKind::Directive(directive, _) if !chains::may_hold_chains(directive) => {
+                chains::unlink(self.cx.unit, sites)
             }
-            _ => stmt.children().into_iter().for_each(|child| self.host_statement(child)),
+            // The rewritten source has braces around the body of a data region.
+            StmtKind::Directive(directive, _) if directive.has(Leaf::TargetData) => {
+                chains::link(self.cx.unit, &children)
+            }
+            StmtKind::Block(_) => chains::link(self.cx.unit, &children),
+            _ => {}
         }
+        children.iter().all(|child| child.is_blind) && self.is_blind(stmt)
     }
 
     fn device_directive(&mut self, directive: &'a Directive, body: Option<&'a Stmt>, span: Span) -> Result<()> {

@@ -1,5 +1,6 @@
 //! C to IR.
 
+mod blind;
 mod builtins;
 mod call;
 mod capture;

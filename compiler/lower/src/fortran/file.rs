@@ -13,6 +13,7 @@ use super::recorded::holder_for;
 use super::scope::{Entity, Role, ScopeId, submodule_key};
 use super::{Function, Lowering, Modules};
 use crate::build::Builder;
+use crate::omp::chains::{self, Seen};
 use crate::omp::{Context, lower_device_directive, lower_interop};
 use crate::plan::ViewKind;
 use crate::unit::Unit;
@@ -93,33 +94,47 @@ pub fn lower<'a>(unit: &mut Unit<'a>, tree: &'a Tree, module_files: &'a Modules,
 }
 
 impl<'a> Lowering<'_, 'a> {
-    fn host_block(&mut self, block: &'a [Stmt]) {
-        for stmt in block {
-            let scope = match &stmt.kind {
-                StmtKind::Directive(construct) => match self.host_directive(construct, stmt.span) {
-                    Ok(Some(scope)) => scope,
-                    Ok(None) => continue,
-                    Err(fault) => {
-                        self.cx.unit.error(fault);
-                        continue;
-                    }
-                },
-                StmtKind::Associate(pairs, _) => self.associate_scope(pairs),
-                StmtKind::Block(body) => {
-                    let scope = self.construct_scope();
-                    self.gather(scope, body);
-                    scope
-                }
-                StmtKind::HostOnly { fault, names, .. } if !names.is_empty() => {
-                    let scope = self.construct_scope();
-                    names
-                        .iter()
-                        .for_each(|name| self.local_entity(scope, name, stmt.span).role = Role::Broken(fault.clone()));
-                    scope
-                }
-                _ => self.scope,
-            };
-            self.within(scope, |this| stmt.blocks().into_iter().for_each(|inner| this.host_block(inner)));
+    /// Gives whether all of it is blind.
+    fn host_block(&mut self, block: &'a [Stmt]) -> bool {
+        let statements: Vec<Seen> = block.iter().map(|stmt| self.host_statement(stmt)).collect();
+        chains::link(self.cx.unit, &statements);
+        statements.iter().all(|statement| statement.is_blind)
+    }
+
+    fn host_statement(&mut self, stmt: &'a Stmt) -> Seen {
+        let (first_site, mut is_blind) = (self.cx.unit.plan.sites.len(), true);
+        if let Some(scope) = self.enter_host_statement(stmt) {
+            self.within(scope, |this| stmt.blocks().into_iter().for_each(|inner| is_blind &= this.host_block(inner)));
+        }
+        let sites = first_site..self.cx.unit.plan.sites.len();
+        if let StmtKind::Directive(construct) = &stmt.kind
+            && !chains::may_hold_chains(&construct.directive)
+        {
+            chains::unlink(self.cx.unit, sites.clone());
+        }
+        Seen { span: stmt.span, is_blind: is_blind && self.is_blind(stmt), sites }
+    }
+
+    /// Gives the scope of its blocks, if they are host code.
+    fn enter_host_statement(&mut self, stmt: &'a Stmt) -> Option<ScopeId> {
+        match &stmt.kind {
+            StmtKind::Directive(construct) => {
+                self.host_directive(construct, stmt.span).map_err(|fault| self.cx.unit.error(fault)).ok()?
+            }
+            StmtKind::Associate(pairs, _) => Some(self.associate_scope(pairs)),
+            StmtKind::Block(body) => {
+                let scope = self.construct_scope();
+                self.gather(scope, body);
+                Some(scope)
+            }
+            StmtKind::HostOnly { fault, names, .. } if !names.is_empty() => {
+                let scope = self.construct_scope();
+                names
+                    .iter()
+                    .for_each(|name| self.local_entity(scope, name, stmt.span).role = Role::Broken(fault.clone()));
+                Some(scope)
+            }
+            _ => Some(self.scope),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod assign;
+mod blind;
 mod call;
 mod capture;
 mod constants;

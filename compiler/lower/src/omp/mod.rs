@@ -1,6 +1,7 @@
 //! OpenMP's meaning, written once for both languages over the [`Frontend`] trait.
 
 mod atomic;
+pub mod chains;
 mod construct;
 mod declarative;
 mod interop;

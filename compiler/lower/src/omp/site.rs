@@ -117,6 +117,8 @@ impl Site {
                 condition: None,
                 nowait: false,
                 depends: false,
+                chained: false,
+                written: None,
                 maps,
                 args,
                 location,

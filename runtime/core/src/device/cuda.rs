@@ -9,7 +9,7 @@ use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUmemorytype, C
 use ompc_abi::launch::{Geometry, Limits, Request};
 use ompc_abi::{IMAGE_PTX, Image, Kernel};
 
-use super::{Description, Device, Direction, Function, Kind, Module, Peer, Queue, Transfer};
+use super::{Description, Device, Direction, Function, Graph, Kind, Launch, Module, Peer, Queue, Transfer};
 use crate::error::{Result, bail, error, lock};
 
 const LAUNCH_PARAM_END: usize = 0;
@@ -134,6 +134,42 @@ fn copy_2d(transfer: &Transfer) -> sys::CUDA_MEMCPY2D {
         WidthInBytes: transfer.bytes as usize,
         Height: transfer.rows as usize,
     }
+}
+
+/// Gives `action` the words as the driver's `extra` list.
+fn with_parameters<T>(words: &[u64], action: impl FnOnce(*mut *mut c_void) -> T) -> T {
+    let bytes = size_of_val(words);
+    let mut buffer = [
+        LAUNCH_PARAM_BUFFER_POINTER,
+        words.as_ptr() as usize,
+        LAUNCH_PARAM_BUFFER_SIZE,
+        &raw const bytes as usize,
+        LAUNCH_PARAM_END,
+    ];
+    action(if words.is_empty() { null_mut() } else { buffer.as_mut_ptr().cast() })
+}
+
+/// # Safety
+/// `previous` is null or a node of the graph.
+unsafe fn add_node(graph: sys::CUgraph, previous: sys::CUgraphNode, launch: &Launch) -> Result<sys::CUgraphNode> {
+    with_parameters(&launch.words, |extra| {
+        let parameters = sys::CUDA_KERNEL_NODE_PARAMS {
+            func: launch.function.handle as sys::CUfunction,
+            gridDimX: launch.geometry.teams,
+            gridDimY: 1,
+            gridDimZ: 1,
+            blockDimX: launch.geometry.threads,
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: 0,
+            kernelParams: null_mut(),
+            extra,
+        };
+        let (mut node, (after, count)) =
+            (null_mut(), if previous.is_null() { (null(), 0) } else { (&raw const previous, 1) });
+        // SAFETY: the caller's contract; the driver copies the parameters before it returns.
+        unsafe { cuda!(cuGraphAddKernelNode(&mut node, graph, after, count, &parameters)) }.map(|()| node)
+    })
 }
 
 impl Device for Cuda {
@@ -305,20 +341,37 @@ impl Device for Cuda {
 
     unsafe fn launch(&self, queue: Queue, function: Function, words: &[u64], geometry: &Geometry) -> Result<()> {
         self.enter()?;
-        let bytes = size_of_val(words);
-        let mut buffer = [
-            LAUNCH_PARAM_BUFFER_POINTER,
-            words.as_ptr() as usize,
-            LAUNCH_PARAM_BUFFER_SIZE,
-            &raw const bytes as usize,
-            LAUNCH_PARAM_END,
-        ];
-        let extra = if words.is_empty() { null_mut() } else { buffer.as_mut_ptr().cast() };
         let (function, stream) = (function.handle as sys::CUfunction, queue.0 as sys::CUstream);
         // SAFETY: the driver copies the parameters before it returns.
-        unsafe {
+        with_parameters(words, |extra| unsafe {
             cuda!(cuLaunchKernel(function, geometry.teams, 1, 1, geometry.threads, 1, 1, 0, stream, null_mut(), extra))
+        })
+    }
+
+    fn new_graph(&self, launches: &[Launch]) -> Result<Option<Graph>> {
+        self.enter()?;
+        let (mut graph, mut executable) = (null_mut(), null_mut());
+        // SAFETY: the outputs are writable, and an executable graph does not need the one that it was made from.
+        unsafe {
+            cuda!(cuGraphCreate(&mut graph, 0))?;
+            let added = launches.iter().try_fold(null_mut(), |previous, launch| add_node(graph, previous, launch));
+            let made = added.and_then(|_| cuda!(cuGraphInstantiateWithFlags(&mut executable, graph, 0)));
+            cuda!(cuGraphDestroy(graph))?;
+            // Plain launches still serve, and report any fault that lasts.
+            Ok(made.ok().map(|()| Graph(executable as usize)))
         }
+    }
+
+    unsafe fn launch_graph(&self, queue: Queue, graph: Graph) -> Result<()> {
+        self.enter()?;
+        // SAFETY: the caller's contract.
+        unsafe { cuda!(cuGraphLaunch(graph.0 as sys::CUgraphExec, queue.0 as sys::CUstream)) }
+    }
+
+    unsafe fn free_graph(&self, graph: Graph) -> Result<()> {
+        self.enter()?;
+        // SAFETY: the caller's contract; the driver frees a graph in flight when it has finished.
+        unsafe { cuda!(cuGraphExecDestroy(graph.0 as sys::CUgraphExec)) }
     }
 
     fn synchronize(&self, queue: Queue) -> Result<()> {

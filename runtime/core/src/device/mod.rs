@@ -64,7 +64,18 @@ pub struct Queue(pub usize);
 #[derive(Clone, Copy)]
 pub struct Module(pub usize);
 
+/// Launches that one call makes, in order.
 #[derive(Clone, Copy)]
+pub struct Graph(pub usize);
+
+#[derive(PartialEq)]
+pub struct Launch {
+    pub function: Function,
+    pub geometry: Geometry,
+    pub words: crate::launch::Words,
+}
+
+#[derive(Clone, Copy, PartialEq)]
 pub struct Function {
     pub handle: usize,
     pub max_threads: u32,
@@ -201,6 +212,23 @@ pub trait Device: Send + Sync {
     /// # Safety
     /// `words` are what the kernel expects.
     unsafe fn launch(&self, queue: Queue, function: Function, words: &[u64], geometry: &Geometry) -> Result<()>;
+
+    /// None if the driver has no graphs.
+    fn new_graph(&self, _launches: &[Launch]) -> Result<Option<Graph>> {
+        Ok(None)
+    }
+
+    /// # Safety
+    /// The words of its launches are still what their kernels expect.
+    unsafe fn launch_graph(&self, _queue: Queue, _graph: Graph) -> Result<()> {
+        Err(error!("this device has no graphs"))
+    }
+
+    /// # Safety
+    /// The graph is not used again. Its queued launches still run.
+    unsafe fn free_graph(&self, _graph: Graph) -> Result<()> {
+        Ok(())
+    }
 
     fn synchronize(&self, queue: Queue) -> Result<()>;
 }

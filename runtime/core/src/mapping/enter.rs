@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use ompc_abi::{ALWAYS, FROM, IMPLICIT, PRESENT, TO};
+use ompc_abi::{ALWAYS, Arg, FROM, IMPLICIT, PRESENT, TO};
 use smallvec::SmallVec;
 
 use super::Hold;
 use super::item::Item;
+use super::pack::Pack;
 use super::shape::Shape;
 use super::table::{Origin, Storage, Table};
 use super::transfer::Copies;
@@ -44,6 +45,7 @@ impl Table {
                 *(if hold == Hold::Dynamic { &mut entry.dynamic } else { &mut entry.structured }) += 1;
             }
             let is_new = entry.created == now;
+            entry.is_unwritten = false;
             let state = if is_new { "new" } else { "present" };
             let address = item.shape.start.wrapping_add(entry.offset);
             trace!(stream, "map {item}: {state} at {address:#x}, count {}", entry.count());
@@ -67,7 +69,23 @@ impl Table {
         for item in items.iter().filter(|item| item.goes_in_table()) {
             self.attach(item, hold, &mut attached, stream);
         }
-        self.upload(copies, &attached, stream)
+        self.upload(copies, &attached, true, stream)
+    }
+
+    /// Call right after a region has entered, if it writes only through the arguments that say so.
+    pub fn note_unwritten(&mut self, items: &[Item], args: &[Arg]) {
+        let mut written = SmallVec::<[u64; 16]>::new();
+        for arg in args.iter().filter(|arg| arg.is_written) {
+            let item = usize::try_from(arg.map).ok().and_then(|index| items.get(index));
+            let mapped = item.and_then(|item| self.containing(item.shape.start));
+            written.extend(mapped.into_iter().chain(self.matching(arg.word as u64)).map(|entry| entry.start));
+        }
+        let now = self.now;
+        for item in items {
+            if let Some(entry) = self.containing_mut(item.shape.start).filter(|entry| entry.created == now) {
+                entry.is_unwritten = !written.contains(&entry.start);
+            }
+        }
     }
 
     /// An implicit item that is partly present shrinks to that part.
@@ -121,7 +139,7 @@ impl Table {
         }
         spans.sort_unstable_by_key(|(span, index)| (span.start, *index));
 
-        let mut created = SmallVec::new();
+        let mut wanted = SmallVec::<[(Range<u64>, SmallVec<[&Item; 4]>); 8]>::new();
         let mut spans = spans.into_iter().peekable();
         while let Some((mut range, first)) = spans.next() {
             let mut members: SmallVec<[&Item; 4]> = smallvec::smallvec![&items[first]];
@@ -129,13 +147,20 @@ impl Table {
                 range.end = range.end.max(span.end);
                 members.push(&items[index]);
             }
-            self.create_entry(range.clone(), &members, stream)?;
-            created.push(range);
+            wanted.push((range, members));
         }
-        Ok(created)
+        let mut pack = Pack::allocate(wanted.iter().map(|(range, members)| (range, &members[..])), stream)?;
+        wanted.iter().try_for_each(|(range, members)| self.create_entry(range.clone(), members, &mut pack, stream))?;
+        Ok(wanted.into_iter().map(|(range, _)| range).collect())
     }
 
-    fn create_entry(&mut self, range: Range<u64>, members: &[&Item], stream: &mut Stream) -> Result<()> {
+    fn create_entry(
+        &mut self,
+        range: Range<u64>,
+        members: &[&Item],
+        pack: &mut Option<Pack>,
+        stream: &mut Stream,
+    ) -> Result<()> {
         let bytes = range.end - range.start;
         let mut whole = members.iter().copied().filter(|item| item.shape.run == bytes);
         let leader = whole.clone().next().unwrap_or(members[0]);
@@ -146,13 +171,17 @@ impl Table {
                 stream,
             ));
         }
-        let (block, address) = stream.allocate_like(range.start, bytes, &format_args!("`{}`", leader.name))?;
+        let (storage, address) = match pack.as_mut().and_then(|pack| pack.place(&range, members)) {
+            Some(placed) => placed,
+            None => stream
+                .allocate_like(range.start, bytes, &format_args!("`{}`", leader.name))
+                .map(|(block, address)| (Storage::Owned(block), address))?,
+        };
         if stream.target.is_cpu() && !whole.any(|item| item.has(TO)) {
             stream.fill(address, 0xff, bytes.min(POISONED_BYTES))?;
         }
         stream.tell(Event::Created { host: range.clone(), address, leader, members });
-        let entry =
-            self.insert(range, address, Storage::Owned(block), Origin { name: leader.name, place: stream.place });
+        let entry = self.insert(range, address, storage, Origin { name: leader.name, place: stream.place });
         if leader.shape.run != bytes {
             entry.pieces = members.iter().map(|item| item.shape.clone()).collect();
             entry.pieces.sort_by_key(|piece| piece.start);

@@ -1,5 +1,7 @@
 //! The end of a mapping, and `target update`.
 
+use std::sync::{Arc, Weak};
+
 use ompc_abi::{ALWAYS, DELETE, FROM, IMPLICIT, PRESENT, TO};
 use smallvec::SmallVec;
 
@@ -55,18 +57,29 @@ impl Table {
             }
         }
 
+        if !ended.is_empty() {
+            self.backlogs.iter().filter_map(Weak::upgrade).try_for_each(|backlog| backlog.settle())?;
+        }
+
         let mut copies = Copies::default();
         for &(item, start) in found.iter().filter(|(item, _)| item.has(FROM)) {
-            if let Some(entry) = self.entries.get(&start).filter(|entry| has_ended(entry) || item.has(ALWAYS)) {
-                copies.add(item, entry);
-            } else {
-                stream.tell(Event::NotCopied { item, to_device: false });
+            match self.entries.get(&start).filter(|entry| has_ended(entry) || item.has(ALWAYS)) {
+                Some(entry) if entry.is_unwritten && hold == Hold::Kernel && item.has(TO) => {
+                    trace!(stream, "leave {item} as it is: the region does not write it");
+                }
+                Some(entry) => copies.add(item, entry),
+                None => stream.tell(Event::NotCopied { item, to_device: false }),
             }
         }
         self.download(copies, stream)?;
         for start in ended {
             stream.tell(Event::Removing(start));
-            if let Some(Entry { storage: Storage::Owned(block), .. }) = self.remove(start) {
+            let freed = self.remove(start).and_then(|entry| match entry.storage {
+                Storage::Owned(block) => Some(block),
+                Storage::Packed(block) => Arc::into_inner(block),
+                Storage::Variable | Storage::Associated => None,
+            });
+            if let Some(block) = freed {
                 stream.keep_until_finished(block);
             }
         }
@@ -89,7 +102,7 @@ impl Table {
                 None => note_absence(item, true, stream)?,
             }
         }
-        self.upload(uploads, &attached, stream)?;
+        self.upload(uploads, &attached, false, stream)?;
         self.download(downloads, stream)
     }
 

@@ -34,7 +34,7 @@ pub struct Item {
 }
 
 /// The directive's own maps, in order, and then what they bring along.
-pub type Items = SmallVec<[Item; 8]>;
+pub type Items = SmallVec<[Item; 24]>;
 
 impl Item {
     pub fn has(&self, flag: u32) -> bool {

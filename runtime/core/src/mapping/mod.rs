@@ -11,7 +11,9 @@ mod attach;
 mod enter;
 mod exit;
 mod item;
+mod pack;
 mod private;
+mod resident;
 mod shape;
 mod table;
 #[cfg(test)]
@@ -20,6 +22,7 @@ mod transfer;
 
 pub use item::{Item, Items, add_mapper_maps, flatten};
 pub use private::copy_private_items;
+pub use resident::Held;
 pub use shape::Shape;
 pub use table::{Origin, Table};
 

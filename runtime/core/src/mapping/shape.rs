@@ -30,6 +30,14 @@ impl Shape {
             return Some(Shape::contiguous(begin..begin));
         }
         let mut shape = Shape::contiguous(begin..begin.checked_add(element_size as u64)?);
+        match dimensions {
+            [] => return (shape.end <= i64::MAX as u64).then_some(shape),
+            [only] if only.stride == element_size => {
+                let end = (begin as i64).checked_add(element_size.checked_mul(only.count)?)?;
+                return (end > 0).then(|| Shape::contiguous(begin..end as u64));
+            }
+            _ => {}
+        }
         let mut sorted = smallvec::SmallVec::<[Repeat; 4]>::new();
         for dimension in dimensions.iter().filter(|dimension| dimension.count > 1) {
             let repeat = Repeat { count: dimension.count as u64, stride: dimension.stride.unsigned_abs() };

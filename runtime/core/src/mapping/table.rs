@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::Range;
+use std::sync::{Arc, Weak};
 
 use super::Hold;
 use super::attach::{Attachment, KnownPointer};
 use super::item::Item;
 use super::shape::Shape;
+use crate::chain::Backlog;
 use crate::error::{Error, Result, error};
 use crate::foreign::{Name, Place};
 use crate::pool::Block;
@@ -22,6 +24,8 @@ pub struct Origin {
 
 pub(super) enum Storage {
     Owned(Block),
+    /// A part of a block that small entries share.
+    Packed(Arc<Block>),
     /// These two have an infinite count.
     Variable,
     Associated,
@@ -46,6 +50,8 @@ pub(super) struct Entry {
     /// The directives that created it and that last changed a count.
     pub created: u64,
     pub counted: u64,
+    /// Only the region that created it has used it, and that one does not write it.
+    pub is_unwritten: bool,
     /// What was asked for, by address, if that leaves gaps between `start` and `end`.
     pub pieces: Vec<Shape>,
     /// Its keys in `Table::bases` and `Table::known_pointers`.
@@ -89,7 +95,7 @@ impl Entry {
     }
 
     pub fn is_counted(&self) -> bool {
-        matches!(self.storage, Storage::Owned(_))
+        matches!(self.storage, Storage::Owned(_) | Storage::Packed(_))
     }
 
     pub fn count(&self) -> String {
@@ -127,6 +133,8 @@ pub struct Table {
     pub(super) known_pointers: BTreeMap<u64, KnownPointer>,
     /// Counts directives.
     pub(super) now: u64,
+    /// Chained regions hold no count while they run, so a mapping ends only after these.
+    pub backlogs: Vec<Weak<Backlog>>,
 }
 
 impl Table {
@@ -189,6 +197,7 @@ impl Table {
             dynamic: 0,
             created: self.now,
             counted: 0,
+            is_unwritten: false,
             pieces: Vec::new(),
             bases: Vec::new(),
             known_pointers: Vec::new(),

@@ -18,17 +18,19 @@ use crate::watch::Event;
 /// An implicit item may be a constant in read-only memory. Up to this size, it is written back only if it changed.
 const COMPARED_BYTES: u64 = 256 << 10;
 
-struct Run {
-    range: Range<u64>,
-    entry: u64,
+pub(super) struct Run {
+    pub range: Range<u64>,
+    pub entry: u64,
     maybe_read_only: bool,
 }
+
+pub(super) type Runs = SmallVec<[Run; 8]>;
 
 /// The copies of one directive in one direction.
 #[derive(Default)]
 pub(super) struct Copies<'a> {
     items: SmallVec<[&'a Item; 8]>,
-    runs: SmallVec<[Run; 8]>,
+    runs: Runs,
     /// With the offset of their entry.
     strided: Vec<(&'a Shape, u64)>,
 }
@@ -48,7 +50,7 @@ impl<'a> Copies<'a> {
     }
 
     /// Joins runs that touch, queues the strided items, and gives the runs.
-    fn start(mut self, direction: Direction, stream: &mut Stream) -> Result<SmallVec<[Run; 8]>> {
+    fn start(mut self, direction: Direction, stream: &mut Stream) -> Result<Runs> {
         for item in &self.items {
             let way = if direction == Direction::ToDevice { "to" } else { "from" };
             trace!(stream, "copy {} bytes of `{}` {way} the device", item.shape.bytes(), item.name);
@@ -114,8 +116,16 @@ fn relative(range: &Range<u64>, origin: u64) -> Range<usize> {
 
 impl Table {
     /// Also writes the pointers at `attached`, and waits.
-    pub(super) fn upload(&mut self, copies: Copies, attached: &[u64], stream: &mut Stream) -> Result<()> {
-        for run in copies.start(Direction::ToDevice, stream)? {
+    pub(super) fn upload(
+        &mut self,
+        copies: Copies,
+        attached: &[u64],
+        is_entering: bool,
+        stream: &mut Stream,
+    ) -> Result<()> {
+        let mut runs = copies.start(Direction::ToDevice, stream)?;
+        self.upload_packed(&mut runs, is_entering, stream)?;
+        for run in runs {
             self.upload_run(&run, stream)?;
         }
         for &at in attached {
@@ -158,7 +168,9 @@ impl Table {
 
     /// Waits for the copies.
     pub(super) fn download(&self, copies: Copies, stream: &mut Stream) -> Result<()> {
-        for Run { range, entry, maybe_read_only } in copies.start(Direction::ToHost, stream)? {
+        let mut runs = copies.start(Direction::ToHost, stream)?;
+        self.download_packed(&mut runs, stream)?;
+        for Run { range, entry, maybe_read_only } in runs {
             let Some(entry) = self.entries.get(&entry) else { continue };
             if !maybe_read_only && attachments_in(entry, &range).next().is_none() {
                 copy_shape(&Shape::contiguous(range), entry.offset, Direction::ToHost, stream)?;
@@ -179,7 +191,7 @@ impl Table {
     }
 }
 
-fn write_if_changed(address: u64, bytes: &[u8]) {
+pub(super) fn write_if_changed(address: u64, bytes: &[u8]) {
     // SAFETY: the range is part of an item, and if the device changed it, the program may write it.
     unsafe {
         if host_bytes(address, bytes.len() as u64) != bytes {

@@ -23,6 +23,8 @@ pub struct Config {
     pub injection: Injection,
     /// Where a line about each launch and copy goes: `1` for stderr, or a file to append to.
     pub counters: Option<String>,
+    /// Where the name of each driver call goes, in the same way.
+    pub calls: Option<String>,
 }
 
 pub const MAX_DEVICES: usize = 64;
@@ -37,6 +39,7 @@ impl Default for Config {
             checks_races: true,
             injection: Injection::default(),
             counters: None,
+            calls: None,
         }
     }
 }
@@ -45,6 +48,10 @@ fn number<T: FromStr>(name: &str) -> Result<Option<T>> {
     let parse =
         |text: String| text.parse().map_err(|_| fault!(InvalidValue, "{name} is `{text}`, which is not a number"));
     std::env::var(name).ok().map(parse).transpose()
+}
+
+fn destination(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !["", "0"].contains(&value.as_str()))
 }
 
 impl Config {
@@ -61,7 +68,8 @@ impl Config {
                 launch: number("OMPC_SIM_FAIL_LAUNCH")?,
                 copy: number("OMPC_SIM_FAIL_COPY")?,
             },
-            counters: std::env::var("OMPC_SIM_COUNTERS").ok().filter(|value| !["", "0"].contains(&value.as_str())),
+            counters: destination("OMPC_SIM_COUNTERS"),
+            calls: destination("OMPC_SIM_CALLS"),
         };
         require!(config.devices <= MAX_DEVICES, InvalidValue, "{device_count_variable} may be at most {MAX_DEVICES}");
         Ok(config)

@@ -82,7 +82,7 @@ impl Driver {
         }
     }
 
-    fn new_handle(&mut self) -> Handle {
+    pub fn new_handle(&mut self) -> Handle {
         self.next_handle += 1;
         self.next_handle
     }
@@ -454,8 +454,16 @@ impl Driver {
         }
     }
 
+    pub fn note_call(&self, call: &str) -> Result<()> {
+        self.log(self.config.calls.as_deref(), format_args!("call {call}"))
+    }
+
     fn report(&self, line: std::fmt::Arguments) -> Result<()> {
-        let Some(destination) = self.config.counters.as_deref() else { return Ok(()) };
+        self.log(self.config.counters.as_deref(), line)
+    }
+
+    fn log(&self, destination: Option<&str>, line: std::fmt::Arguments) -> Result<()> {
+        let Some(destination) = destination else { return Ok(()) };
         let line = format!("{}: {line}\n", self.model.name);
         let written = match destination {
             "1" => std::io::stderr().write_all(line.as_bytes()),
@@ -465,7 +473,7 @@ impl Driver {
                 .open(path)
                 .and_then(|mut file| file.write_all(line.as_bytes())),
         };
-        written.map_err(|cause| fault!(Failed, "cannot write OMPC_SIM_COUNTERS={destination}: {cause}"))
+        written.map_err(|cause| fault!(Failed, "cannot write the log {destination}: {cause}"))
     }
 }
 

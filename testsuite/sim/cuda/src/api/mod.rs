@@ -1,6 +1,7 @@
 //! The exported driver API. Each function requires of its caller what NVIDIA's reference says.
 
 mod device;
+mod graph;
 mod work;
 
 use std::cell::Cell;
@@ -11,7 +12,7 @@ use ompc_sim::{Config, Driver, FaultKind, Result, fault, give, require};
 
 use crate::MODEL;
 
-pub use {device::*, work::*};
+pub use {device::*, graph::*, work::*};
 
 pub type Status = c_int;
 
@@ -50,7 +51,8 @@ fn status(call: &str, result: Result<()>) -> Status {
 
 fn with_driver(call: &str, action: impl FnOnce(&mut Driver) -> Result<()>) -> Status {
     let mut driver = DRIVER.lock().unwrap_or_else(PoisonError::into_inner);
-    status(call, driver.as_mut().ok_or_else(|| fault!(NotInitialised, "cuInit has not been called")).and_then(action))
+    let driver = driver.as_mut().ok_or_else(|| fault!(NotInitialised, "cuInit has not been called"));
+    status(call, driver.and_then(|driver| driver.note_call(call).and_then(|()| action(driver))))
 }
 
 /// `action` also gets the current device.

@@ -52,6 +52,7 @@ fn with_driver(call: &str, action: impl FnOnce(&mut Driver, usize) -> Result<()>
         LazyLock::new(|| Ok(Mutex::new(Driver::new(&MODEL, Config::from_environment("OMPC_SIM_HIP_DEVICES")?))));
     let run = || {
         let driver = &mut DRIVER.as_ref().map_err(Clone::clone)?.lock().unwrap_or_else(PoisonError::into_inner);
+        driver.note_call(call)?;
         let device = driver.device(CURRENT.get())?;
         action(driver, device)
     };
