@@ -38,6 +38,9 @@ impl<'a> Session<'a> {
     pub fn host_command(&self, language: Language) -> Result<(Tool, Command)> {
         let compiler = tools::host_compiler(language);
         let mut command = compiler.command();
+        if self.flags.openacc {
+            command.args(["-U_OPENACC", "-D_OPENACC=201811"]);
+        }
         let mut flags = self.flags.host.iter();
         while let Some(flag) = flags.next() {
             let is_foreign = language != Language::Fortran
@@ -62,6 +65,13 @@ impl<'a> Session<'a> {
         if self.flags.host_texts().any(|flag| flag.starts_with("-g")) {
             command.arg(format!("-fdebug-prefix-map={}=ompc", self.support.root().display()));
         }
+        Ok((compiler, command))
+    }
+
+    /// For a run that only preprocesses: gcc expands the macros in `#pragma acc` lines only if it knows them.
+    pub fn preprocessor_command(&self, language: Language) -> Result<(Tool, Command)> {
+        let (compiler, mut command) = self.host_command(language)?;
+        command.args((self.flags.openacc && language != Language::Fortran).then_some("-fopenacc"));
         Ok((compiler, command))
     }
 }
@@ -145,8 +155,9 @@ fn host_only(session: &Session) -> Result<()> {
     } else if flags.inputs.is_empty() && flags.host.is_empty() {
         bail!("no input files; `ompc --help` shows how to use it");
     }
+    let language = flags.sources().next().map_or(flags.driver, |source| source.language);
     let (compiler, mut command) =
-        session.host_command(flags.sources().next().map_or(flags.driver, |source| source.language))?;
+        if flags.has("-E") { session.preprocessor_command(language) } else { session.host_command(language) }?;
     for input in &flags.inputs {
         match input {
             Input::Source(source) => command.args(source_arguments(source)),

@@ -20,6 +20,8 @@ Environment when compiling:
 
 Environment when running:
   OMPC_DEVICES                The devices, such as cuda, hip:2 or opencl,cpu:4 [default: every GPU, else one CPU]
+  ACC_DEVICE_TYPE             OpenACC's kind of device: nvidia, radeon, opencl, cpu, not_host or host
+  ACC_DEVICE_NUM              Which device of that kind, from 0
   OMPC_TRACE=1                Print each map, copy and launch
   OMPC_PROFILE=1              Print time and bytes by source line; or give a FILE.json for a timeline
 
@@ -40,8 +42,12 @@ const FLAGS: &[(&str, &str, &[&str], &str)] = &[
     ("print-pkg-config-path", "", &[], "Print a folder that holds ompc.pc"),
     ("version", "", &[], "Print the versions of ompc and of the host compiler"),
 ];
+const FEATURES: &str = "\
+-fopenacc, or -acc: compile OpenACC directives too
+-fdo-concurrent=device, or -stdpar=gpu: run Fortran's `do concurrent` loops on the device
+-fsanitize=offload: check the program's maps as it runs, on the CPU device";
 const SHORT_FLAGS: &[(char, &str, &str, &str)] = &[
-    ('f', "sanitize", "sanitize=offload", "Check the program's maps as it runs, on the CPU device"),
+    ('f', "feature", "FEATURE", FEATURES),
     ('M', "info", "info", "Say what each region maps unasked, and how its loops are spread"),
     ('W', "warning", "WARNING", "map-extra adds advice on cost; no-NAME silences one; error=map fails the build"),
 ];

@@ -96,7 +96,7 @@ pub fn translate(session: &Session, source: &Source) -> Result<Translation> {
 
 /// For C and C++, also writes the rule for make, since only this step sees the real inputs.
 pub fn preprocess(session: &Session, source: &Source) -> Result<String> {
-    let (compiler, mut command) = session.host_command(source.language)?;
+    let (compiler, mut command) = session.preprocessor_command(source.language)?;
     let (rule, draft) =
         (Rule::wanted(session.flags, source).filter(|_| source.language != Language::Fortran), session.draft_rule());
     command.args(rule.iter().flat_map(|rule| rule.host_flags(session.flags, &draft)));

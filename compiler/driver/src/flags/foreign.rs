@@ -40,3 +40,13 @@ pub fn check_memory_model(flag: &str) -> Result<()> {
     }
     Ok(())
 }
+
+/// What follows `-acc=`. The CPU's code is always there, and the device is chosen when the program runs.
+pub fn check_openacc_options(setting: &str) -> Result<()> {
+    let harmless = ["", "gpu", "multicore", "legacy", "strict", "verystrict", "autopar", "noautopar"];
+    match setting.split(',').find(|word| !harmless.contains(word)) {
+        Some("host") => bail!("`-acc=host` is not supported: use `-acc`, and run with ACC_DEVICE_TYPE=host"),
+        Some(word) => bail!("`-acc` takes `gpu` or `multicore`, not `{word}`"),
+        None => Ok(()),
+    }
+}

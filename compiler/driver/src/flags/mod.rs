@@ -69,6 +69,10 @@ pub struct Flags {
     pub messages: Messages,
     /// `-fsanitize=offload`
     pub sanitize: bool,
+    /// `-fopenacc`
+    pub openacc: bool,
+    /// `-fdo-concurrent=device`
+    pub offloads_concurrent: bool,
 }
 
 #[rustfmt::skip]
@@ -105,6 +109,8 @@ impl Flags {
             device_libm: None,
             messages: Messages::default(),
             sanitize: false,
+            openacc: false,
+            offloads_concurrent: false,
         };
         let (mut stated, mut also_wanted): (Option<String>, Vec<String>) = (None, Vec::new());
         let mut arguments = expand_response_files(arguments, 0)?.into_iter();
@@ -140,7 +146,16 @@ impl Flags {
                     }
                     flags.host.extend((!others.is_empty()).then(|| format!("{name}={}", others.join(",")).into()));
                 }
-                "-fopenacc" | "-acc" => bail!("OpenACC is not supported yet"),
+                "-fopenacc" | "-acc" => flags.openacc = foreign::check_openacc_options(setting).map(|()| true)?,
+                "-fno-openacc" | "-noacc" => flags.openacc = false,
+                "-fdo-concurrent" | "-stdpar" => {
+                    flags.offloads_concurrent = match (name, setting) {
+                        ("-fdo-concurrent", "device") | ("-stdpar", "" | "gpu") => true,
+                        ("-fdo-concurrent", "host") | ("-stdpar", "multicore") => false,
+                        ("-stdpar", _) => bail!("`-stdpar` takes `gpu` or `multicore`, not `{setting}`"),
+                        _ => bail!("`-fdo-concurrent` takes `device` or `host`, not `{setting}`"),
+                    }
+                }
                 "--device-link" => flags.stage = Stage::DeviceLink,
                 _ if foreign::is_foreign(name, setting) => {
                     foreign::check_memory_model(&text)?;
