@@ -69,6 +69,14 @@ fn check_code_object(bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
+/// Each kernel of an AMD code object, with the scratch that one of its threads needs.
+pub fn scratch_bytes(bytes: &[u8]) -> Result<Vec<(String, u64)>> {
+    let metadata = metadata(&ElfFile64::parse(bytes)?, bytes)?;
+    let need = |kernel: &Value| Some((kernel[".name"].as_str()?.into(), kernel[".private_segment_fixed_size"].as_u64()?));
+    let kernels = metadata["amdhsa.kernels"].as_array().and_then(|kernels| kernels.iter().map(need).collect());
+    kernels.context("the metadata does not give each kernel's scratch")
+}
+
 fn metadata(elf: &ElfFile64<LittleEndian>, bytes: &[u8]) -> Result<Value> {
     for segment in elf.elf_program_headers() {
         let Some(mut notes) = segment.notes(LittleEndian, bytes)? else { continue };

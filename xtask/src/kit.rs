@@ -46,8 +46,7 @@ pub fn run(options: &Options) -> Result<bool> {
     cases.extend(cases::find(&testsuite.join("kit/probe.c"))?.into_iter().map(|probe| probe.renamed("probe")));
     let build = |case: &Case| build(case, &compilers, &flags, &kit.join("bin").join(&case.name));
     let mut programs = process::in_parallel(&cases, process::cores(), build).into_iter().collect::<Result<Vec<_>>>()?;
-    programs.push(kit.join("bin/benchmark"));
-    bench::build(&compilers, &[], &flags, &kit.join("bin/benchmark"))?;
+    programs.extend(build_benchmarks(&compilers, &flags, &kit.join("benchmarks"))?);
 
     copy_libraries(&programs, &kit.join("lib"))?;
     fs::copy(testsuite.join("kit/run"), kit.join("run"))?;
@@ -86,6 +85,18 @@ fn build(case: &Case, compilers: &Path, flags: &[OsString], to: &Path) -> Result
     fs::create_dir_all(to.parent().context("a program has no folder")?)?;
     fs::copy(folder.path().join("program"), to)?;
     Ok(to.to_owned())
+}
+
+/// Gives those that need libraries.
+fn build_benchmarks(compilers: &Path, flags: &[OsString], folder: &Path) -> Result<[PathBuf; 3]> {
+    fs::create_dir_all(folder)?;
+    let [kernels, launch] = ["kernels", "launch"].map(|name| folder.join(name));
+    process::run(bench::compile(compilers, flags, &kernels).env("CUDA_HOME", tools::cuda()?.join("..")))?;
+    let mut ompc = Command::new(compilers.join("ompc"));
+    process::run(ompc.arg("-O3").arg(bench::source("launch.c")).args(flags).arg("-o").arg(&launch))?;
+    bench::cuda_twins("sm_75", folder)?;
+    fs::copy(bench::source("twins.cu"), folder.join("twins.cu"))?;
+    Ok([kernels, launch, bench::host_twins(bench::GNU, &[], folder)?])
 }
 
 /// One line for each kind of device and each program that suits it: kind, name, settings, and any refusal.

@@ -43,15 +43,15 @@ enum Task {
     GpuKit(kit::Options),
     /// Write a release tarball into target/dist
     Dist,
-    /// Time kernels on the CPU device against the same loops under the host compiler
-    Bench,
+    /// Count kernels against their CUDA twins, and time them on the CPU against the host compilers
+    Bench(bench::Options),
 }
 
 fn run(task: Task) -> Result<bool> {
     match task {
         Task::Test(options) => test::run(&options),
         Task::Dist => dist::run(),
-        Task::Bench => bench::run(),
+        Task::Bench(options) => bench::run(&options),
         Task::Conform(options) => conform::run(&options),
         Task::GpuKit(options) => kit::run(&options),
         Task::With { device, devices, command } => {

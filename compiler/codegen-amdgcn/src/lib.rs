@@ -97,6 +97,23 @@ pub fn link(object: &[u8]) -> Result<Vec<u8>, String> {
     run().map_err(|error| format!("cannot link the AMD code object with {}: {error}", linker.display()))
 }
 
+/// The body of `ShuffleDownWide`, from the instruction that shuffles one half.
+fn in_halves(shuffle: impl Fn(&str) -> String) -> String {
+    format!(
+        "%halves = bitcast i64 %a to <2 x i32>
+        %first = extractelement <2 x i32> %halves, i32 0
+        %second = extractelement <2 x i32> %halves, i32 1
+        %new_first = {}
+        %new_second = {}
+        %started = insertelement <2 x i32> poison, i32 %new_first, i32 0
+        %both = insertelement <2 x i32> %started, i32 %new_second, i32 1
+        %r = bitcast <2 x i32> %both to i64
+        ret i64 %r",
+        shuffle("%first"),
+        shuffle("%second")
+    )
+}
+
 struct Amdgcn {
     vendor_libm: bool,
 }
@@ -125,8 +142,17 @@ impl Dialect for Amdgcn {
         "call void asm sideeffect \"\", \"~{memory}\"()"
     }
 
+    /// Teams of 1,024 would leave each thread only 128 registers.
+    fn thread_bound(&self, threads: u32) -> String {
+        format!("\"amdgpu-flat-work-group-size\"=\"1,{threads}\"")
+    }
+
     fn primitive(&self, primitive: Primitive) -> String {
         const IMPLICIT: &str = "%implicit = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()";
+        const SOURCE: &str = "%low = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 %b)
+            %lane = call i32 @llvm.amdgcn.mbcnt.hi(i32 -1, i32 %low)
+            %index = shl i32 %lane, 2";
+        let shuffle = |value: &str| format!("call i32 @llvm.amdgcn.ds.bpermute(i32 %index, i32 {value})");
         match primitive {
             Primitive::ThreadId => "%r = call i32 @llvm.amdgcn.workitem.id.x()\nret i32 %r".into(),
             Primitive::BlockId => "%r = call i32 @llvm.amdgcn.workgroup.id.x()\nret i32 %r".into(),
@@ -145,12 +171,8 @@ impl Dialect for Amdgcn {
                 fence syncscope(\"workgroup\") acquire
                 ret void"
                 .into(),
-            Primitive::ShuffleDown => "%low = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 %b)
-                %lane = call i32 @llvm.amdgcn.mbcnt.hi(i32 -1, i32 %low)
-                %index = shl i32 %lane, 2
-                %r = call i32 @llvm.amdgcn.ds.bpermute(i32 %index, i32 %a)
-                ret i32 %r"
-                .into(),
+            Primitive::ShuffleDown => format!("{SOURCE}\n%r = {}\nret i32 %r", shuffle("%a")),
+            Primitive::ShuffleDownWide => format!("{SOURCE}\n{}", in_halves(shuffle)),
             Primitive::Converge => "call void @llvm.amdgcn.wave.barrier()\nret void".into(),
             // The steady counter runs at 100 MHz.
             Primitive::Clock => "%ticks = call i64 @llvm.readsteadycounter()
@@ -158,7 +180,7 @@ impl Dialect for Amdgcn {
                 %r = fmul double %f, 1.0e-8
                 ret double %r"
                 .into(),
-            Primitive::KeepRolled => "ret void".into(),
+            Primitive::KeepRolled | Primitive::Unroll => "ret void".into(),
         }
     }
 

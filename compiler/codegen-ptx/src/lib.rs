@@ -66,24 +66,39 @@ impl Dialect for Ptx {
         "DebugDirectivesOnly"
     }
 
+    fn takes_exact_words(&self) -> bool {
+        true
+    }
+
     fn primitive(&self, primitive: Primitive) -> String {
         let register = |name: &str| format!("%r = call i32 @llvm.nvvm.read.ptx.sreg.{name}.x()\nret i32 %r");
+        let shuffle = |value: &str| format!("call i32 @llvm.nvvm.shfl.sync.down.i32(i32 -1, i32 {value}, i32 %b, i32 31)");
         match primitive {
             Primitive::ThreadId => register("tid"),
             Primitive::BlockSize => register("ntid"),
             Primitive::BlockId => register("ctaid"),
             Primitive::GridSize => register("nctaid"),
             Primitive::Barrier => "call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)\nret void".into(),
-            Primitive::ShuffleDown => {
-                "%r = call i32 @llvm.nvvm.shfl.sync.down.i32(i32 -1, i32 %a, i32 %b, i32 31)\nret i32 %r".into()
-            }
+            Primitive::ShuffleDown => format!("%r = {}\nret i32 %r", shuffle("%a")),
+            // LLVM would split and join the halves with shifts.
+            Primitive::ShuffleDownWide => format!(
+                r#"%halves = call {{i32, i32}} asm "mov.b64 {{$0, $1}}, $2;", "=r,=r,l"(i64 %a) memory(none)
+                %low = extractvalue {{i32, i32}} %halves, 0
+                %high = extractvalue {{i32, i32}} %halves, 1
+                %new_low = {}
+                %new_high = {}
+                %r = call i64 asm "mov.b64 $0, {{$1, $2}};", "=l,r,r"(i32 %new_low, i32 %new_high) memory(none)
+                ret i64 %r"#,
+                shuffle("%low"),
+                shuffle("%high")
+            ),
             Primitive::Clock => "%ns = call i64 @llvm.nvvm.read.ptx.sreg.globaltimer()
                 %f = uitofp i64 %ns to double
                 %r = fmul double %f, 1.0e-9
                 ret double %r"
                 .into(),
             // Since sm_70, lanes make progress on their own.
-            Primitive::Converge | Primitive::KeepRolled => "ret void".into(),
+            Primitive::Converge | Primitive::KeepRolled | Primitive::Unroll => "ret void".into(),
         }
     }
 

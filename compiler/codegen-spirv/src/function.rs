@@ -269,8 +269,8 @@ impl<'a> Writer<'_, 'a> {
                 self.effect(Op::ControlBarrier, ids(&[scope, scope, memory]));
                 return None;
             }
-            Some(Primitive::Converge | Primitive::KeepRolled) => return None,
-            Some(primitive @ (Primitive::ShuffleDown | Primitive::Clock)) => {
+            Some(Primitive::Converge | Primitive::KeepRolled | Primitive::Unroll) => return None,
+            Some(primitive @ (Primitive::ShuffleDown | Primitive::ShuffleDownWide | Primitive::Clock)) => {
                 self.refused = Some(format!("{primitive:?}"));
                 return None;
             }

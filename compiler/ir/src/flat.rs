@@ -17,6 +17,8 @@ pub struct Flat {
     pub shared: HashSet<GlobalId>,
     /// Float variables whose updates may be reordered.
     pub accumulators: HashSet<(FuncId, LocalId)>,
+    /// The kernels whose teams have at most so many threads.
+    pub most_threads: HashMap<FuncId, u32>,
     /// Where line tables are wanted: the folder that relative file names start from.
     pub source_folder: Option<String>,
 }
@@ -31,18 +33,22 @@ pub enum Primitive {
     Barrier,
     /// `(value, distance)`: the value of the lane that much higher. All lanes meet it together.
     ShuffleDown,
+    /// The same for an `I64`.
+    ShuffleDownWide,
     /// Does nothing, but keeps the lanes that meet it from being run in another grouping.
     Converge,
     /// In seconds.
     Clock,
     /// The first statement of a loop that is not worth unrolling.
     KeepRolled,
+    /// The first statement of a loop that is worth unrolling completely.
+    Unroll,
 }
 
 impl Primitive {
-    pub const ALL: [Primitive; 9] = {
+    pub const ALL: [Primitive; 11] = {
         use Primitive::*;
-        [ThreadId, BlockSize, BlockId, GridSize, Barrier, ShuffleDown, Converge, Clock, KeepRolled]
+        [ThreadId, BlockSize, BlockId, GridSize, Barrier, ShuffleDown, ShuffleDownWide, Converge, Clock, KeepRolled, Unroll]
     };
 
     pub fn signature(self) -> (&'static [Type], Option<Type>) {
@@ -50,8 +56,9 @@ impl Primitive {
         match self {
             ThreadId | BlockSize | BlockId | GridSize => (&[], Some(Type::I32)),
             ShuffleDown => (&[Type::I32, Type::I32], Some(Type::I32)),
+            ShuffleDownWide => (&[Type::I64, Type::I32], Some(Type::I64)),
             Clock => (&[], Some(Type::F64)),
-            Barrier | Converge | KeepRolled => (&[], None),
+            Barrier | Converge | KeepRolled | Unroll => (&[], None),
         }
     }
 }

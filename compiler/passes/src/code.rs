@@ -279,6 +279,11 @@ impl<'a> Value<'a> {
         self.cast(CastOp::Unsigned, ty)
     }
 
+    /// Truncates or sign-extends.
+    pub fn signed(self, ty: Type) -> Value<'a> {
+        self.cast(CastOp::Signed, ty)
+    }
+
     pub fn wide(self) -> Value<'a> {
         self.to(Type::I64)
     }

@@ -2,6 +2,7 @@
 //!
 //! [`prepare`] runs once, and [`flatten`] once for each kind of machine. docs/lowering.md explains both.
 
+mod assignment;
 mod calls;
 mod code;
 mod escape;

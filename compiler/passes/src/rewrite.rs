@@ -47,6 +47,22 @@ pub fn regions(block: &[Stmt]) -> Vec<&Parallel> {
     block.iter().flat_map(within).collect()
 }
 
+pub fn shared_loops(block: &[Stmt]) -> Vec<&SharedLoop> {
+    let mut loops = Vec::new();
+    walk(block, &mut |stmt| loops.extend(if let Some(Construct::Loop(it)) = stmt.construct() { Some(it) } else { None }));
+    loops
+}
+
+pub fn constant(function: &Function, expr: ExprId) -> Option<u64> {
+    if let Expr::Const(_, bits) = function.exprs[expr] { Some(bits) } else { None }
+}
+
+/// Whether the loop counts up from zero or more in a signed 32-bit variable, and so has fewer than 2^31 iterations.
+pub fn rises_within_31_bits(function: &Function, level: &LoopLevel) -> bool {
+    let is_natural = |expr| constant(function, expr).is_some_and(|bits| bits < 1 << 31);
+    function.local_type(level.variable) == Type::I32 && level.signed && is_natural(level.start) && is_natural(level.step)
+}
+
 pub fn each_region_mut(block: &mut [Stmt], visit: &mut impl FnMut(&mut Parallel)) {
     for stmt in block {
         if let Stmt::Construct(construct, _) = stmt
@@ -63,6 +79,28 @@ pub fn written(block: &[Stmt]) -> BTreeSet<LocalId> {
     let mut locals = BTreeSet::new();
     walk(block, &mut |stmt| locals.extend(stmt.written()));
     locals
+}
+
+/// The locals that the statement itself reads by name.
+pub fn reads(function: &Function, stmt: &Stmt) -> Vec<LocalId> {
+    let local = |expr| if let Expr::Get(local) = function.exprs[expr] { Some(local) } else { None };
+    function.reached(stmt.exprs().into_iter().copied()).into_iter().filter_map(local).collect()
+}
+
+/// The local whose storage an address lies in, where that is plain to see.
+pub fn local_at(function: &Function, mut address: ExprId) -> Option<LocalId> {
+    while let Expr::Offset(base, _) = function.exprs[address] {
+        address = base;
+    }
+    if let Expr::Address(local) = function.exprs[address] { Some(local) } else { None }
+}
+
+/// For the body of a loop that starts with its test: the test, where it leaves to, and the rest.
+pub fn tested_first(body: &[Stmt]) -> Option<(&Stmt, Label, &[Stmt])> {
+    let at = body.iter().position(|stmt| !matches!(stmt, Stmt::Line(_)))?;
+    let Stmt::If { then, otherwise, .. } = &body[at] else { return None };
+    let ([Stmt::Goto(exit)], []) = (&then[..], &otherwise[..]) else { return None };
+    Some((&body[at], *exit, &body[at + 1..]))
 }
 
 pub fn addressed(function: &Function, block: &[Stmt]) -> BTreeSet<LocalId> {

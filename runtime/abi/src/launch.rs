@@ -38,7 +38,13 @@ pub const KERNEL_OPEN_ARENA: u32 = 32;
 pub const KERNEL_LOCKS: u32 = 64;
 /// Its accesses are checked, as [`crate::sanitizer`] describes.
 pub const KERNEL_SANITIZED: u32 = 128;
+/// Each thread or team runs one iteration and no more, so the launch must cover the loop, or a slice of `Request::nest`.
+pub const KERNEL_DIRECT: u32 = 1 << 12;
+/// The loops within a team have lengths that depend on data, like the rows of a sparse matrix.
+pub const KERNEL_RAGGED: u32 = 1 << 13;
 
+/// No team is larger, unless a clause or a routine asks.
+pub const USUAL_THREADS: u32 = 256;
 /// The largest team that kernels are compiled for.
 pub const MAX_THREADS: u32 = 1024;
 
@@ -59,6 +65,10 @@ pub struct Request {
     pub trip_count: u64,
     pub team_bytes: u64,
     pub thread_bytes: u64,
+    /// More CPU threads than this would cost more than they save.
+    pub useful_threads: u64,
+    /// Has no levels unless the kernel takes its loops from hidden words.
+    pub nest: crate::nest::Nest,
 }
 
 /// What a GPU offers this kernel.
@@ -105,7 +115,12 @@ pub fn gpu_geometry(flags: u32, request: &Request, limits: &Limits) -> Geometry 
     let thread_limit = or(request.thread_limit, u64::MAX).min(limits.max_threads.clamp(1, MAX_THREADS).into());
     let lock_step = has(KERNEL_LOCKS) && limits.image_format != crate::IMAGE_PTX;
     let threads = if has(KERNEL_PARALLEL) && !lock_step {
-        let usual = if has(KERNEL_SPREAD) || !has(KERNEL_TEAMS) { 256 } else { 128 };
+        let fills_device_with_warps = request.trip_count >= 32 * u64::from(limits.compute_units);
+        let usual = match () {
+            () if has(KERNEL_SPREAD) || !has(KERNEL_TEAMS) => USUAL_THREADS.into(),
+            () if has(KERNEL_RAGGED) && fills_device_with_warps => limits.lanes.max(32).into(),
+            () => 128,
+        };
         let affordable = budget.checked_div(thread_bytes).unwrap_or(u64::MAX).max(1);
         or(request.num_threads, usual).min(thread_limit).min(affordable)
     } else {
@@ -113,7 +128,10 @@ pub fn gpu_geometry(flags: u32, request: &Request, limits: &Limits) -> Geometry 
     };
 
     let bytes_per_team = team_bytes.saturating_add(threads.saturating_mul(thread_bytes));
-    let teams = if has(KERNEL_TEAMS) {
+    let teams = if has(KERNEL_DIRECT) {
+        let iterations = request.trip_count.min(i32::MAX as u64);
+        if has(KERNEL_SPREAD) { iterations.div_ceil(threads).max(1) } else { iterations }
+    } else if has(KERNEL_TEAMS) {
         let units = u64::from(limits.compute_units.max(1));
         let resident = units * (2048 / threads).min(if thread_bytes == 0 { 16 } else { 2 });
         let needed = if has(KERNEL_SPREAD) { request.trip_count.div_ceil(threads) } else { request.trip_count };
@@ -162,6 +180,8 @@ mod tests {
         assert_eq!(shape(COMBINED, request), (4096, 256));
         assert_eq!(shape(COMBINED | KERNEL_FEW_TEAMS, request), (800, 256));
         assert_eq!(shape(KERNEL_TEAMS | KERNEL_PARALLEL, request), (1 << 20, 128));
+        assert_eq!(shape(KERNEL_TEAMS | KERNEL_PARALLEL | KERNEL_RAGGED, request), (1 << 20, 64));
+        assert_eq!(shape(COMBINED | KERNEL_DIRECT, Request { trip_count: (1 << 31) - 1, ..request }), (1 << 23, 256));
         assert_eq!(shape(KERNEL_PARALLEL | KERNEL_LOCKS, request), (1, 1));
         assert_eq!(shape(COMBINED, Request { num_teams: 3, thread_limit: 7, ..request }), (3, 7));
     }

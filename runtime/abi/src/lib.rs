@@ -9,6 +9,7 @@ pub mod device_kind;
 mod glue;
 pub mod interop;
 pub mod launch;
+pub mod nest;
 pub mod routines;
 pub mod sanitizer;
 pub mod team;

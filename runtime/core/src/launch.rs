@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use ompc_abi::launch::*;
-use ompc_abi::{Hidden, console as buffer};
+use ompc_abi::{Hidden, console as buffer, nest};
 use smallvec::SmallVec;
 
 use crate::console::{self, Stop};
@@ -37,6 +37,8 @@ enum HiddenWord {
     ThreadLimit,
     TeamBytes,
     ThreadBytes,
+    /// Of this kind, about the slice of the loop nest.
+    Slice(u32),
 }
 
 fn load(registered: &Registered, stream: &mut Stream) -> Result<Loaded> {
@@ -91,6 +93,7 @@ fn resolve(hidden: &Hidden, stream: &mut Stream) -> Result<HiddenWord> {
         HIDDEN_THREAD_LIMIT => HiddenWord::ThreadLimit,
         HIDDEN_TEAM_BYTES => HiddenWord::TeamBytes,
         HIDDEN_THREAD_BYTES => HiddenWord::ThreadBytes,
+        kind if nest::is_hidden_word(kind) => HiddenWord::Slice(kind),
         kind => bail!("the kernel takes a hidden argument of kind {kind}, which is newer than this runtime"),
     })
 }
@@ -143,6 +146,32 @@ fn value_of(hidden: HiddenWord, arguments: &[u64], geometry: &Geometry, stream: 
         HiddenWord::ThreadLimit => geometry.thread_limit.into(),
         HiddenWord::TeamBytes => geometry.team_bytes,
         HiddenWord::ThreadBytes => geometry.thread_bytes,
+        HiddenWord::Slice(_) => 0,
+    })
+}
+
+/// Starts the kernel, once for each slice if it takes its loops so.
+///
+/// # Safety
+/// `words` are all that the kernel takes.
+unsafe fn launch(loaded: &Loaded, request: &Request, words: &mut [u64], geometry: Geometry, stream: &mut Stream) -> Result<()> {
+    let mut start = |words: &[u64], geometry: &Geometry| {
+        let copy = (words.len() > loaded.max_direct_words).then(|| device_copy(words, stream)).transpose()?;
+        let words = copy.as_ref().map_or(words, std::slice::from_ref);
+        // SAFETY: the caller's contract.
+        unsafe { stream.target.device.launch(stream.queue(), loaded.function, words, geometry) }
+    };
+    if !loaded.hidden.iter().any(|hidden| matches!(hidden, HiddenWord::Slice(_))) {
+        return start(words, &geometry);
+    }
+    let per_team = if loaded.hidden.contains(&HiddenWord::Slice(nest::HIDDEN_SLICE_COUNT)) { geometry.threads } else { 1 };
+    request.nest.slices(nest::MAX_SLICE / u64::from(geometry.threads / per_team)).try_for_each(|slice| {
+        for (word, hidden) in words.iter_mut().rev().zip(loaded.hidden.iter().rev()) {
+            if let HiddenWord::Slice(kind) = *hidden {
+                *word = slice.word(kind);
+            }
+        }
+        start(words, &Geometry { teams: (slice.count() as u32).div_ceil(per_team), ..geometry })
     })
 }
 
@@ -180,9 +209,6 @@ pub unsafe fn prepare<'k>(
         let word = value_of(hidden, &words[..visible], &geometry, stream)?;
         words.push(word);
     }
-    if words.len() > loaded.max_direct_words {
-        *words = Words::from_slice(&[device_copy(words, stream)?]);
-    }
 
     let Geometry { teams, threads, thread_limit, .. } = geometry;
     trace!(stream, "launch {} with {teams} teams of {threads} threads", registered.name.to_string_lossy());
@@ -205,7 +231,7 @@ pub unsafe fn run(registered: &Registered, words: &mut Words, stream: &mut Strea
     let (loaded, geometry) = unsafe { prepare(registered, words, stream) }?;
     let began = target.profile.as_ref().map(|_| std::time::Instant::now());
     // SAFETY: the words are the arguments, then the derived words, then the hidden ones.
-    let launched = unsafe { device.launch(stream.queue(), loaded.function, words, &geometry) };
+    let launched = unsafe { launch(loaded, &request, words, geometry, stream) };
     launched
         .and_then(|()| stream.synchronize())
         .map_err(|cause| error!("the kernel failed: {cause}; if a map is wrong, -fsanitize=offload names it"))?;

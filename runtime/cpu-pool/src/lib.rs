@@ -28,8 +28,9 @@ impl Pool {
     /// `threads` is the size of a parallel region that asks for none.
     pub fn geometry(&self, flags: u32, request: &Request) -> Geometry {
         let or = |value: u64, default: u64| if value == 0 { default } else { value };
-        let pool = self.threads as u64;
-        let thread_limit = or(request.thread_limit, pool.max(USUAL_THREAD_LIMIT)).min(pool.max(MAX_THREADS.into()));
+        let all = self.threads as u64;
+        let thread_limit = or(request.thread_limit, all.max(USUAL_THREAD_LIMIT)).min(all.max(MAX_THREADS.into()));
+        let pool = or(request.useful_threads, all).min(all);
         let teams = if flags & KERNEL_TEAMS == 0 {
             1
         } else {

@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-pub use distribution::{COMPILERS, HIP_HEADER, SPIRV_TOOLS, install};
+pub use distribution::{COMPILERS, HIP_HEADER, PEERS, SPIRV_TOOLS, install};
 
 pub type Environment = Vec<(&'static str, OsString)>;
 

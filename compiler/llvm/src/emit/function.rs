@@ -36,10 +36,18 @@ pub fn write(emitter: &mut Emitter, id: FuncId, convention: &str, attributes: &s
     let scope = emitter.lines.as_mut().map(|lines| lines.begin(function)).unwrap_or_default();
     let mut writer = Writer { emitter, id, function, values, locals, body, names: 0, attachment };
     writer.move_to(&function.location);
-    let mut params = Vec::new();
+    let (mut params, is_exact) = (Vec::new(), function.is_kernel && writer.emitter.dialect.takes_exact_words());
     for (index, &param) in function.params.iter().enumerate() {
-        params.push(format!("{} %p{index}", type_name(function.local_type(param))));
-        writer.assign(param, &format!("%p{index}"));
+        let (ty, name) = (function.local_type(param), format!("%p{index}"));
+        let (declared, value) = match ty {
+            Type::Ptr if is_exact => {
+                ("ptr addrspace(1)", writer.instruction(format!("addrspacecast ptr addrspace(1) {name} to ptr")))
+            }
+            Type::I32 if is_exact => ("[2 x i32]", writer.instruction(format!("extractvalue [2 x i32] {name}, 0"))),
+            _ => (type_name(ty), name.clone()),
+        };
+        params.push(format!("{declared} {name}"));
+        writer.assign(param, &value);
     }
     let preparation = writer.emitter.dialect.before_synchronising();
     if function.is_kernel && !preparation.is_empty() && synchronises(writer.emitter.flat, id) {
@@ -158,9 +166,10 @@ impl Writer<'_, '_> {
                 self.start(&top);
                 self.block(body);
                 let mut back = format!("br label %{top}");
-                if body.first().and_then(|first| self.emitter.flat.primitive(first)) == Some(Primitive::KeepRolled) {
-                    self.emitter.rolled_loops += 1;
-                    let _ = write!(back, ", !llvm.loop !{}", self.emitter.rolled_loops);
+                let hint = body.first().and_then(|first| self.emitter.flat.primitive(first));
+                if let Some(hint @ (Primitive::KeepRolled | Primitive::Unroll)) = hint {
+                    self.emitter.unrolling.push(if hint == Primitive::Unroll { "full" } else { "disable" });
+                    let _ = write!(back, ", !llvm.loop !{}", self.emitter.unrolling.len());
                 }
                 self.terminate(back);
             }
@@ -201,7 +210,7 @@ impl Writer<'_, '_> {
         let (target, returned, args) = match *callee {
             Callee::Direct(id) => {
                 let symbol = match self.emitter.flat.primitives.get(&id) {
-                    Some(Primitive::KeepRolled) => return,
+                    Some(Primitive::KeepRolled | Primitive::Unroll) => return,
                     Some(primitive) => {
                         self.emitter.primitives.insert(id);
                         format!("@{primitive:?}")

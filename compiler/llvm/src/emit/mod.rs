@@ -29,6 +29,14 @@ pub trait Dialect {
     fn line_table_kind(&self) -> &'static str {
         "FullDebug"
     }
+    /// Whether a kernel's pointers are declared global, and a narrow word as two halves, so that none is converted.
+    fn takes_exact_words(&self) -> bool {
+        false
+    }
+    /// The attribute of a kernel whose teams have at most so many threads.
+    fn thread_bound(&self, _threads: u32) -> String {
+        String::new()
+    }
     /// The body of a function that does this, with parameters `%a` and `%b`. Intrinsics need no declaration.
     fn primitive(&self, primitive: Primitive) -> String;
     fn math_symbol(&self, function: MathFn, ty: Type) -> String;
@@ -51,7 +59,8 @@ pub struct Emitter<'a> {
     globals: BTreeSet<GlobalId>,
     primitives: BTreeSet<FuncId>,
     math_declarations: BTreeSet<String>,
-    rolled_loops: u32,
+    /// How to unroll each loop that has a hint.
+    unrolling: Vec<&'static str>,
     lines: Option<lines::LineTable<'a>>,
 }
 
@@ -76,7 +85,7 @@ impl<'a> Emitter<'a> {
     pub fn new(flat: &'a Flat, dialect: &'a dyn Dialect, floats: FloatMode) -> Emitter<'a> {
         let (text, symbols, globals, primitives, math_declarations) = Default::default();
         let lines = flat.source_folder.as_deref().map(lines::LineTable::new);
-        Emitter { flat, dialect, floats, text, symbols, globals, primitives, math_declarations, rolled_loops: 0, lines }
+        Emitter { flat, dialect, floats, text, symbols, globals, primitives, math_declarations, unrolling: Vec::new(), lines }
     }
 
     /// Writes these entry points under these symbols, with a copy of all that they reach.
@@ -87,7 +96,8 @@ impl<'a> Emitter<'a> {
         self.symbols = reached.iter().map(|&id| (id, internal(id))).chain(entries.iter().cloned()).collect();
         for (index, &id) in reached.iter().enumerate() {
             let convention = if index < entries.len() { self.dialect.entry_convention() } else { "internal" };
-            function::write(self, id, convention, attributes);
+            let bound = self.flat.most_threads.get(&id).map(|&threads| self.dialect.thread_bound(threads));
+            function::write(self, id, convention, &format!("{attributes} {}", bound.unwrap_or_default()));
         }
     }
 
@@ -134,9 +144,8 @@ impl<'a> Emitter<'a> {
             );
         }
         self.math_declarations.iter().for_each(|declaration| text.push_str(declaration));
-        text.push_str("!0 = !{!\"llvm.loop.unroll.disable\"}\n");
-        for number in 1..=self.rolled_loops {
-            let _ = writeln!(text, "!{number} = distinct !{{!{number}, !0}}");
+        for (number, how) in (1..).zip(&self.unrolling) {
+            let _ = writeln!(text, "!{number} = distinct !{{!{number}, !{{!\"llvm.loop.unroll.{how}\"}}}}");
         }
         text.extend(self.lines.map(|lines| lines.finish(self.dialect.line_table_kind())));
         text

@@ -63,6 +63,7 @@ impl<'a> Lowering<'_, 'a> {
         if let ExprKind::Component(owner, name) = &base.kind {
             let mut part = |this: &mut Self, owner: &Value| {
                 let component = this.component_value(owner, name, base.span)?;
+                let component = this.passed_component(base, component)?;
                 this.subscripted(&component, base, args, span)
             };
             let owner = self.value(owner)?;

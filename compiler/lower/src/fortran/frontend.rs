@@ -8,6 +8,7 @@ use ompc_parse::fortran::ast::{
 };
 use ompc_source::{Fault, Span};
 
+use super::components::Components;
 use super::scope::Role;
 use super::stmt::OpenConstruct;
 use super::types::Ty;
@@ -308,6 +309,7 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
     }
 
     fn begin_region(&mut self, directive: &'a Directive, body: &'a [Stmt]) -> Result<()> {
+        self.function.components = Some(Components::of_region(body));
         self.own_descriptors(directive, body)
     }
 

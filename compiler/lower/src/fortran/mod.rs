@@ -5,6 +5,7 @@ mod assign;
 mod blind;
 mod call;
 mod capture;
+mod components;
 mod constants;
 mod declared;
 mod designator;
@@ -104,6 +105,8 @@ struct Function {
     /// While a mapper is applied: its variable, and the object that this stands for.
     mapper_variable: Option<(Name, capture::HostObject)>,
     mapper_depth: u32,
+    /// Only a kernel has these.
+    components: Option<components::Components>,
 }
 
 #[derive(Default)]

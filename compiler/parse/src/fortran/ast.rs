@@ -393,7 +393,7 @@ impl Stmt {
     }
 
     /// Those that are its own, not its blocks'.
-    fn exprs(&self) -> Vec<&Expr> {
+    pub fn exprs(&self) -> Vec<&Expr> {
         use StmtKind::*;
         fn values(args: &[Argument]) -> impl Iterator<Item = &Expr> {
             args.iter().map(|arg| &arg.value)

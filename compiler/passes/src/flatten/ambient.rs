@@ -49,6 +49,7 @@ impl Ambient {
         match self {
             Word(HIDDEN_DEVICE_NUM | HIDDEN_NUM_DEVICES | HIDDEN_THREAD_LIMIT) => Type::I32,
             Word(HIDDEN_TEAM_BYTES | HIDDEN_THREAD_BYTES) => Type::I64,
+            Word(kind) if ompc_abi::nest::is_hidden_word(kind) => Type::I32,
             ArenaTop | ArenaEnd | Stopped | Counters | Thread | Word(_) | Variable(_) => Type::Ptr,
             _ => Type::I32,
         }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use ompc_ir::*;
 
 use super::ambient::Ambient;
+use super::unroll::walks_small_array;
 use super::{Gpu, Machine, Program, ends_program};
 use crate::Kernel;
 use crate::code::{Code, Value, Var};
@@ -190,7 +191,12 @@ impl<'a, 'p> Lowerer<'a, 'p> {
             Stmt::If { condition, then, otherwise } => {
                 code.branch(self.value(*condition), self.captured(then), self.captured(otherwise));
             }
-            Stmt::Loop(body) => code.push(Stmt::Loop(self.captured(body))),
+            Stmt::Loop(body) => code.push(Stmt::Loop(code.capture(|| {
+                if self.gpu().is_some() && walks_small_array(self.source, body) {
+                    self.primitive(Primitive::Unroll, &[], None);
+                }
+                self.block(body);
+            }))),
             Stmt::Scope(body) => self.scope(body),
             Stmt::Return(_) if self.kernel.is_some() => code.goto(self.context.stop),
             Stmt::Call { result, callee: Callee::Direct(callee), args, .. } => {

@@ -93,6 +93,7 @@ impl<'a> Lowerer<'a, '_> {
             input.set(match (words, input.ty()) {
                 (Some(words), ty) => words.offset(8 * index as i64).load(ty),
                 (None, Type::Ptr) => *self.code.param(Type::Ptr),
+                (None, Type::I32) if self.gpu().is_some_and(|gpu| gpu.narrow_words) => *self.code.param(Type::I32),
                 (None, ty) => self.code.param(Type::I64).read_as(ty),
             });
         }

@@ -1,10 +1,13 @@
 //! Who runs which iterations of a shared loop.
 
+use ompc_abi::nest::{Field, HIDDEN_SLICE_COUNT, hidden_field};
 use ompc_ir::*;
 
 use super::ambient::Ambient;
 use super::body::{Lowerer, Place};
 use crate::code::{Value, Var};
+use crate::prepare::shape::Iterations;
+use crate::rewrite::rises_within_31_bits;
 
 /// One way of sharing a range among `count` workers. All are `I64`.
 #[derive(Clone, Copy)]
@@ -25,16 +28,20 @@ enum Chunks<'a> {
     InOrder(Option<Value<'a>>),
 }
 
+#[derive(Clone, Copy)]
 struct Level<'a> {
     variable: Var<'a>,
     start: Value<'a>,
     step: Value<'a>,
     trips: Value<'a>,
+    /// No step from the start can wrap, and knowing so lets LLVM widen the variable.
+    rises: bool,
 }
 
 impl<'a> Level<'a> {
     fn at(&self, index: Value<'a>) -> Value<'a> {
-        self.start + index.to(self.variable.ty()) * self.step
+        let (add, mul) = if self.rises { (BinaryOp::AddExact, BinaryOp::MulExact) } else { (BinaryOp::Add, BinaryOp::Mul) };
+        self.start.binary(add, index.to(self.variable.ty()).binary(mul, self.step))
     }
 }
 
@@ -44,16 +51,35 @@ struct Nest<'a, 'l> {
     total: Value<'a>,
 }
 
-/// Sets the variables of `levels` for their iteration of that number.
-fn set_variables<'a>(levels: &[Level<'a>], mut number: Value<'a>) {
+/// The index at each level, outermost first, of the iteration with that number.
+fn indices<'a>(levels: &[Level<'a>], mut number: Value<'a>) -> Vec<Value<'a>> {
+    let mut indices = Vec::new();
+    for level in levels.iter().skip(1).rev() {
+        let trips = level.trips.to(number.ty());
+        let outer = (number / trips).fixed();
+        indices.push(number - outer * trips);
+        number = outer;
+    }
+    [number].into_iter().chain(indices.into_iter().rev()).collect()
+}
+
+fn set_variables<'a>(levels: &[Level<'a>], indices: impl IntoIterator<Item = Value<'a>>) {
+    levels.iter().zip(indices).for_each(|(level, index)| level.variable.set(level.at(index)));
+}
+
+/// Adds one iteration's indices to another's with carries, which is cheaper than dividing again.
+fn advance<'a>(levels: &[Level<'a>], indices: &[Var<'a>], steps: &[Value<'a>]) {
+    let mut carry = None;
     for (depth, level) in levels.iter().enumerate().rev() {
+        let (index, ty) = (indices[depth], indices[depth].ty());
+        let step = carry.map_or(steps[depth], |carry: Value<'a>| steps[depth] + carry.to(ty));
         if depth == 0 {
-            level.variable.set(level.at(number));
-        } else {
-            let outer = (number / level.trips).fixed();
-            level.variable.set(level.at(number - outer * level.trips));
-            number = outer;
+            return index.set(*index + step);
         }
+        let room = (level.trips.to(ty) - step).fixed();
+        let wraps = room.ule(index).fixed();
+        index.set(wraps.select(*index - room, *index + step));
+        carry = Some(wraps);
     }
 }
 
@@ -62,11 +88,19 @@ impl<'a> Lowerer<'a, '_> {
         self.program.flat.accumulators.extend(source.accumulators.iter().map(|&local| (self.id, local)));
         let level = |level: &LoopLevel| {
             let [start, step, trips] = [level.start, level.step, level.trip_count].map(|expr| self.value(expr).fixed());
-            Level { variable: self.code.local(level.variable), start, step, trips }
+            let rises = rises_within_31_bits(self.source, level);
+            Level { variable: self.code.local(level.variable), start, step, trips, rises }
         };
         let levels: Vec<_> = source.nest.iter().map(level).collect();
         let zero = self.code.int(Type::I64, 0);
-        let total = levels.iter().map(|level| level.trips).reduce(|a, b| a * b).unwrap_or(zero).fixed();
+        let fixed = levels.iter().try_fold(1, |total: u64, level| total.checked_mul(level.trips.constant()?));
+        let product = || levels.iter().map(|level| level.trips).reduce(|a, b| a * b).unwrap_or(zero).fixed();
+        let total = fixed.map_or_else(product, |total| self.code.int(Type::I64, total as i64));
+        let planned = self.kernel.filter(|_| self.gpu().is_some() && source.distribute.is_some());
+        let iterations = planned.map_or(Iterations::Strided, |kernel| kernel.plan.shape.iterations);
+        if iterations != Iterations::Strided {
+            return self.run_one(&Nest { source, levels, total }, iterations == Iterations::Sliced);
+        }
         let splits = self.splits(source, total);
         let [low, high] = match source.distribute.as_ref().map(|clause| &clause.claimed[..]) {
             Some(&[low, high]) => [low, high].map(|bound| self.value(bound)),
@@ -100,7 +134,8 @@ impl<'a> Lowerer<'a, '_> {
             (Schedule::Dynamic, None) => Chunks::Interleaved,
             _ => usual,
         };
-        let threads = Split { id: crew.id.wide(), count: crew.size.wide(), chunks };
+        let count = crew.size.constant().map_or(crew.size.wide(), |size| self.code.int(Type::I64, size as i64));
+        let threads = Split { id: crew.id.wide(), count, chunks };
         let same_width = self.kernel.is_some_and(|kernel| kernel.plan.same_width);
         match teams {
             None => vec![threads],
@@ -161,30 +196,68 @@ impl<'a> Lowerer<'a, '_> {
         }
     }
 
-    /// A lone loop over a 32-bit variable needs no 64-bit arithmetic.
+    /// The launch has a thread or a team for each iteration.
+    fn run_one(&mut self, nest: &Nest<'a, '_>, is_sliced: bool) {
+        use Type::I32;
+        let (code, team) = (self.code, self.ambient(Ambient::BlockId));
+        let run = |this: &mut Self, mut number: Value<'a>| {
+            for (depth, level) in nest.levels.iter().enumerate().rev() {
+                let mut field = |field| this.ambient(Ambient::Word(hidden_field(depth, field)));
+                let mut index = number;
+                if depth > 0 {
+                    let product = (number << 1).wide() * field(Field::Multiplier).wide();
+                    number = ((product >> 32).to(I32) >> field(Field::Shift)).fixed();
+                    index = number * field(Field::MinusTrips) + index;
+                }
+                let start = match level.variable.ty() {
+                    _ if !is_sliced => level.start,
+                    I32 => field(Field::Start),
+                    _ => field(Field::Start).wide() | field(Field::UpperStart).wide() << 32,
+                };
+                level.variable.set(Level { start, ..*level }.at(index));
+            }
+            this.iteration(nest, number);
+        };
+        if let Place::Team = self.context.place {
+            return run(self, team);
+        }
+        let thread = (team * self.ambient(Ambient::BlockSize) + self.ambient(Ambient::ThreadId)).fixed();
+        let count = if is_sliced { self.ambient(Ambient::Word(HIDDEN_SLICE_COUNT)) } else { nest.total };
+        code.when(thread.ult(count.to(I32)), || run(self, thread));
+    }
+
+    /// A short nest, or a lone loop over a 32-bit variable, needs no 64-bit arithmetic.
     fn run_strided(&mut self, nest: &Nest<'a, '_>, low: Value<'a>, high: Value<'a>, id: Value<'a>, stride: Value<'a>) {
-        let code = self.code;
-        let is_narrow = self.gpu().is_some() && matches!(&nest.levels[..], [only] if only.variable.ty() == Type::I32);
+        let (code, levels) = (self.code, &nest.levels[..]);
+        let short = nest.total.constant().filter(|&total| total < 1 << 31);
+        let is_lone = matches!(levels, [only] if only.variable.ty() == Type::I32);
+        let is_narrow = self.gpu().is_some() && (is_lone || short.is_some());
         let ty = if is_narrow { Type::I32 } else { Type::I64 };
-        // A stride is below 2^31, and so is the length of a loop that rises from zero or more.
-        let is_natural = |value: Value| value.constant().is_some_and(|bits| bits < 1 << 31);
-        let rises = nest
-            .levels
-            .iter()
-            .zip(&nest.source.nest)
-            .all(|(it, source)| source.signed && is_natural(it.start) && is_natural(it.step));
-        let may_wrap = is_narrow && !rises;
+        // A stride is below 2^31 too.
+        let may_wrap = is_narrow && short.is_none() && !levels.iter().all(|level| level.rises);
+        let is_once = short.zip(stride.constant()).is_some_and(|(total, stride)| total <= stride);
         let [length, id, stride] = [high - low, id, stride].map(|value| value.to(ty));
         code.when(id.ult(length), || {
             let (number, high) = ((low.to(ty) + id).var(), high.to(ty));
+            let carried = (levels.len() > 1 && !is_narrow).then(|| {
+                let narrowed = |number| {
+                    let pairs = levels.iter().zip(indices(levels, number));
+                    pairs.map(|(level, index)| index.to(level.variable.ty()))
+                };
+                (narrowed(*number).map(Value::var).collect::<Vec<_>>(), Vec::from_iter(narrowed(stride).map(Value::fixed)))
+            });
             code.repeat(|exit| {
                 self.primitive(Primitive::KeepRolled, &[], None);
-                set_variables(&nest.levels, *number);
+                match &carried {
+                    Some((indices, _)) => set_variables(levels, indices.iter().map(|index| **index)),
+                    None => set_variables(levels, indices(levels, *number)),
+                }
                 self.iteration(nest, number.wide());
                 // With the test last, LLVM has no reason to copy the body.
                 let was_last = if may_wrap { (high - *number).ule(stride) } else { high.ule(*number + stride) }.fixed();
                 number.set(*number + stride);
-                code.goto_if(was_last, exit);
+                carried.iter().for_each(|(indices, steps)| advance(levels, indices, steps));
+                if is_once { code.goto(exit) } else { code.goto_if(was_last, exit) }
             });
             self.after_last(nest, (*number - stride).wide().eq(nest.total - 1));
         });
@@ -201,7 +274,7 @@ impl<'a> Lowerer<'a, '_> {
                     code.goto_if(!number.lt(high), exit);
                     let row_start = (*row * inner.trips).fixed();
                     let end = (row_start + inner.trips).min(high).fixed();
-                    set_variables(outer, *row);
+                    set_variables(outer, indices(outer, *row));
                     self.run_row(nest, *number - row_start, *number, end);
                     number.set(end);
                     row.set(*row + 1);
@@ -215,7 +288,17 @@ impl<'a> Lowerer<'a, '_> {
         let Some((level, source)) = nest.levels.last().zip(nest.source.nest.last()) else { return };
         // Knowing that the variable cannot wrap lets LLVM widen it.
         let add = if source.signed && level.step.constant().is_some() { BinaryOp::AddExact } else { BinaryOp::Add };
-        let next = level.at(column).var();
+        let next = Level { rises: false, ..*level }.at(column).var();
+        if let Some(lanes) = self.lanes_for(nest.source) {
+            return self.code.count(low, high, lanes.width, |first| {
+                let count = (high - first).min(lanes.width).fixed();
+                self.run_lanes(&lanes, count, &|lane| {
+                    let distance = lane.to(next.ty()).binary(BinaryOp::MulExact, level.step);
+                    level.variable.set(next.binary(add, distance));
+                });
+                next.set(*next + level.step * lanes.width);
+            });
+        }
         self.code.count(low, high, 1, |number| {
             level.variable.set(*next);
             self.iteration(nest, number);

@@ -4,16 +4,18 @@ mod ambient;
 mod atomics;
 mod body;
 mod entry;
+mod lanes;
 mod loops;
 mod outline;
 mod reduce;
 mod region;
 mod services;
 mod spmd;
+mod unroll;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use ompc_abi::launch::COUNTER_BYTES;
+use ompc_abi::launch::{COUNTER_BYTES, USUAL_THREADS};
 use ompc_ir::*;
 use ompc_source::{Diagnostic, Severity};
 
@@ -41,6 +43,8 @@ pub struct Gpu {
     /// Whether the back end takes `Copy` and `Fill`.
     pub block_moves: bool,
     pub max_direct_words: usize,
+    /// Whether the back end pads a kernel's `I32` parameter to a word.
+    pub narrow_words: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -160,6 +164,9 @@ pub fn flatten(prepared: &Prepared, machine: Machine) -> Result<Flattened, Error
     for kernel in &prepared.kernels {
         let code = &Code::new(module.functions[kernel.id].clone());
         let hidden = Lowerer::new(&mut program, code, kernel.id, Some(kernel)).kernel(kernel, &escapes);
+        if kernel.plan.shape.has_usual_size {
+            program.flat.most_threads.insert(kernel.id, USUAL_THREADS);
+        }
         let functions = &mut program.flat.module.functions;
         functions[kernel.id] = code.finish();
         let plan = (machine == Machine::Cpu).then(|| functions.push(kernel.plan.function.clone()));

@@ -8,7 +8,7 @@ use ompc_ir::*;
 
 use super::ambient::Ambient;
 use super::body::{Crew, Lowerer, Place};
-use crate::code::{Value, Var, integer_like};
+use crate::code::{Value, Var};
 use crate::prepare::plan::element_size;
 
 struct Item<'a, 'r> {
@@ -101,7 +101,8 @@ impl<'a> Lowerer<'a, '_> {
         if let Combiner::Operator(op, ty) = *item.combiner {
             return self.each_element(item, |this, at| {
                 let (value, into) = (item.private.offset(at).load(ty).var(), into.offset(at));
-                this.reduce_values(crew, value, op);
+                let is_full = this.kernel.is_some_and(|kernel| kernel.plan.shape.has_whole_warps);
+                this.reduce_values(crew, is_full, value, op);
                 code.when(crew.id.eq(0), || {
                     into.store(if occupied { into.load(ty).binary(op, value) } else { *value })
                 });
@@ -122,21 +123,28 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     /// Leaves in the first thread's `value` those of the first `crew.size`. Any others just keep step.
-    fn reduce_values(&mut self, crew: Crew<'a>, value: Var<'a>, op: BinaryOp) {
+    /// `is_full` says that those fill their warps.
+    fn reduce_values(&mut self, crew: Crew<'a>, is_full: bool, value: Var<'a>, op: BinaryOp) {
         let (code, Crew { id, size, .. }, ty) = (self.code, crew, value.ty());
         let slots = u64::from(MAX_THREADS / crew.lanes.unwrap_or(1));
         let buffer = code.expr(Expr::Global(self.program.shared(&format!("partial{slots}"), 8 * slots, 8)));
         let slot = |index: Value<'a>| buffer.offset(index * 8);
         if let Some(lanes) = crew.lanes.map(i64::from) {
-            self.reduce_lanes(crew, size, value, op);
-            code.when((id % lanes).eq(0), || slot(id / lanes).store(*value));
-            self.barrier();
-            code.when(id.lt(lanes), || {
-                let warps = (size + (lanes - 1)) / lanes;
-                code.when(id.lt(warps), || value.set(slot(id).load(ty)));
-                self.reduce_lanes(crew, warps, value, op);
+            self.reduce_lanes(crew, is_full, value, op);
+            return code.when(!size.le(lanes), || {
+                code.when((id % lanes).eq(0), || slot(id / lanes).store(*value));
+                self.barrier();
+                code.when(id.eq(0), || {
+                    let warp = code.int(Type::I32, 1).var();
+                    code.repeat(|exit| {
+                        self.primitive(Primitive::KeepRolled, &[], None);
+                        value.set(value.binary(op, slot(*warp).load(ty)));
+                        warp.set(*warp + 1);
+                        code.goto_if(size.le(*warp * lanes), exit);
+                    });
+                });
+                self.barrier();
             });
-            return self.barrier();
         }
         slot(id).store(*value);
         let width = size.var();
@@ -152,19 +160,23 @@ impl<'a> Lowerer<'a, '_> {
         });
     }
 
-    fn reduce_lanes(&mut self, crew: Crew<'a>, valid: Value<'a>, value: Var<'a>, op: BinaryOp) {
-        let (code, ty) = (self.code, value.ty());
-        let distance = code.int(Type::I32, crew.lanes.map_or(1, i64::from) / 2).var();
+    fn reduce_lanes(&mut self, crew: Crew<'a>, is_full: bool, value: Var<'a>, op: BinaryOp) {
+        let (code, ty, half) = (self.code, value.ty(), crew.lanes.map_or(1, i64::from) / 2);
+        let (shuffle, moved) =
+            if ty.size() == 8 { (Primitive::ShuffleDownWide, Type::I64) } else { (Primitive::ShuffleDown, Type::I32) };
+        let with_lane = |distance: Value<'a>| {
+            let received = code.declare(moved);
+            self.primitive(shuffle, &[value.bits().to(moved), distance], Some(received));
+            value.binary(op, received.read_as(ty))
+        };
+        if is_full {
+            let distances = std::iter::successors(Some(half), |distance| Some(distance / 2).filter(|&it| it > 0));
+            return distances.for_each(|distance| value.set(with_lane(code.int(Type::I32, distance))));
+        }
+        let distance = code.int(Type::I32, half).var();
         code.repeat(|exit| {
             self.primitive(Primitive::KeepRolled, &[], None);
-            let shuffle = |part: Value<'a>| {
-                let received = code.declare(Type::I32);
-                self.primitive(Primitive::ShuffleDown, &[part.to(Type::I32), *distance], Some(received));
-                received.to(integer_like(ty))
-            };
-            let low = shuffle(value.bits());
-            let other = if ty.size() == 8 { low | shuffle(value.bits() >> 32) << 32 } else { low };
-            value.set((crew.id + *distance).lt(valid).select(value.binary(op, other.read_as(ty)), value));
+            value.set((crew.id + *distance).lt(crew.size).select(with_lane(*distance), value));
             distance.set(*distance >> 1);
             code.goto_if(distance.eq(0), exit);
         });
@@ -198,7 +210,7 @@ impl<'a> Lowerer<'a, '_> {
                 value.set(team.eq(crew.id).select(partial, value.binary(op, partial)));
                 team.set(*team + crew.size);
             });
-            self.reduce_values(Crew { size: crew.size.min(teams).fixed(), ..crew }, value, op);
+            self.reduce_values(Crew { size: crew.size.min(teams).fixed(), ..crew }, false, value, op);
             return code.when(crew.id.eq(0), || item.original.store(item.original.load(ty).binary(op, value)));
         }
         code.count(crew.id.wide(), item.count.fixed(), crew.size.wide(), |index| {

@@ -92,8 +92,13 @@ impl<'a> Lowerer<'a, '_> {
 
     /// Leaves a `Parallel` that stands for code which every launched thread runs.
     pub fn on_whole_block(&mut self, locals: &[LocalId], lower: impl FnOnce(&mut Self, Crew<'a>)) {
-        let (id, size) = (self.ambient(Ambient::ThreadId), self.ambient(Ambient::BlockSize));
-        let crew = Crew { id, size, lanes: self.gpu().and_then(|gpu| gpu.lanes) };
+        let (mut id, mut size) = (self.ambient(Ambient::ThreadId), self.ambient(Ambient::BlockSize));
+        let lanes = self.gpu().and_then(|gpu| gpu.lanes);
+        if let Some(threads) = lanes.and(self.kernel).and_then(|kernel| kernel.plan.shape.threads) {
+            // The mask changes nothing, but tells LLVM the range.
+            (id, size) = (id & i64::from(threads.next_power_of_two() - 1), self.code.int(Type::I32, threads.into()));
+        }
+        let crew = Crew { id, size, lanes };
         let first = self.code.function().locals.len();
         let body = self.code.capture(|| self.nested(|this| lower(this, crew)));
         let locals = [locals, &self.locals_since(first)].concat();

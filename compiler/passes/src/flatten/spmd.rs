@@ -23,7 +23,9 @@ impl Lowerer<'_, '_> {
         let main = self.ambient(Ambient::ThreadId).eq(0);
         let slot = code.expr(Expr::Global(self.program.shared("broadcast", 8, 8)));
         let barrier = code.capture(|| self.barrier());
-        let hint = code.capture(|| self.primitive(Primitive::KeepRolled, &[], None));
+        let hint = code.capture(|| {
+            [Primitive::KeepRolled, Primitive::Unroll].into_iter().for_each(|hint| self.primitive(hint, &[], None));
+        });
         let regions = regions(&body);
         let private: BTreeSet<_> = regions.iter().flat_map(|region| &region.locals).copied().collect();
         let mut varying = addressed(&code.function(), &body);
@@ -80,7 +82,7 @@ struct Spmd<'a> {
     main: Value<'a>,
     slot: Value<'a>,
     barrier: Block,
-    /// The statement that marks a loop, and does nothing.
+    /// The statements that mark a loop, and do nothing.
     hint: Block,
     /// The locals whose values not every thread has in a register of its own.
     varying: BTreeSet<LocalId>,

@@ -1,13 +1,17 @@
 //! The passes that are the same for every target. Their result still has OpenMP's constructs.
 
+mod addresses;
 mod broadcast;
 mod indirect;
 mod inline;
+mod known;
 mod on_demand;
 pub mod plan;
 mod privatise;
 mod promote;
+pub mod shape;
 mod storage;
+mod widen;
 
 use std::collections::{HashMap, HashSet};
 
@@ -20,6 +24,7 @@ use crate::escape::{Escapes, Root, Use};
 use crate::rewrite::{any, calls_service, each_region_mut, is_allocate, is_parallel, team_body, teams_of, written};
 use crate::{Error, check};
 use plan::{Plan, Planner};
+use shape::{Habits, Iterations};
 
 pub struct Prepared {
     pub module: Module,
@@ -85,6 +90,8 @@ pub fn prepare(module: &Module, kernels: &[FuncId]) -> Result<Prepared, Error> {
     let escapes = Escapes::new(&module, &order);
     for &id in &order {
         drop_dead_assignments(&mut module.functions[id]);
+        addresses::run(&mut module.functions[id]);
+        widen::run(&mut module.functions[id]);
         storage::run(&mut module.functions[id], escapes.of(id));
     }
     check(&module, "placing variables")?;
@@ -196,15 +203,17 @@ fn describe(planner: &Planner, id: FuncId) -> Result<Kernel, Box<Diagnostic>> {
     let (reach, body, teams) = (Reach::new(module, &[id]), team_body(kernel), teams_of(kernel));
     let reaches = |test: &dyn Fn(&Stmt) -> bool| reach.find(module, test).is_some();
     let distributes = |stmt: &Stmt, spread: bool| matches!(stmt.construct(), Some(Construct::Loop(it)) if it.distribute.is_some() && it.workshare.is_some() == spread);
-    let asks_for_team = reach.order.iter().map(|&id| &module.functions[id]).any(|function| {
-        let asks = |expr| matches!(function.exprs[expr], Expr::Query(Query::TeamNum | Query::NumTeams));
-        function.exprs_in(function.statements()).into_iter().any(asks)
-    });
+    let asks = |queries: [Query; 2]| {
+        reach.order.iter().map(|&id| &module.functions[id]).any(|function| {
+            let asks = |expr| matches!(&function.exprs[expr], Expr::Query(query) if queries.contains(query));
+            function.exprs_in(function.statements()).into_iter().any(asks)
+        })
+    };
+    let asks_for_team = asks([Query::TeamNum, Query::NumTeams]);
     let (forks, locks) = (any(body, &is_parallel), reaches(&takes_lock));
     let threads_as_teams = teams.is_some_and(|teams| teams.num_teams.is_none())
         && any(body, &|stmt| distributes(stmt, false))
         && !(forks || locks || asks_for_team);
-    let plan = planner.plan(id, threads_as_teams, reaches(&|stmt| calls_service(stmt, Service::SetNumThreads)))?;
     let spread = threads_as_teams
         || (any(body, &|stmt| distributes(stmt, true)) && !any(body, &|stmt| distributes(stmt, false)));
     let few_teams = asks_for_team && !spread
@@ -213,7 +222,20 @@ fn describe(planner: &Planner, id: FuncId) -> Result<Kernel, Box<Diagnostic>> {
             Some(Construct::Critical { .. }) => true,
             _ => takes_lock(stmt) || calls_service(stmt, Service::Claim),
         });
+    let habits = Habits {
+        threads_as_teams,
+        sets_threads: reaches(&|stmt| calls_service(stmt, Service::SetNumThreads)),
+        allocates: planner.allocating.contains(id),
+        takes_locks: locks,
+        spreads: spread,
+        asks_who_runs: asks_for_team || asks([Query::ThreadNum, Query::NumThreads]),
+        uses_heap: reaches(&|stmt| calls_service(stmt, Service::Malloc)),
+        notices_teams: asks_for_team || few_teams,
+    };
+    let plan = planner.plan(id, habits)?;
     let flags = [
+        (KERNEL_DIRECT, plan.shape.iterations != Iterations::Strided),
+        (KERNEL_RAGGED, plan.shape.is_ragged),
         (KERNEL_TEAMS, teams.is_some()),
         (KERNEL_PARALLEL, forks || threads_as_teams),
         (KERNEL_RECURSIVE, reach.recursion.is_some()),

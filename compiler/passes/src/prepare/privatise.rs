@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use ompc_ir::*;
 use ompc_source::{Diagnostic, Severity};
 
-use crate::rewrite::{addressed, each_region_mut, is_parallel, mentioned, written};
+use crate::assignment::Flow;
+use crate::rewrite::{addressed, each_region_mut, is_parallel, mentioned, reads, written};
 
 pub fn run(kernel: &mut Function, diagnostics: &mut Vec<Diagnostic>) {
     let mut body = kernel.body.take().unwrap_or_default();
@@ -55,17 +56,9 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn reads(&self, stmt: &Stmt) -> impl Iterator<Item = LocalId> {
-        let exprs = self.kernel.reached(stmt.exprs().into_iter().copied());
-        exprs
-            .into_iter()
-            .filter_map(|expr| if let Expr::Get(local) = self.kernel.exprs[expr] { Some(local) } else { None })
-    }
-
     fn block(&mut self, block: &[Stmt], in_region: bool) {
         for stmt in block {
-            let reads: Vec<_> = self.reads(stmt).collect();
-            self.pinned.extend(reads);
+            self.pinned.extend(reads(self.kernel, stmt));
             match stmt {
                 Stmt::Construct(construct, location)
                     if let Construct::Loop(shared) = &**construct
@@ -81,71 +74,8 @@ impl Search<'_> {
     }
 
     fn iteration(&mut self, body: &[Stmt], location: &Location) {
-        let mut flow = Flow::default();
-        loop {
-            let before = flow.at_labels.clone();
-            self.follow(body, Some(BTreeSet::new()), &mut flow);
-            if before == flow.at_labels {
-                break;
-            }
-        }
+        let flow = Flow::of(self.kernel, body);
         self.temporaries.extend(flow.read.difference(&flow.exposed).map(|&local| (local, location.clone())));
         self.pinned.extend(flow.exposed);
-    }
-
-    /// Takes the locals that are surely assigned on entry (`None` where unreachable), and gives those on exit.
-    fn follow(&self, block: &[Stmt], mut assigned: Assigned, flow: &mut Flow) -> Assigned {
-        for stmt in block {
-            if let Some(assigned) = &mut assigned {
-                for local in self.reads(stmt) {
-                    flow.read.insert(local);
-                    flow.exposed.extend((!assigned.contains(&local)).then_some(local));
-                }
-                assigned.extend(stmt.written());
-            }
-            for &label in stmt.targets() {
-                let known = flow.at_labels.entry(label).or_default();
-                *known = meet(known.take(), assigned.clone());
-            }
-            assigned = match stmt {
-                Stmt::Goto(_) | Stmt::Switch { .. } | Stmt::Return(_) => None,
-                Stmt::Label(label) => meet(assigned, flow.at_labels.get(label).cloned().flatten()),
-                Stmt::If { then, otherwise, .. } => {
-                    meet(self.follow(then, assigned.clone(), flow), self.follow(otherwise, assigned, flow))
-                }
-                Stmt::Scope(body) => self.follow(body, assigned, flow),
-                Stmt::Loop(body) => {
-                    // A jump into the loop may come round to its top with less assigned.
-                    let end = self.follow(body, assigned.clone(), flow);
-                    let top = meet(assigned.clone(), end);
-                    if top != assigned {
-                        self.follow(body, top, flow);
-                    }
-                    None
-                }
-                _ => {
-                    stmt.blocks().into_iter().for_each(|inner| _ = self.follow(inner, assigned.clone(), flow));
-                    assigned
-                }
-            };
-        }
-        assigned
-    }
-}
-
-type Assigned = Option<BTreeSet<LocalId>>;
-
-#[derive(Default)]
-struct Flow {
-    at_labels: BTreeMap<Label, Assigned>,
-    read: BTreeSet<LocalId>,
-    /// Those that may be read before the iteration has written them.
-    exposed: BTreeSet<LocalId>,
-}
-
-fn meet(a: Assigned, b: Assigned) -> Assigned {
-    match (a, b) {
-        (Some(a), Some(b)) => Some(&a & &b),
-        (a, b) => a.or(b),
     }
 }

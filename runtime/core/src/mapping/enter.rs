@@ -6,7 +6,7 @@ use ompc_abi::{ALWAYS, Arg, FROM, IMPLICIT, PRESENT, TO};
 use smallvec::SmallVec;
 
 use super::Hold;
-use super::item::Item;
+use super::item::{Item, LARGEST_NUMBER};
 use super::pack::Pack;
 use super::shape::Shape;
 use super::table::{Origin, Storage, Table};
@@ -171,10 +171,13 @@ impl Table {
                 stream,
             ));
         }
+        // malloc's arrays start in the middle of a sector, which would cost each warp one more.
+        let is_plain = matches!(members, [only] if only.starts_plain_array);
+        let like = if is_plain { range.start % LARGEST_NUMBER as u64 } else { range.start };
         let (storage, address) = match pack.as_mut().and_then(|pack| pack.place(&range, members)) {
             Some(placed) => placed,
             None => stream
-                .allocate_like(range.start, bytes, &format_args!("`{}`", leader.name))
+                .allocate_like(like, bytes, &format_args!("`{}`", leader.name))
                 .map(|(block, address)| (Storage::Owned(block), address))?,
         };
         if stream.target.is_cpu() && !whole.any(|item| item.has(TO)) {

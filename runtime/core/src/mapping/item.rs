@@ -15,6 +15,8 @@ use crate::foreign::{Name, host_bytes, host_word, items};
 
 /// Mappers nest as deep as the data, so a cyclic list would otherwise overflow the stack.
 const MAX_MAPPER_DEPTH: usize = 4096;
+/// In bytes: a double complex.
+pub(super) const LARGEST_NUMBER: i64 = 16;
 
 /// Its bytes and its `pointer` are host memory that the program vouches for.
 pub struct Item {
@@ -25,6 +27,8 @@ pub struct Item {
     pub(super) group: u64,
     pub shape: Shape,
     pub base: u64,
+    /// It starts an array of numbers, whose copy may be better aligned than the host's.
+    pub(super) starts_plain_array: bool,
     /// The host pointer or descriptor through which it is reached. Empty if there is none.
     pub pointer: Range<u64>,
     /// Device address minus host address, once it is on the device.
@@ -119,6 +123,7 @@ impl Flattener<'_> {
                 group: if map.group == 0 { 0 } else { scope << 32 | u64::from(map.group) },
                 shape: shape_of(name, map.begin as u64, map.element_size, dimensions)?,
                 base: map.base as u64,
+                starts_plain_array: map.base == map.begin && map.group == 0 && map.element_size <= LARGEST_NUMBER,
                 pointer: map.attach as u64..(map.attach as u64).saturating_add(pointer_bytes),
                 offset: None,
                 kept: None,
@@ -197,6 +202,7 @@ impl Flattener<'_> {
                     group: 0,
                     shape,
                     base: begin,
+                    starts_plain_array: part.element_size as i64 <= LARGEST_NUMBER,
                     pointer,
                     offset: None,
                     kept: None,

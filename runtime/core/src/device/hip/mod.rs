@@ -86,7 +86,7 @@ impl Hip {
             lanes: attribute(api::WARP_SIZE)?,
             max_threads,
             // A dispatch counts work-items in 32 bits.
-            max_teams: u32::MAX / max_threads,
+            max_teams: i32::MAX as u32,
             memory_bytes: memory_bytes as u64,
         };
         let arch = architecture(api, ordinal)?;
