@@ -72,7 +72,8 @@ fn check_code_object(bytes: &[u8]) -> Result<()> {
 /// Each kernel of an AMD code object, with the scratch that one of its threads needs.
 pub fn scratch_bytes(bytes: &[u8]) -> Result<Vec<(String, u64)>> {
     let metadata = metadata(&ElfFile64::parse(bytes)?, bytes)?;
-    let need = |kernel: &Value| Some((kernel[".name"].as_str()?.into(), kernel[".private_segment_fixed_size"].as_u64()?));
+    let need =
+        |kernel: &Value| Some((kernel[".name"].as_str()?.into(), kernel[".private_segment_fixed_size"].as_u64()?));
     let kernels = metadata["amdhsa.kernels"].as_array().and_then(|kernels| kernels.iter().map(need).collect());
     kernels.context("the metadata does not give each kernel's scratch")
 }

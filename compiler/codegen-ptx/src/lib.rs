@@ -72,7 +72,8 @@ impl Dialect for Ptx {
 
     fn primitive(&self, primitive: Primitive) -> String {
         let register = |name: &str| format!("%r = call i32 @llvm.nvvm.read.ptx.sreg.{name}.x()\nret i32 %r");
-        let shuffle = |value: &str| format!("call i32 @llvm.nvvm.shfl.sync.down.i32(i32 -1, i32 {value}, i32 %b, i32 31)");
+        let shuffle =
+            |value: &str| format!("call i32 @llvm.nvvm.shfl.sync.down.i32(i32 -1, i32 {value}, i32 %b, i32 31)");
         match primitive {
             Primitive::ThreadId => register("tid"),
             Primitive::BlockSize => register("ntid"),

@@ -48,7 +48,19 @@ pub enum Primitive {
 impl Primitive {
     pub const ALL: [Primitive; 11] = {
         use Primitive::*;
-        [ThreadId, BlockSize, BlockId, GridSize, Barrier, ShuffleDown, ShuffleDownWide, Converge, Clock, KeepRolled, Unroll]
+        [
+            ThreadId,
+            BlockSize,
+            BlockId,
+            GridSize,
+            Barrier,
+            ShuffleDown,
+            ShuffleDownWide,
+            Converge,
+            Clock,
+            KeepRolled,
+            Unroll,
+        ]
     };
 
     pub fn signature(self) -> (&'static [Type], Option<Type>) {

@@ -49,7 +49,9 @@ pub fn regions(block: &[Stmt]) -> Vec<&Parallel> {
 
 pub fn shared_loops(block: &[Stmt]) -> Vec<&SharedLoop> {
     let mut loops = Vec::new();
-    walk(block, &mut |stmt| loops.extend(if let Some(Construct::Loop(it)) = stmt.construct() { Some(it) } else { None }));
+    walk(block, &mut |stmt| {
+        loops.extend(if let Some(Construct::Loop(it)) = stmt.construct() { Some(it) } else { None })
+    });
     loops
 }
 
@@ -60,7 +62,10 @@ pub fn constant(function: &Function, expr: ExprId) -> Option<u64> {
 /// Whether the loop counts up from zero or more in a signed 32-bit variable, and so has fewer than 2^31 iterations.
 pub fn rises_within_31_bits(function: &Function, level: &LoopLevel) -> bool {
     let is_natural = |expr| constant(function, expr).is_some_and(|bits| bits < 1 << 31);
-    function.local_type(level.variable) == Type::I32 && level.signed && is_natural(level.start) && is_natural(level.step)
+    function.local_type(level.variable) == Type::I32
+        && level.signed
+        && is_natural(level.start)
+        && is_natural(level.step)
 }
 
 pub fn each_region_mut(block: &mut [Stmt], visit: &mut impl FnMut(&mut Parallel)) {

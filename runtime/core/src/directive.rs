@@ -262,8 +262,10 @@ impl Directive {
         }
         // SAFETY: glue passes the arguments that this kernel takes.
         unsafe {
-            let (loaded, geometry) = launch::prepare(kernel, &mut words, &mut chain.stream)?;
-            chain.launch(Launch { function: loaded.function, geometry, words })?;
+            let ready = launch::prepare(kernel, &mut words, &mut chain.stream)?;
+            ready.each_launch(&mut words, |words, geometry| {
+                chain.launch(Launch { function: ready.loaded.function, geometry, words: words.into() })
+            })?;
         }
         if !self.release_resident(&held, &mut chain.stream)? {
             leave(&self.items, Hold::Kernel, &mut chain.stream)?;

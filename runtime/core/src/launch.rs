@@ -29,7 +29,10 @@ pub struct Loaded {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum HiddenWord {
     Constant(u64),
-    Linked { host: u64, size: u64 },
+    Linked {
+        host: u64,
+        size: u64,
+    },
     Console,
     Scratch,
     Counters,
@@ -150,29 +153,29 @@ fn value_of(hidden: HiddenWord, arguments: &[u64], geometry: &Geometry, stream: 
     })
 }
 
-/// Starts the kernel, once for each slice if it takes its loops so.
-///
-/// # Safety
-/// `words` are all that the kernel takes.
-unsafe fn launch(loaded: &Loaded, request: &Request, words: &mut [u64], geometry: Geometry, stream: &mut Stream) -> Result<()> {
-    let mut start = |words: &[u64], geometry: &Geometry| {
-        let copy = (words.len() > loaded.max_direct_words).then(|| device_copy(words, stream)).transpose()?;
-        let words = copy.as_ref().map_or(words, std::slice::from_ref);
-        // SAFETY: the caller's contract.
-        unsafe { stream.target.device.launch(stream.queue(), loaded.function, words, geometry) }
-    };
-    if !loaded.hidden.iter().any(|hidden| matches!(hidden, HiddenWord::Slice(_))) {
-        return start(words, &geometry);
-    }
-    let per_team = if loaded.hidden.contains(&HiddenWord::Slice(nest::HIDDEN_SLICE_COUNT)) { geometry.threads } else { 1 };
-    request.nest.slices(nest::MAX_SLICE / u64::from(geometry.threads / per_team)).try_for_each(|slice| {
-        for (word, hidden) in words.iter_mut().rev().zip(loaded.hidden.iter().rev()) {
-            if let HiddenWord::Slice(kind) = *hidden {
-                *word = slice.word(kind);
-            }
+/// A kernel whose words are complete, but for those that change from one slice of its loops to the next.
+pub struct Ready<'k> {
+    pub loaded: &'k Loaded,
+    geometry: Geometry,
+    nest: nest::Nest,
+}
+
+impl Ready<'_> {
+    pub fn each_launch(&self, words: &mut [u64], mut start: impl FnMut(&[u64], Geometry) -> Result<()>) -> Result<()> {
+        let (hidden, geometry) = (&self.loaded.hidden, self.geometry);
+        if !hidden.iter().any(|hidden| matches!(hidden, HiddenWord::Slice(_))) {
+            return start(words, geometry);
         }
-        start(words, &Geometry { teams: (slice.count() as u32).div_ceil(per_team), ..geometry })
-    })
+        let per_team = if hidden.contains(&HiddenWord::Slice(nest::HIDDEN_SLICE_COUNT)) { geometry.threads } else { 1 };
+        self.nest.slices(nest::MAX_SLICE / u64::from(geometry.threads / per_team)).try_for_each(|slice| {
+            for (word, hidden) in words.iter_mut().rev().zip(hidden.iter().rev()) {
+                if let HiddenWord::Slice(kind) = *hidden {
+                    *word = slice.word(kind);
+                }
+            }
+            start(words, Geometry { teams: (slice.count() as u32).div_ceil(per_team), ..geometry })
+        })
+    }
 }
 
 fn loaded<'k>(registered: &'k Registered, stream: &mut Stream) -> Result<&'k Loaded> {
@@ -193,11 +196,7 @@ pub fn needs_no_attention(registered: &Registered, arguments: usize, stream: &mu
 ///
 /// # Safety
 /// As for [`run`].
-pub unsafe fn prepare<'k>(
-    registered: &'k Registered,
-    words: &mut Words,
-    stream: &mut Stream,
-) -> Result<(&'k Loaded, Geometry)> {
+pub unsafe fn prepare<'k>(registered: &'k Registered, words: &mut Words, stream: &mut Stream) -> Result<Ready<'k>> {
     let (device, kernel, loaded) = (stream.target.driver()?, registered.kernel, loaded(registered, stream)?);
     let visible = words.len() + kernel.derived as usize;
     words.resize(visible, 0);
@@ -218,7 +217,7 @@ pub unsafe fn prepare<'k>(
             "thread_limit({}) is more than the device allows, so it is {thread_limit}", request.thread_limit
         );
     }
-    Ok((loaded, geometry))
+    Ok(Ready { loaded, geometry, nest: request.nest })
 }
 
 /// Runs the kernel to its end and prints what it printed. Gives its wish to stop the program, if it has one.
@@ -228,10 +227,15 @@ pub unsafe fn prepare<'k>(
 pub unsafe fn run(registered: &Registered, words: &mut Words, stream: &mut Stream) -> Result<Option<Stop>> {
     let (target, device) = (stream.target, stream.target.driver()?);
     // SAFETY: the caller's contract.
-    let (loaded, geometry) = unsafe { prepare(registered, words, stream) }?;
+    let ready = unsafe { prepare(registered, words, stream) }?;
+    let loaded = ready.loaded;
     let began = target.profile.as_ref().map(|_| std::time::Instant::now());
-    // SAFETY: the words are the arguments, then the derived words, then the hidden ones.
-    let launched = unsafe { launch(loaded, &request, words, geometry, stream) };
+    let launched = ready.each_launch(words, |words, geometry| {
+        let copy = (words.len() > loaded.max_direct_words).then(|| device_copy(words, stream)).transpose()?;
+        let words = copy.as_ref().map_or(words, std::slice::from_ref);
+        // SAFETY: the words are the arguments, then the derived words, then the hidden ones.
+        unsafe { device.launch(stream.queue(), loaded.function, words, &geometry) }
+    });
     launched
         .and_then(|()| stream.synchronize())
         .map_err(|cause| error!("the kernel failed: {cause}; if a map is wrong, -fsanitize=offload names it"))?;

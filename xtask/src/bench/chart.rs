@@ -12,7 +12,9 @@ pub fn draw(panels: &[(&str, &Ratios)]) -> String {
     let bottom = TOP + ROW_HEIGHT * panels.iter().map(|(_, ratios)| ratios.len()).max().unwrap_or(0);
     let (width, height) = (PANEL_WIDTH * panels.len(), bottom + 24);
     let mut lines = vec![
-        format!(r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" font-family="sans-serif" font-size="13">"#),
+        format!(
+            r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" font-family="sans-serif" font-size="13">"#
+        ),
         r#"<rect width="100%" height="100%" fill="white"/>"#.into(),
     ];
     for (index, (title, ratios)) in panels.iter().enumerate() {

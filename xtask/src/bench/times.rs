@@ -14,7 +14,8 @@ const LLVM: HostCompilers = ["clang-22", "flang-22", "llvm"];
 /// Runs a benchmark, and gives each line's name and numbers.
 fn figures(command: &mut Command) -> Result<Vec<(String, Vec<f64>)>> {
     // By default, LLVM's idle threads would spin through the others' turns.
-    let finished = process::capture(command.env("OMPC_DEVICES", "cpu").env("KMP_BLOCKTIME", "2"), Duration::from_secs(1800))?;
+    let finished =
+        process::capture(command.env("OMPC_DEVICES", "cpu").env("KMP_BLOCKTIME", "2"), Duration::from_secs(1800))?;
     ensure!(finished.succeeded(), "the benchmark failed: {}", finished.output());
     let line = |line: &str| {
         let (name, numbers) = line.split_once(' ').context("the benchmark printed no figure")?;
@@ -63,8 +64,7 @@ pub fn launch(compilers: &Path, program: &Path) -> Result<bool> {
 /// Gives whether two one-thread CPU devices are as much faster than one as they must be.
 pub fn two_devices(compilers: &Path, program: &Path) -> Result<bool> {
     const LEAST_SPEEDUP: f64 = 1.85;
-    let (mut compile, scaling) =
-        (Command::new(compilers.join("ompc")), source("scaling.c"));
+    let (mut compile, scaling) = (Command::new(compilers.join("ompc")), source("scaling.c"));
     process::run(compile.args(["-O3", "--offload-arch=cpu"]).arg(scaling).args(["-lm", "-o"]).arg(program))?;
     let devices = [("OMPC_DEVICES", "cpu:2"), ("OMPC_CPU_THREADS", "1")];
     let finished = process::capture(Command::new(program).envs(devices), Duration::from_secs(600))?;

@@ -44,8 +44,16 @@ pub const HIP_HEADER: &[Package] = &[Package {
 pub const PEERS: &[Package] = &[
     Package { probe: &["clang-22", "--version"], apt: "clang-22", dnf: "clang" },
     Package { probe: &["flang-22", "--version"], apt: "flang-22", dnf: "flang" },
-    Package { probe: &["clang-22", "-E", "-include", "omp.h", "-xc", "/dev/null"], apt: "libomp-22-dev", dnf: "libomp-devel" },
-    Package { probe: &["test", "-e", "/usr/lib/llvm-22/lib/libomptarget.so"], apt: "liboffload-22-dev", dnf: "libomp-devel" },
+    Package {
+        probe: &["clang-22", "-E", "-include", "omp.h", "-xc", "/dev/null"],
+        apt: "libomp-22-dev",
+        dnf: "libomp-devel",
+    },
+    Package {
+        probe: &["test", "-e", "/usr/lib/llvm-22/lib/libomptarget.so"],
+        apt: "liboffload-22-dev",
+        dnf: "libomp-devel",
+    },
 ];
 
 pub const CURL: &[Package] = &[Package { probe: &["curl", "--version"], apt: "curl", dnf: "curl" }];

@@ -85,7 +85,18 @@ impl<'a> Emitter<'a> {
     pub fn new(flat: &'a Flat, dialect: &'a dyn Dialect, floats: FloatMode) -> Emitter<'a> {
         let (text, symbols, globals, primitives, math_declarations) = Default::default();
         let lines = flat.source_folder.as_deref().map(lines::LineTable::new);
-        Emitter { flat, dialect, floats, text, symbols, globals, primitives, math_declarations, unrolling: Vec::new(), lines }
+        Emitter {
+            flat,
+            dialect,
+            floats,
+            text,
+            symbols,
+            globals,
+            primitives,
+            math_declarations,
+            unrolling: Vec::new(),
+            lines,
+        }
     }
 
     /// Writes these entry points under these symbols, with a copy of all that they reach.

@@ -56,7 +56,8 @@ impl Components {
 impl<'a> Lowering<'_, 'a> {
     /// `component`, which `expr` names, from arguments if it can be.
     pub fn passed_component(&mut self, expr: &'a Expr, component: Value) -> Result<Value> {
-        let (Some(object), Some(path), Some(known)) = (component.object(), path(expr), &self.function.components) else {
+        let (Some(object), Some(path), Some(known)) = (component.object(), path(expr), &self.function.components)
+        else {
             return Ok(component);
         };
         let is_plain = object.indirection == Some(Indirection::Allocatable)

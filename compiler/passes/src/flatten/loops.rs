@@ -40,7 +40,8 @@ struct Level<'a> {
 
 impl<'a> Level<'a> {
     fn at(&self, index: Value<'a>) -> Value<'a> {
-        let (add, mul) = if self.rises { (BinaryOp::AddExact, BinaryOp::MulExact) } else { (BinaryOp::Add, BinaryOp::Mul) };
+        let (add, mul) =
+            if self.rises { (BinaryOp::AddExact, BinaryOp::MulExact) } else { (BinaryOp::Add, BinaryOp::Mul) };
         self.start.binary(add, index.to(self.variable.ty()).binary(mul, self.step))
     }
 }
@@ -244,7 +245,10 @@ impl<'a> Lowerer<'a, '_> {
                     let pairs = levels.iter().zip(indices(levels, number));
                     pairs.map(|(level, index)| index.to(level.variable.ty()))
                 };
-                (narrowed(*number).map(Value::var).collect::<Vec<_>>(), Vec::from_iter(narrowed(stride).map(Value::fixed)))
+                (
+                    narrowed(*number).map(Value::var).collect::<Vec<_>>(),
+                    Vec::from_iter(narrowed(stride).map(Value::fixed)),
+                )
             });
             code.repeat(|exit| {
                 self.primitive(Primitive::KeepRolled, &[], None);

@@ -17,7 +17,9 @@ pub fn walks_small_array(function: &Function, body: &[Stmt]) -> bool {
     let counters = [counter, if let Some(&Stmt::Set(last, _)) = body.last() { last } else { counter }].map(Expr::Get);
     let exprs = function.exprs_in(body);
     exprs.iter().any(|&expr| {
-        let (&Expr::Offset(_, bytes), Some(array)) = (&function.exprs[expr], local_at(function, expr)) else { return false };
+        let (&Expr::Offset(_, bytes), Some(array)) = (&function.exprs[expr], local_at(function, expr)) else {
+            return false;
+        };
         let Shape::Bytes { size, .. } = function.locals[array].shape else { return false };
         let is_small = size <= LARGEST_ARRAY && exprs.len() as u64 * size / 8 <= LARGEST_LOOP;
         is_small && function.reached([bytes]).into_iter().any(|part| counters.contains(&function.exprs[part]))

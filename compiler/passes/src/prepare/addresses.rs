@@ -100,7 +100,9 @@ impl<'a> Pass<'a> {
                 terms.varying.push(centre.binary(BinaryOp::MulExact, self.now(stride)));
                 match self.signed_constant(stride) {
                     Some(stride) => terms.bytes = terms.bytes.wrapping_add(distance.wrapping_mul(stride)),
-                    None => terms.strides.push(self.code.int(Type::I64, distance).binary(BinaryOp::MulExact, self.now(stride))),
+                    None => terms
+                        .strides
+                        .push(self.code.int(Type::I64, distance).binary(BinaryOp::MulExact, self.now(stride))),
                 }
             }
             _ => terms.varying.push(self.now(term)),

@@ -112,7 +112,9 @@ impl<'a> Frame<'a> {
         // Equal expressions get one number, so that they share a word.
         let (mut numbers, mut shapes, mut costly) = (HashMap::new(), HashMap::new(), HashSet::new());
         let order = function.exprs_in(function.statements());
-        let stride = |&id: &ExprId| if let Expr::Binary(BinaryOp::MulExact, _, it) = function.exprs[id] { Some(it) } else { None };
+        let stride = |&id: &ExprId| {
+            if let Expr::Binary(BinaryOp::MulExact, _, it) = function.exprs[id] { Some(it) } else { None }
+        };
         let strides: HashSet<_> = order.iter().filter_map(stride).collect();
         for id in order {
             let mut expr = function.exprs[id].clone();

@@ -111,7 +111,8 @@ impl Shape {
             // With arrays in shared memory, small teams would leave a multiprocessor short of threads.
             let is_private = |id| regions.iter().any(|region| region.locals.contains(&id));
             let mut locals = kernel.locals.iter();
-            self.is_ragged = locals.all(|(id, local)| matches!(local.shape, ompc_ir::Shape::Scalar(_)) || is_private(id));
+            self.is_ragged =
+                locals.all(|(id, local)| matches!(local.shape, ompc_ir::Shape::Scalar(_)) || is_private(id));
             return;
         };
         let threads = (longest.min(most as i64) + (WIDEST_WARP as i64 - 1)) & -(WIDEST_WARP as i64);
@@ -147,21 +148,30 @@ fn limit_cpu_threads<'a>(kernel: &Function, frame: &mut Frame<'a>, request: Valu
     Some(())
 }
 
-fn one_for_each<'a>(kernel: &Function, frame: &mut Frame<'a>, request: Value<'a>, habits: Habits) -> Option<Iterations> {
+fn one_for_each<'a>(
+    kernel: &Function,
+    frame: &mut Frame<'a>,
+    request: Value<'a>,
+    habits: Habits,
+) -> Option<Iterations> {
     let mut found = None;
     let shared = sole_loop(team_body(kernel), &mut found).then_some(found)??;
     let any_order = shared.distribute == Some(Distribute::default())
         && shared.workshare.as_ref().is_none_or(|clause| clause.chunk.is_none() && !clause.ordered);
     let is_as_launched = habits.spreads == (habits.threads_as_teams || shared.workshare.is_some());
-    if !any_order || !is_as_launched || shared.iteration.is_some() || !shared.after_last.is_empty() || shared.nest.len() > MAX_DEPTH {
+    if !any_order
+        || !is_as_launched
+        || shared.iteration.is_some()
+        || !shared.after_last.is_empty()
+        || shared.nest.len() > MAX_DEPTH
+    {
         return None;
     }
     if habits.spreads && matches!(&shared.nest[..], [only] if rises_within_31_bits(kernel, only)) {
         return frame.value(shared.nest[0].trip_count).map(|_| Iterations::Direct);
     }
-    let mut bounds = |level: &LoopLevel| {
-        Some([frame.value(level.start)?, frame.value(level.step)?, frame.value(level.trip_count)?])
-    };
+    let mut bounds =
+        |level: &LoopLevel| Some([frame.value(level.start)?, frame.value(level.step)?, frame.value(level.trip_count)?]);
     let levels: Vec<_> = shared.nest.iter().map(&mut bounds).collect::<Option<_>>()?;
     let nest = |offset: usize| request.offset((offset_of!(Request, nest) + offset) as i64);
     nest(offset_of!(Nest, depth)).store(frame.code.int(Type::I64, levels.len() as i64));

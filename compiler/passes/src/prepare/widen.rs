@@ -13,7 +13,8 @@ fn counter(function: &Function, body: &[Stmt]) -> Option<(LocalId, i64)> {
         let defines = |stmt: &&Stmt| matches!(stmt, Stmt::Set(copy, _) if function.exprs[expr] == Expr::Get(*copy));
         if let Some(&Stmt::Set(_, value)) = sets.next_if(defines) { value } else { expr }
     };
-    let Expr::Binary(op @ (BinaryOp::AddExact | BinaryOp::SubExact), old, step) = function.exprs[through_copy(next)] else {
+    let Expr::Binary(op @ (BinaryOp::AddExact | BinaryOp::SubExact), old, step) = function.exprs[through_copy(next)]
+    else {
         return None;
     };
     let Expr::Const(Type::I32, step) = function.exprs[step] else { return None };

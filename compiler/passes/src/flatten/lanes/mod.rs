@@ -13,7 +13,10 @@ use crate::rewrite::{relocate, substitute};
 
 enum Part<'s> {
     /// Run by each lane, after it has worked out these copies of the loop's variable again.
-    Each { copies: Vec<&'s Stmt>, body: &'s [Stmt] },
+    Each {
+        copies: Vec<&'s Stmt>,
+        body: &'s [Stmt],
+    },
     /// Run once for all lanes.
     Once(&'s Stmt),
     Loop(Vec<Part<'s>>),
@@ -61,7 +64,8 @@ impl<'a> Lowerer<'a, '_> {
                     copies.iter().for_each(|copy| self.block(std::slice::from_ref(copy)));
                     let home = |&(local, room, size): &Room<'a>| (local, room.offset(lane * i64::from(size)));
                     let mut body = self.captured(body);
-                    let (arrays, mut moved): (HashMap<_, _>, _) = (strip.arrays.iter().map(home).collect(), HashSet::new());
+                    let (arrays, mut moved): (HashMap<_, _>, _) =
+                        (strip.arrays.iter().map(home).collect(), HashSet::new());
                     substitute(code, &mut body, &mut |expr| {
                         let address = match *expr {
                             Expr::Address(local) => *arrays.get(&local)?,

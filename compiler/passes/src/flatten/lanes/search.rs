@@ -24,7 +24,8 @@ pub fn size(function: &Function, local: LocalId) -> u64 {
 pub fn lanes<'s>(function: &Function, shared: &'s SharedLoop) -> Option<Lanes<'s>> {
     use Stmt::*;
     let (body, level) = (&shared.body[..], shared.nest.last()?);
-    let is_plain = |stmt: &Stmt| matches!(stmt, Set(..) | Store { .. } | If { .. } | Loop(_) | Label(_) | Goto(_) | Line(_));
+    let is_plain =
+        |stmt: &Stmt| matches!(stmt, Set(..) | Store { .. } | If { .. } | Loop(_) | Label(_) | Goto(_) | Line(_));
     if !body.iter().any(|stmt| matches!(stmt, Loop(_))) || any(body, &|stmt| !is_plain(stmt)) {
         return None;
     }
@@ -64,7 +65,9 @@ struct Search<'s, 'f> {
 impl<'s, 'f> Search<'s, 'f> {
     fn new(function: &'f Function, body: &'s [Stmt]) -> Self {
         let (assigned, mut tests) = (written(body), Vec::new());
-        walk(body, &mut |stmt| tests.extend(if let Stmt::Loop(it) = stmt { tested_first(it).map(|it| it.0) } else { None }));
+        walk(body, &mut |stmt| {
+            tests.extend(if let Stmt::Loop(it) = stmt { tested_first(it).map(|it| it.0) } else { None })
+        });
         let mut controls: BTreeSet<_> = tests.iter().flat_map(|test| reads(function, test)).collect();
         // A counter's wide twin is stepped last.
         walk(body, &mut |stmt| {
@@ -103,7 +106,9 @@ impl<'s, 'f> Search<'s, 'f> {
                 outside.extend(stmt.written());
                 for expr in function.reached(stmt.exprs().into_iter().copied()) {
                     match function.exprs[expr] {
-                        Expr::Address(local) if self.private.contains(&local) && !shared.accumulators.contains(&local) => {
+                        Expr::Address(local)
+                            if self.private.contains(&local) && !shared.accumulators.contains(&local) =>
+                        {
                             return None;
                         }
                         Expr::Get(local) | Expr::Address(local) => _ = outside.insert(local),
@@ -116,7 +121,11 @@ impl<'s, 'f> Search<'s, 'f> {
         outside.extend(&function.params);
         let taken = addressed(function, self.body);
         let is_own = |local: &LocalId| self.private.contains(local) && !outside.contains(local);
-        if !self.assigned.iter().all(|local| (is_own(local) || shared.accumulators.contains(local)) && !taken.contains(local)) {
+        if !self
+            .assigned
+            .iter()
+            .all(|local| (is_own(local) || shared.accumulators.contains(local)) && !taken.contains(local))
+        {
             return None;
         }
 
@@ -169,7 +178,9 @@ impl<'s, 'f> Search<'s, 'f> {
                 Expr::Get(local) => self.strides.get(local).copied().or((!self.assigned.contains(local)).then_some(0)),
                 Expr::Address(local) if self.private.contains(local) => None,
                 expr if expr.operands().into_iter().all(|operand| of(operand) == Some(0)) => Some(0),
-                Expr::Offset(a, b) | Expr::Binary(AddExact, a, b) => of(a).zip(of(b)).and_then(|(a, b)| a.checked_add(b)),
+                Expr::Offset(a, b) | Expr::Binary(AddExact, a, b) => {
+                    of(a).zip(of(b)).and_then(|(a, b)| a.checked_add(b))
+                }
                 Expr::Binary(SubExact, a, b) => of(a).zip(of(b)).and_then(|(a, b)| a.checked_sub(b)),
                 Expr::Binary(MulExact, a, b) => scaled(a, b).or(scaled(b, a)),
                 Expr::Cast(CastOp::Signed | CastOp::Unsigned, Type::I64, a) => of(a),
