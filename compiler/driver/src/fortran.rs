@@ -109,10 +109,10 @@ pub fn translate(session: &Session, source: &Source) -> Result<Translation> {
         if is_preprocessed(flags, source) { preprocess(session, source)? } else { decode(&tools::read(&source.path)?) };
     let mut search = Search::new(flags, source);
     let expanded = search.expand_includes(source, &text, form);
-    if !flags.is_check() && !fortran::has_device_directives(&expanded, form) {
+    if !flags.is_check() && !fortran::has_device_directives(&expanded, form, Default::default()) {
         return Ok(Translation::HostOnly { text });
     }
-    let tree = fortran::parse(&expanded, form);
+    let tree = fortran::parse(&expanded, form, false);
     let own_folder = search.folders[0].clone();
     search.folders.insert(0, ".".into());
     search.folders.push(session.support.fortran_module()?);
@@ -131,7 +131,7 @@ pub fn translate(session: &Session, source: &Source) -> Result<Translation> {
         )?;
     }
     let (tree, expanded) = match ompc_lower::with_recorded_directives(&expanded, &modules, form) {
-        Some(extended) => (fortran::parse(&extended, form), extended),
+        Some(extended) => (fortran::parse(&extended, form, false), extended),
         None => (tree, expanded),
     };
     let lowered = ompc_lower::lower_fortran(&expanded, &tree, &modules, options(flags));

@@ -113,13 +113,14 @@ fn c_family(session: &Session, source: &Source) -> Result<Translation> {
             stated == "cpp-output"
         });
     let text = if is_preprocessed { decode(&tools::read(&source.path)?) } else { preprocess(session, source)? };
-    if !ompc_parse::c::has_device_directives(&text) && !flags.is_check() {
+    if !ompc_parse::c::has_device_directives(&text, false) && !flags.is_check() {
         return Ok(Translation::HostOnly { text });
     }
     let text = SourceText::new(&source.path.to_string_lossy(), &text);
     if source.language == Language::Cxx {
-        let is_users =
-            |&line: &Span| ompc_parse::c::has_device_directives(text.slice(line)) && !text.in_system_header(line);
+        let is_users = |&line: &Span| {
+            ompc_parse::c::has_device_directives(text.slice(line), false) && !text.in_system_header(line)
+        };
         let refusal = text.line_spans().find(is_users).map(|line| Fault::unsupported(line, "device code in C++"));
         report::show(flags, refusal.map(|fault| fault.into_diagnostic(Severity::Error, &text)).as_slice())?;
         return Ok(Translation::HostOnly { text: text.text().to_string() });

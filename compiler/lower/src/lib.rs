@@ -39,7 +39,7 @@ pub struct COptions {
 }
 
 pub fn lower_c(source: &SourceText, options: COptions) -> Lowered {
-    let tree = ompc_parse::c::parse(source);
+    let tree = ompc_parse::c::parse(source, false);
     let mut unit = unit::Unit::new(source);
     unit.sanitize = options.sanitize;
     unit.marks_lines = options.sanitize || options.line_tables;

@@ -63,7 +63,7 @@ pub fn supply_library(unit: &mut Unit) {
         return;
     }
     let source = SourceText::new("ompc/library.c", LIBRARY);
-    let tree = ompc_parse::c::parse(&source);
+    let tree = ompc_parse::c::parse(&source, false);
     let faults = unit.with_source(&source, |unit| {
         let mut lowering = Lowering::new(
             unit,

@@ -31,7 +31,7 @@ fn expand_outermost(source: &SourceText) -> Option<String> {
     if !source.text().contains("metadirective") {
         return None;
     }
-    let tree = &ompc_parse::c::parse(source);
+    let tree = &ompc_parse::c::parse(source, false);
     let mut expander = Expander { source, tree, nesting: Vec::new(), text: String::new(), done: 0 };
     for item in &tree.items {
         if let Item::Function(function) = item {

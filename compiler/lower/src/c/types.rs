@@ -17,6 +17,7 @@ pub struct Ty {
     kind: Rc<Kind>,
     pub is_const: bool,
     pub is_volatile: bool,
+    pub is_restrict: bool,
     /// From an `aligned` attribute; otherwise zero.
     pub min_align: u32,
     /// Within a packed struct, the most alignment that the object is sure to have; otherwise zero.
@@ -159,7 +160,7 @@ impl Record {
 
 impl Ty {
     pub fn new(kind: Kind) -> Ty {
-        Ty { kind: Rc::new(kind), is_const: false, is_volatile: false, min_align: 0, max_align: 0 }
+        Ty { kind: Rc::new(kind), is_const: false, is_volatile: false, is_restrict: false, min_align: 0, max_align: 0 }
     }
 
     pub fn void() -> Ty {
@@ -203,17 +204,20 @@ impl Ty {
     }
 
     pub fn qualifiers(&self) -> Qualifiers {
-        Qualifiers { is_const: self.is_const, is_volatile: self.is_volatile }
+        Qualifiers { is_const: self.is_const, is_volatile: self.is_volatile, is_restrict: false }
     }
 
     /// A qualifier on an array type belongs to its elements.
     pub fn qualified(&self, added: Qualifiers) -> Ty {
-        let Qualifiers { is_const, is_volatile } = added;
+        let Qualifiers { is_const, is_volatile, is_restrict } = added;
         match self.kind() {
             Kind::Array(element, length) if is_const || is_volatile => element.qualified(added).array(*length),
-            _ => {
-                Ty { is_const: self.is_const || is_const, is_volatile: self.is_volatile || is_volatile, ..self.clone() }
-            }
+            _ => Ty {
+                is_const: self.is_const || is_const,
+                is_volatile: self.is_volatile || is_volatile,
+                is_restrict: self.is_restrict || is_restrict,
+                ..self.clone()
+            },
         }
     }
 

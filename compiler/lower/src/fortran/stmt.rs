@@ -2,14 +2,17 @@
 
 use ompc_ir::{self as ir, ExprId, Label, Type};
 use ompc_parse::Name;
-use ompc_parse::fortran::ast::{Detail, Expr, ExprKind, LoopControl, LoopRange, Specification, Stmt, StmtKind};
+use ompc_parse::directive::ClauseKind;
+use ompc_parse::fortran::ast::{
+    Concurrent, Detail, Expr, ExprKind, LoopControl, LoopRange, Specification, Stmt, StmtKind,
+};
 use ompc_source::{Fault, Span};
 
 use super::scope::{Role, ScopeId};
 use super::types::Ty;
 use super::{Frame, Lowering, Repr, Value};
 use crate::Result;
-use crate::omp::lower_construct;
+use crate::omp::{Frontend, Link, lower_construct};
 
 pub struct OpenConstruct {
     pub name: Option<Name>,
@@ -198,9 +201,10 @@ impl<'a> Lowering<'_, 'a> {
         let iteration = |this: &mut Self| this.block(body).map(|()| b.place_if_used(cycle));
         match control {
             LoopControl::Counted(range) => return self.counted_loop(range, exit, &iteration),
-            LoopControl::Concurrent(ranges, mask) => {
-                return self.each_in_ranges(ranges, &mut |this| {
-                    b.when(mask.as_ref().map_or(Ok(b.truth(true)), |mask| this.condition(mask))?, || iteration(this))
+            LoopControl::Concurrent(header) => {
+                return self.each_in_ranges(&header.ranges, &mut |this| {
+                    let holds = header.mask.as_ref().map_or(Ok(b.truth(true)), |mask| this.condition(mask))?;
+                    b.when(holds, || this.with_locals(header, &iteration))
                 });
             }
             _ => {}
@@ -212,6 +216,26 @@ impl<'a> Lowering<'_, 'a> {
             iteration(self)
         })?));
         Ok(())
+    }
+
+    /// Gives an iteration of DO CONCURRENT its own variables.
+    fn with_locals(&mut self, header: &'a Concurrent, iteration: &dyn Fn(&mut Self) -> Result<()>) -> Result<()> {
+        let b = self.b();
+        let lower = |this: &mut Self| {
+            for clause in &header.locality {
+                let link = match clause.kind {
+                    ClauseKind::Private => Link::None,
+                    ClauseKind::Firstprivate => Link::Value,
+                    _ => continue,
+                };
+                clause
+                    .items
+                    .iter()
+                    .try_for_each(|item| this.private_item(item, link).map(|own| b.extend(own.copy_in)))?;
+            }
+            iteration(this)
+        };
+        if header.locality.is_empty() { iteration(self) } else { b.scope(|| Frontend::in_scope(self, lower)) }
     }
 
     fn counted_loop(

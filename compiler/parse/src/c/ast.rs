@@ -13,8 +13,9 @@ pub type Directive = crate::directive::Directive<Expr>;
 #[derive(Debug, Default)]
 pub struct Unit {
     pub items: Vec<Item>,
-    /// Every `#pragma omp` line.
+    /// Every directive's line.
     pub directive_spans: Vec<Span>,
+    pub acc_spans: Vec<Span>,
     /// Those of device constructs and data directives.
     pub device_directive_spans: Vec<Span>,
     pub nonstandard: Vec<crate::directive::Nonstandard>,
@@ -76,6 +77,7 @@ pub struct Specifiers {
 pub struct Qualifiers {
     pub is_const: bool,
     pub is_volatile: bool,
+    pub is_restrict: bool,
 }
 
 /// The attributes that change a type's layout or meaning.

@@ -124,6 +124,7 @@ impl Parser<'_> {
                     });
                 }
                 word if CONST_WORDS.contains(&word) => qualifiers.is_const = true,
+                "restrict" | "__restrict" | "__restrict__" => qualifiers.is_restrict = true,
                 word if VOLATILE_WORDS.contains(&word) => qualifiers.is_volatile = true,
                 word if IGNORED_WORDS.contains(&word) || word == "__extension__" => {}
                 word if TYPE_WORDS.contains(&word) && !self.is_typedef(word) && !self.redefines(word, storage) => {
@@ -323,6 +324,7 @@ impl Parser<'_> {
             self.attributes(attributes)?;
             match self.peek().text {
                 word if CONST_WORDS.contains(&word) => qualifiers.is_const = true,
+                "restrict" | "__restrict" | "__restrict__" => qualifiers.is_restrict = true,
                 word if VOLATILE_WORDS.contains(&word) => qualifiers.is_volatile = true,
                 "_Atomic" => attributes.unsupported = Some("`_Atomic`"),
                 word if IGNORED_WORDS.contains(&word) || word == "static" => {}

@@ -9,7 +9,7 @@ pub(super) enum Kind {
     Character,
     String,
     Punctuation,
-    /// A whole `#pragma omp` line. Its tokens follow, then `End`.
+    /// A whole `#pragma omp` or `acc` line. Its tokens follow, then `End`.
     Directive,
     End,
 }
@@ -23,13 +23,15 @@ pub(super) struct Token<'s> {
     pub packed: u32,
 }
 
+pub(super) const ACC: &str = "#pragma acc";
+
 #[rustfmt::skip]
 const LONG_PUNCTUATION: &[&str] = &[
     "...", "<<=", ">>=", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||",
     "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=",
 ];
 
-pub(super) fn tokenize(text: &str) -> Vec<Token<'_>> {
+pub(super) fn tokenize(text: &str, openacc: bool) -> Vec<Token<'_>> {
     let mut tokens = Vec::new();
     let mut packing = vec![0];
     let mut start = 0;
@@ -46,8 +48,9 @@ pub(super) fn tokenize(text: &str) -> Vec<Token<'_>> {
             tokenize_line(text, span, packed, &mut words);
         }
         match words.get(2).map(|word| word.text) {
-            Some("omp") => {
-                tokens.push(Token { kind: Kind::Directive, text: "#pragma omp", span, packed });
+            Some(sentinel @ ("omp" | "acc")) if openacc || sentinel == "omp" => {
+                let text = if sentinel == "omp" { "#pragma omp" } else { ACC };
+                tokens.push(Token { kind: Kind::Directive, text, span, packed });
                 tokens.extend(&words[3..]);
                 tokens.push(Token { kind: Kind::End, text: "", span: Span::new(span.end, span.end), packed });
             }

@@ -11,12 +11,14 @@ mod stmt;
 use ompc_source::SourceText;
 
 /// Whether preprocessed text has any directive that the host compiler cannot be left alone with.
-pub fn has_device_directives(text: &str) -> bool {
-    let directives =
-        text.lines().filter_map(|line| line.trim_start().strip_prefix("#pragma")?.trim_start().strip_prefix("omp"));
-    directives.into_iter().any(crate::directive::may_concern_devices)
+pub fn has_device_directives(text: &str, openacc: bool) -> bool {
+    let mut pragmas = text.lines().filter_map(|line| Some(line.trim_start().strip_prefix("#pragma")?.trim_start()));
+    pragmas.any(|pragma| {
+        openacc && pragma.starts_with("acc")
+            || pragma.strip_prefix("omp").is_some_and(crate::directive::may_concern_devices)
+    })
 }
 
-pub fn parse(source: &SourceText) -> ast::Unit {
-    parser::Parser::new(source).unit()
+pub fn parse(source: &SourceText, openacc: bool) -> ast::Unit {
+    parser::Parser::new(source, openacc).unit()
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use ompc_source::{Fault, SourceText, Span};
 
 use super::ast::*;
-use super::lexer::{Kind, Token, tokenize};
+use super::lexer::{ACC, Kind, Token, tokenize};
 use crate::directive::{self, Scanner};
 use crate::{MAX_DEPTH, Name, Result, too_deep};
 
@@ -23,10 +23,10 @@ pub(super) struct Parser<'s> {
 }
 
 impl<'s> Parser<'s> {
-    pub fn new(source: &'s SourceText) -> Parser<'s> {
+    pub fn new(source: &'s SourceText, openacc: bool) -> Parser<'s> {
         Parser {
             source,
-            tokens: tokenize(source.text()),
+            tokens: tokenize(source.text(), openacc),
             at: 0,
             scopes: vec![HashMap::new()],
             depth: 0,
@@ -92,8 +92,8 @@ impl<'s> Parser<'s> {
     }
 
     pub fn directive(&mut self) -> Directive {
-        let span = self.take().span;
-        let mut directive = directive::parse(self, span);
+        let Token { span, text, .. } = self.take();
+        let mut directive = if text == ACC { directive::acc::parse(self, span) } else { directive::parse(self, span) };
         self.nonstandard.extend_from_slice(&directive.nonstandard);
         match self.detail(&mut directive) {
             Ok(detail) => self.details.extend(detail.map(|detail| (span.start, detail))),
@@ -147,7 +147,8 @@ impl<'s> Parser<'s> {
         }
         for pair in self.tokens.windows(2).filter(|pair| pair[0].kind == Kind::Directive) {
             unit.directive_spans.push(pair[0].span);
-            if pair[1].text == "target" {
+            unit.acc_spans.extend((pair[0].text == ACC).then_some(pair[0].span));
+            if pair[1].text == "target" || pair[0].text == ACC && !["atomic", "cache", "loop"].contains(&pair[1].text) {
                 unit.device_directive_spans.push(pair[0].span);
             }
         }

@@ -35,7 +35,7 @@ pub struct IteratorRange<E> {
 }
 
 impl<E> Clause<E> {
-    pub(super) fn new(kind: ClauseKind, span: Span) -> Clause<E> {
+    pub fn new(kind: ClauseKind, span: Span) -> Clause<E> {
         let (words, items, iterators) = (Vec::new(), Vec::new(), Vec::new());
         Clause { kind, words, identifier: None, items, value: None, iterators, text: String::new(), span }
     }
@@ -94,7 +94,7 @@ fn clause_name<S: Scanner>(scanner: &mut S, directive: &Directive<S::Expr>) -> R
     Err(suggest(fault, &name, allowed.map(|kind| kind.spelling())))
 }
 
-fn suggest<'a>(fault: Fault, typed: &str, choices: impl Iterator<Item = &'a str>) -> Fault {
+pub(super) fn suggest<'a>(fault: Fault, typed: &str, choices: impl Iterator<Item = &'a str>) -> Fault {
     match choices.map(|choice| (strsim::damerau_levenshtein(typed, choice), choice)).min() {
         Some((distance, choice)) if distance <= 2 => fault.with_note(format!("did you mean `{choice}`?")),
         _ => fault,
@@ -177,7 +177,7 @@ fn argument<S: Scanner>(scanner: &mut S, clause: &mut Clause<S::Expr>) -> Result
     Ok(())
 }
 
-fn reduction<S: Scanner>(scanner: &mut S, clause: &mut Clause<S::Expr>) -> Result<()> {
+pub(crate) fn reduction<S: Scanner>(scanner: &mut S, clause: &mut Clause<S::Expr>) -> Result<()> {
     let start = scanner.position();
     match word(scanner, &["inscan", "task", "default"]) {
         Ok(modifier) if scanner.eat(",") => clause.words.push(modifier),
@@ -191,7 +191,7 @@ fn reduction<S: Scanner>(scanner: &mut S, clause: &mut Clause<S::Expr>) -> Resul
     Ok(())
 }
 
-pub(super) fn list<S: Scanner>(scanner: &mut S) -> Result<Vec<S::Expr>> {
+pub(crate) fn list<S: Scanner>(scanner: &mut S) -> Result<Vec<S::Expr>> {
     let mut items = vec![scanner.list_item()?];
     while scanner.eat(",") {
         items.push(scanner.list_item()?);

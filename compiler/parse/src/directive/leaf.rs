@@ -3,15 +3,15 @@
 use super::Scanner;
 
 macro_rules! leaves {
-    ($($variant:ident $spelling:literal,)*) => {
+    ($($variant:ident $spelling:literal,)* ; $($acc:ident)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Leaf { $($variant,)* Unknown }
+        pub enum Leaf { $($variant,)* $($acc,)* Unknown }
 
         impl Leaf {
             const ALL: &[Leaf] = &[$(Leaf::$variant,)*];
 
             pub fn spelling(self) -> &'static str {
-                match self { $(Leaf::$variant => $spelling,)* Leaf::Unknown => "" }
+                match self { $(Leaf::$variant => $spelling,)* _ => "" }
             }
         }
     };
@@ -33,6 +33,8 @@ leaves! {
     Metadirective "metadirective", BeginMetadirective "begin metadirective", Nothing "nothing",
     Assumes "assumes", BeginAssumes "begin assumes", Assume "assume", Error "error",
     CancellationPoint "cancellation point", Cancel "cancel", Depobj "depobj", Dispatch "dispatch", Interop "interop",
+    // OpenACC's own. The last four are rewritten before lowering.
+    ; AccWait AccInit AccShutdown AccSet AccCompute AccLoop AccRoutine AccDeclare
 }
 
 use Leaf::*;
@@ -53,7 +55,8 @@ impl Leaf {
     pub(super) fn stands_alone(self) -> bool {
         let executable = [EnterData, ExitData, Update, Taskwait, Taskyield, Barrier, Flush, Scan, Section, Nothing];
         let other = [Error, Cancel, CancellationPoint, Depobj, Interop, BeginMetadirective, Metadirective, Unknown];
-        executable.contains(&self) || other.contains(&self) || self.is_declarative()
+        let acc = [AccWait, AccInit, AccShutdown, AccSet, AccRoutine, AccDeclare];
+        executable.contains(&self) || other.contains(&self) || acc.contains(&self) || self.is_declarative()
     }
 
     pub fn is_declarative(self) -> bool {

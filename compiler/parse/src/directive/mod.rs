@@ -1,11 +1,13 @@
-//! OpenMP directives, parsed once for both languages.
+//! OpenMP and OpenACC directives, parsed once for both languages.
 
-mod clause;
+pub(crate) mod acc;
+pub(crate) mod clause;
 mod leaf;
 mod nonstandard;
 mod selector;
 mod table;
 
+pub use acc::Acc;
 pub use clause::Clause;
 pub use leaf::Leaf;
 pub use nonstandard::{Nonstandard, Spelling};
@@ -75,6 +77,7 @@ pub struct Directive<E> {
     /// Outermost first. Empty when the directive's name is unknown.
     pub leaves: Vec<Leaf>,
     pub is_end: bool,
+    pub acc: Option<Acc>,
     /// The name in `critical(name)`.
     pub name: Option<Name>,
     pub clauses: Vec<Clause<E>>,
@@ -85,6 +88,11 @@ pub struct Directive<E> {
 }
 
 impl<E> Directive<E> {
+    pub fn new(leaves: Vec<Leaf>, span: Span) -> Directive<E> {
+        let (clauses, nonstandard) = (Vec::new(), Vec::new());
+        Directive { leaves, is_end: false, acc: None, name: None, clauses, fault: None, nonstandard, span }
+    }
+
     pub fn has(&self, leaf: Leaf) -> bool {
         self.leaves.contains(&leaf)
     }
@@ -122,12 +130,17 @@ impl<E> Directive<E> {
     /// Whether ompc, and not the host compiler, must act on it in host code.
     pub fn is_device_directive(&self) -> bool {
         use Leaf::*;
-        matches!(self.first(), Target | TargetData | EnterData | ExitData | Update)
+        matches!(
+            self.first(),
+            Target | TargetData | EnterData | ExitData | Update | AccWait | AccInit | AccShutdown | AccSet
+        )
     }
 
     pub fn takes_loop(&self) -> bool {
         use Leaf::*;
-        self.leaves.iter().any(|leaf| matches!(leaf, Distribute | For | Simd | Loop | Taskloop | Tile | Unroll))
+        self.leaves
+            .iter()
+            .any(|leaf| matches!(leaf, Distribute | For | Simd | Loop | Taskloop | Tile | Unroll | AccLoop))
     }
 
     /// Whether no statement belongs to it.
@@ -137,6 +150,10 @@ impl<E> Directive<E> {
     }
 
     pub fn spelling(&self) -> String {
+        if let Some(acc) = self.acc {
+            let is_combined = self.has(Leaf::AccCompute) && self.has(Leaf::AccLoop);
+            return format!("{}{}", acc.spelling(), if is_combined { " loop" } else { "" });
+        }
         self.leaves.iter().map(|leaf| leaf.spelling()).collect::<Vec<_>>().join(" ")
     }
 }
@@ -157,8 +174,7 @@ pub fn may_concern_devices(text: &str) -> bool {
 pub(crate) fn parse<S: Scanner>(scanner: &mut S, span: Span) -> Directive<S::Expr> {
     let is_end = scanner.eat_keyword("end");
     let (start, leaves) = (scanner.position(), leaf::parse_leaves(scanner));
-    let (clauses, nonstandard) = (Vec::new(), Vec::new());
-    let mut directive = Directive { leaves, is_end, name: None, clauses, fault: None, nonstandard, span };
+    let mut directive = Directive { is_end, ..Directive::new(leaves, span) };
     if directive.has(Leaf::Task) {
         let keyword = scanner.span_from(start);
         nonstandard::read_device_task(scanner, &mut directive, keyword);

@@ -20,23 +20,28 @@ pub(super) enum Form {
 use Form::*;
 
 macro_rules! clauses {
-    ($($variant:ident $spelling:literal $form:expr => [$($leaf:ident)*];)*) => {
+    ($($variant:ident $spelling:literal $form:expr => [$($leaf:ident)*];)* @ $($acc:ident $acc_spelling:literal)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum ClauseKind { $($variant,)* }
+        pub enum ClauseKind { $($variant,)* $($acc,)* }
 
         impl ClauseKind {
             pub(super) const ALL: &[ClauseKind] = &[$(ClauseKind::$variant,)*];
 
             pub fn spelling(self) -> &'static str {
-                match self { $(ClauseKind::$variant => $spelling,)* }
+                match self { $(ClauseKind::$variant => $spelling,)* $(ClauseKind::$acc => $acc_spelling,)* }
+            }
+
+            /// OpenACC's own come first.
+            pub(super) fn named(name: &str) -> Option<ClauseKind> {
+                [$(ClauseKind::$acc),*].iter().chain(Self::ALL).copied().find(|kind| kind.spelling() == name)
             }
 
             pub(super) fn form(self) -> Form {
-                match self { $(ClauseKind::$variant => $form,)* }
+                match self { $(ClauseKind::$variant => $form,)* _ => Special }
             }
 
             pub(super) fn leaves(self) -> &'static [Leaf] {
-                match self { $(ClauseKind::$variant => &[$($leaf),*],)* }
+                match self { $(ClauseKind::$variant => &[$($leaf),*],)* _ => &[] }
             }
         }
     };
@@ -143,6 +148,10 @@ clauses! {
     DynamicAllocators "dynamic_allocators" Flag => [Requires];
     ReverseOffload "reverse_offload" Flag => [Requires];
     AtomicDefaultMemOrder "atomic_default_mem_order" Words(&["seq_cst", "acq_rel", "relaxed"]) => [Requires];
+
+    // Only OpenACC has these.
+    @ Async "async" Wait "wait" AccDeviceType "device_type" DeviceNum "device_num" DefaultAsync "default_async"
+    Gang "gang" Worker "worker" Vector "vector" Seq "seq" Independent "independent" Auto "auto"
 }
 
 impl ClauseKind {

@@ -32,6 +32,8 @@ pub struct Unit {
     pub result: Option<Name>,
     pub result_type: Option<TypeSpec>,
     pub is_elemental: bool,
+    /// Set only by source.
+    pub is_pure: bool,
     /// Set only by a module file; source says it in a directive.
     pub is_declare_target: bool,
     /// Has the `module` prefix.
@@ -93,6 +95,8 @@ pub enum Attribute {
     /// These come only from module files, and from directives.
     DeclareTarget,
     DeclareTargetLink,
+    /// `device_type(any)`, which is how a module file records OpenACC's `declare create`.
+    DeclareCreate,
     Threadprivate,
 }
 
@@ -211,7 +215,17 @@ pub enum LoopControl {
     Forever,
     While(Expr),
     Counted(Box<LoopRange>),
-    Concurrent(Vec<LoopRange>, Option<Expr>),
+    Concurrent(Box<Concurrent>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Concurrent {
+    pub type_spec: Option<TypeSpec>,
+    pub ranges: Vec<LoopRange>,
+    pub mask: Option<Expr>,
+    pub locality: Vec<crate::directive::Clause<Expr>>,
+    /// The DO statement up to its locality specifiers.
+    pub header: Span,
 }
 
 #[derive(Clone, Debug)]
@@ -392,6 +406,17 @@ impl Stmt {
         }
     }
 
+    pub fn blocks_mut(&mut self) -> Vec<&mut Vec<Stmt>> {
+        use StmtKind::*;
+        match &mut self.kind {
+            If(arms) | Where(arms) => arms.iter_mut().map(|(_, body)| body).collect(),
+            Select(_, cases) => cases.iter_mut().map(|(_, body)| body).collect(),
+            Do(_, body) | Forall(.., body) | Associate(_, body) | Block(body) | HostOnly { body, .. } => vec![body],
+            Directive(construct) => construct.body.iter_mut().collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// Those that are its own, not its blocks'.
     pub fn exprs(&self) -> Vec<&Expr> {
         use StmtKind::*;
@@ -402,9 +427,10 @@ impl Stmt {
             Assign(a, b) | PointerAssign(a, b) => vec![a, b],
             If(arms) | Where(arms) => arms.iter().filter_map(|(condition, _)| condition.as_ref()).collect(),
             Do(LoopControl::Counted(range), _) => range.exprs().collect(),
-            Do(LoopControl::Concurrent(ranges, mask), _) | Forall(ranges, mask, _) => {
-                ranges.iter().flat_map(LoopRange::bounds).chain(mask).collect()
+            Do(LoopControl::Concurrent(it), _) => {
+                it.ranges.iter().flat_map(LoopRange::bounds).chain(&it.mask).collect()
             }
+            Forall(ranges, mask, _) => ranges.iter().flat_map(LoopRange::bounds).chain(mask).collect(),
             Do(LoopControl::While(a), _) | Select(a, _) | ComputedGoto(_, a) | ArithmeticIf(a, _) => vec![a],
             Return(code) | Stop { code, .. } => code.iter().collect(),
             Associate(pairs, _) => pairs.iter().map(|(_, selector)| selector).collect(),

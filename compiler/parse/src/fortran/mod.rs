@@ -40,6 +40,18 @@ impl Tree {
         self.statements.iter().find(|it| it.is_directive && it.lines.end > lines.start).map_or("", |it| &it.text)
     }
 
+    /// The whole lines of the statement in which `offset` lies.
+    pub fn lines_at(&self, offset: usize) -> Span {
+        let index = self.statements.partition_point(|statement| statement.span().start <= offset);
+        index.checked_sub(1).map_or(Span::default(), |index| self.statements[index].lines)
+    }
+
+    /// Whether another statement comes before `span` on its first line.
+    pub fn shares_first_line(&self, span: Span) -> bool {
+        let own = self.statements.partition_point(|statement| statement.span().start < span.start);
+        own > 0 && self.statements.get(own).is_some_and(|it| it.lines.start < self.statements[own - 1].lines.end)
+    }
+
     /// Whether another statement follows `span` on its last line.
     pub fn shares_last_line(&self, span: Span) -> bool {
         let next = self.statements.partition_point(|statement| statement.span().start < span.end);
@@ -51,12 +63,26 @@ impl Tree {
     }
 }
 
-/// Whether any directive cannot be left to the host compiler.
-pub fn has_device_directives(source: &SourceText, form: Form) -> bool {
-    if !source.text().to_ascii_lowercase().contains("$omp") {
+/// What is offloaded besides OpenMP's regions.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Extensions {
+    pub openacc: bool,
+    pub concurrent: bool,
+}
+
+/// Whether anything may not be left to the host compiler.
+pub fn has_device_directives(source: &SourceText, form: Form, extensions: Extensions) -> bool {
+    if !(extensions.openacc || extensions.concurrent || source.text().to_ascii_lowercase().contains("$omp")) {
         return false;
     }
-    let statements = prescan::statements(source, form);
+    let statements = prescan::statements(source, form, extensions.openacc);
+    let says = |word: &str| statements.iter().any(|statement| statement.text.contains(word));
+    // A module's array may be under `declare create`.
+    if extensions.openacc && (statements.iter().any(|statement| statement.is_acc) || says("allocate") && says("use"))
+        || extensions.concurrent && says("concurrent")
+    {
+        return true;
+    }
     let has_module = statements.iter().any(|statement| statement.text.starts_with("module"));
     statements.iter().filter(|statement| statement.is_directive).any(|Statement { text, unannounced, .. }| {
         let joined = text.replace(' ', "");
@@ -66,14 +92,18 @@ pub fn has_device_directives(source: &SourceText, form: Form) -> bool {
     })
 }
 
-pub fn parse(source: &SourceText, form: Form) -> Tree {
-    let statements = prescan::statements(source, form);
+pub fn parse(source: &SourceText, form: Form, openacc: bool) -> Tree {
+    let statements = prescan::statements(source, form, openacc);
     let mut parser = structure::Parser::new(&statements, form);
     let (units, mut nonstandard) = (parser.file(), parser.nonstandard);
     let directives = || statements.iter().filter(|statement| statement.is_directive);
     let directive_spans = directives().map(|directive| directive.lines).collect();
-    let device_directive_spans =
-        directives().filter(|d| d.text.trim_start().starts_with("target")).map(|d| d.lines).collect();
+    let acc_starts = ["parallel", "serial", "kernels", "data", "host_data", "enter", "exit", "update", "wait"];
+    let starts = |is_acc: bool| if is_acc { &acc_starts[..] } else { &["target"] };
+    let device_directive_spans = directives()
+        .filter(|d| starts(d.is_acc).iter().any(|word| d.text.trim_start().starts_with(word)))
+        .map(|d| d.lines)
+        .collect();
     for Statement { unannounced, lines, .. } in directives() {
         let note = |&(after, span)| Nonstandard { spelling: Spelling::Continuation { after }, span, directive: *lines };
         nonstandard.extend(unannounced.iter().map(note));

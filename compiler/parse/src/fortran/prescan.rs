@@ -20,6 +20,7 @@ pub struct Statement {
     origins: Vec<usize>,
     pub label: Option<u32>,
     pub is_directive: bool,
+    pub is_acc: bool,
     /// The whole lines that it is on.
     pub lines: Span,
     /// For each `!$omp&` line that no `&` announced: the line before, and itself.
@@ -62,7 +63,7 @@ pub fn expand_includes(file: &str, text: &str, form: Form, load: Loader) -> Sour
 }
 
 fn included_name(line: &str, form: Form) -> Option<&str> {
-    let Line { kind: Kind::Code, field, continues: false, .. } = classify(line, form) else { return None };
+    let Line { kind: Kind::Code, field, continues: false, .. } = classify(line, form, false) else { return None };
     let (keyword, rest) = line[field.clone()].split_at(line[field].find(['\'', '"'])?);
     let name = rest[1..].split(&rest[..1]).next()?;
     keyword.replace([' ', '\t'], "").eq_ignore_ascii_case("include").then_some(name)
@@ -73,6 +74,7 @@ enum Kind {
     Comment,
     Code,
     Directive,
+    AccDirective,
 }
 
 struct Line {
@@ -84,7 +86,7 @@ struct Line {
     label: Option<u32>,
 }
 
-fn classify(line: &str, form: Form) -> Line {
+fn classify(line: &str, form: Form, openacc: bool) -> Line {
     let mut result = Line { kind: Kind::Comment, field: 0..0, continues: false, label: None };
     let bytes = line.as_bytes();
     let starts_with = |at: usize, text: &str| {
@@ -98,6 +100,9 @@ fn classify(line: &str, form: Form) -> Line {
         let ends_word = |at: usize| bytes.get(at).is_none_or(|byte| b" \t&".contains(byte));
         (result.kind, result.field) = match () {
             () if starts_with(indent, "!$omp") && ends_word(indent + 5) => (Kind::Directive, indent + 5..line.len()),
+            () if openacc && starts_with(indent, "!$acc") && ends_word(indent + 5) => {
+                (Kind::AccDirective, indent + 5..line.len())
+            }
             () if starts_with(indent, "!$") && ends_word(indent + 2) => (Kind::Code, indent + 2..line.len()),
             () if bytes[indent] == b'!' => return result,
             () => (Kind::Code, 0..line.len()),
@@ -120,6 +125,7 @@ fn classify(line: &str, form: Form) -> Line {
     };
     let (kind, label_start) = match bytes[0] {
         _ if is_marked && starts_with(1, "$omp") => (Kind::Directive, 5),
+        _ if is_marked && openacc && starts_with(1, "$acc") => (Kind::AccDirective, 5),
         _ if is_marked && starts_with(1, "$") && is_label_field() => (Kind::Code, 2),
         b'd' | b'D' if debug_lines_are_code => (Kind::Code, 1),
         _ if is_marked
@@ -236,26 +242,26 @@ impl Joiner {
     }
 }
 
-pub(super) fn statements(source: &SourceText, form: Form) -> Vec<Statement> {
+pub(super) fn statements(source: &SourceText, form: Form, openacc: bool) -> Vec<Statement> {
     let mut joiner = Joiner::default();
     let (mut is_open, mut previous) = (false, Span::default());
     for span in source.line_spans() {
         let text = source.slice(span);
-        let Line { kind, mut field, continues, label } = classify(text, form);
+        let Line { kind, mut field, continues, label } = classify(text, form, openacc);
         if kind == Kind::Comment {
             continue;
         }
-        let is_directive = kind == Kind::Directive;
+        let (is_directive, is_acc) = (kind != Kind::Code, kind == Kind::AccDirective);
         let is_marked = form == Form::Free && is_directive && text[field.clone()].trim_start().starts_with('&');
-        if is_marked && !is_open && joiner.current.is_directive {
+        if is_marked && !is_open && joiner.current.is_directive && !is_acc && !joiner.current.is_acc {
             joiner.current.unannounced.push((previous, span));
             joiner.push(' ', span.start);
             is_open = true;
         }
         previous = span;
-        if !(continues || is_open) || is_directive != joiner.current.is_directive {
+        if !(continues || is_open) || (is_directive, is_acc) != (joiner.current.is_directive, joiner.current.is_acc) {
             joiner.finish();
-            joiner.current = Statement { label, is_directive, lines: span, ..Statement::default() };
+            joiner.current = Statement { label, is_directive, is_acc, lines: span, ..Statement::default() };
         } else if form == Form::Free {
             match text[field.clone()].trim_start().strip_prefix('&') {
                 Some(rest) => field.start = field.end - rest.len(),
@@ -292,7 +298,7 @@ mod tests {
                 s.text
             )
         };
-        statements(&SourceText::new("a.f", text), form).iter().map(show).collect()
+        statements(&SourceText::new("a.f", text), form, false).iter().map(show).collect()
     }
 
     #[test]

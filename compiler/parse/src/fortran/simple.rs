@@ -5,7 +5,7 @@ use ompc_source::Fault;
 use super::ast::*;
 use super::cursor::Cursor;
 use crate::Result;
-use crate::directive::Scanner;
+use crate::directive::{Clause, ClauseKind, Scanner, clause};
 
 #[rustfmt::skip]
 const FILE_STATEMENTS: &[&str] = &["read", "open", "close", "inquire", "rewind", "backspace", "end file", "flush", "wait"];
@@ -118,18 +118,42 @@ impl Cursor<'_> {
     }
 
     /// The header of FORALL or DO CONCURRENT.
-    pub fn concurrent_header(&mut self) -> Result<(Vec<LoopRange>, Option<Expr>)> {
-        self.parenthesized(|cursor| {
-            cursor.attempt(|cursor| cursor.type_spec(false).ok()?.filter(|_| cursor.eat("::")));
+    pub fn concurrent_header(&mut self) -> Result<Concurrent> {
+        let (type_spec, ranges, mask) = self.parenthesized(|cursor| {
+            let type_spec = cursor.attempt(|cursor| cursor.type_spec(false).ok()?.filter(|_| cursor.eat("::")));
             let mut ranges = vec![cursor.loop_range(":")?];
             while cursor.eat(",") {
                 if cursor.clone().keyword_name().is_none() {
-                    return Ok((ranges, Some(cursor.expression()?)));
+                    return Ok((type_spec, ranges, Some(cursor.expression()?)));
                 }
                 ranges.push(cursor.loop_range(":")?);
             }
-            Ok((ranges, None))
-        })
+            Ok((type_spec, ranges, None))
+        })?;
+        Ok(Concurrent { type_spec, ranges, mask, locality: Vec::new(), header: self.span_from(0) })
+    }
+
+    /// One locality specifier, as the clause that means the same.
+    fn locality(&mut self) -> Result<Clause<Expr>> {
+        use ClauseKind::*;
+        let start = self.position();
+        let kinds = [
+            ("local_init", Firstprivate),
+            ("local", Private),
+            ("shared", Shared),
+            ("reduce", Reduction),
+            ("default", Default),
+        ];
+        let Some((_, kind)) = kinds.into_iter().find(|(word, _)| self.keyword(word)) else {
+            return self.unexpected("a locality specifier");
+        };
+        let mut found = Clause::new(kind, self.span_from(start));
+        self.parenthesized(|cursor| match kind {
+            Default => cursor.expect("none"),
+            Reduction => clause::reduction(cursor, &mut found),
+            _ => clause::list(cursor).map(|items| found.items = items),
+        })?;
+        Ok(Clause { span: self.span_from(start), text: self.text_from(start), ..found })
     }
 
     pub fn loop_control(&mut self) -> Result<LoopControl> {
@@ -141,7 +165,11 @@ impl Cursor<'_> {
         } else if self.keyword("while") {
             LoopControl::While(self.condition())
         } else if self.keyword("concurrent") {
-            self.concurrent_header().map(|(ranges, mask)| LoopControl::Concurrent(ranges, mask))?
+            let mut header = self.concurrent_header()?;
+            while !self.at_end() {
+                header.locality.push(self.locality()?);
+            }
+            LoopControl::Concurrent(Box::new(header))
         } else {
             return self.unexpected("a loop variable");
         };

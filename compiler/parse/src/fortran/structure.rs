@@ -26,6 +26,14 @@ fn host_only(fault: Fault, body: Vec<Stmt>) -> StmtKind {
     StmtKind::HostOnly { fault, names: Vec::new(), body }
 }
 
+fn parse_directive(statement: &Statement, cursor: &mut Cursor) -> Directive {
+    if statement.is_acc {
+        directive::acc::parse(cursor, statement.lines)
+    } else {
+        directive::parse(cursor, statement.lines)
+    }
+}
+
 impl<'s> Parser<'s> {
     pub fn new(statements: &'s [Statement], form: Form) -> Parser<'s> {
         let is_fixed = form != Form::Free;
@@ -74,7 +82,7 @@ impl<'s> Parser<'s> {
 
     fn peek_directive(&self) -> Option<Directive> {
         let statement = self.peek().filter(|statement| statement.is_directive)?;
-        Some(directive::parse(&mut Cursor::new(statement, self.is_fixed), statement.lines))
+        Some(parse_directive(statement, &mut Cursor::new(statement, self.is_fixed)))
     }
 
     fn at_divider(&self) -> bool {
@@ -122,7 +130,7 @@ impl<'s> Parser<'s> {
 
     fn statement(&mut self) -> Option<Stmt> {
         let (first, mut cursor) = (self.peek()?, self.cursor()?);
-        let directive = first.is_directive.then(|| directive::parse(&mut cursor, first.lines));
+        let directive = first.is_directive.then(|| parse_directive(first, &mut cursor));
         self.skip();
         let name = if first.is_directive { None } else { construct_name(&mut cursor) };
         self.depth += 1;
@@ -190,7 +198,7 @@ impl<'s> Parser<'s> {
             cursor.skip_group();
             let body = if cursor.at_end() { self.closed_block("end forall", span) } else { self.inner(cursor, span) };
             return match header {
-                Ok((ranges, mask)) => StmtKind::Forall(ranges, mask, body),
+                Ok(Concurrent { ranges, mask, .. }) => StmtKind::Forall(ranges, mask, body),
                 Err(fault) => host_only(fault, body),
             };
         }
@@ -356,9 +364,10 @@ impl<'s> Parser<'s> {
         }
         self.open_directives.pop();
         let shared_label = self.closed_label();
-        let end = self
-            .peek_directive()
-            .filter(|end| end.is_end && end.leaves == directive.written_leaves() && shared_label.is_none());
+        // Other compilers let `end parallel` close OpenACC's `parallel loop`.
+        let closes = |end: &Directive| end.leaves == directive.written_leaves() || end.leaves == [Leaf::AccCompute];
+        let is_own = |end: &Directive| end.is_end && end.acc == directive.acc && closes(end) && shared_label.is_none();
+        let end = self.peek_directive().filter(is_own);
         let end_span = end.as_ref().map(|end| end.span);
         if let Some(Nonstandard { spelling: Spelling::TaskDevice { end, .. }, .. }) =
             self.nonstandard.get_mut(noted).filter(|_| directive.is_device_task())
@@ -379,7 +388,8 @@ impl<'s> Parser<'s> {
             }
             None => {
                 let name = if directive.is_device_task() { "task".into() } else { directive.spelling() };
-                let message = format!("this has no `!$omp end {}`", name.replace("for", "do"));
+                let sentinel = if directive.acc.is_some() { "acc" } else { "omp" };
+                let message = format!("this has no `!${sentinel} end {}`", name.replace("for", "do"));
                 directive.fault.get_or_insert(Fault::syntax(directive.span, message));
             }
         }

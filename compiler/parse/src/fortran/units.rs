@@ -26,7 +26,7 @@ impl<'s> Parser<'s> {
         if cursor.attempt(|cursor| procedure_name(cursor, &mut unit, is_contained)).is_some() {
             unit.fault = procedure_signature(&mut cursor, &mut unit).err();
         } else {
-            unit.result_type = None;
+            (unit.result_type, unit.is_pure) = (None, false);
             unit.kind = match () {
                 () if is_contained && cursor.keyword("module procedure") => UnitKind::Implementation,
                 () if is_contained => return None,
@@ -130,7 +130,11 @@ impl<'s> Parser<'s> {
 
 /// Reads a procedure's prefixes, keyword and name.
 fn procedure_name(cursor: &mut Cursor, unit: &mut Unit, is_contained: bool) -> Option<()> {
+    let mut is_impure = false;
     loop {
+        is_impure |= cursor.at("impure");
+        unit.is_pure =
+            (unit.is_pure || cursor.at("pure") || cursor.at("simple") || cursor.at("elemental")) && !is_impure;
         if cursor.keyword("elemental") {
             unit.is_elemental = true;
         } else if is_contained && cursor.keyword("module") {

@@ -250,7 +250,7 @@ impl<'a> Outline<'_, '_, 'a> {
                 endless([vec![test], body(self)].concat())
             }
             LoopControl::Counted(range) => self.counted(range, body),
-            LoopControl::Concurrent(ranges, mask) => self.nest(ranges, mask.as_ref(), body),
+            LoopControl::Concurrent(header) => self.nest(&header.ranges, header.mask.as_ref(), body),
         };
         self.constructs.pop();
         vec![Stmt::Scope(whole, block)]

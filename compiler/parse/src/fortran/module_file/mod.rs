@@ -43,6 +43,7 @@ const ATTRIBUTES: &[(&str, Attribute)] = &[
     ("VOLATILE", Attribute::Volatile),
     ("OMP_DECLARE_TARGET", Attribute::DeclareTarget),
     ("OMP_DECLARE_TARGET_LINK", Attribute::DeclareTargetLink),
+    ("OMP_DEVICE_TYPE_ANYHOST", Attribute::DeclareCreate),
     ("THREADPRIVATE", Attribute::Threadprivate),
 ];
 
