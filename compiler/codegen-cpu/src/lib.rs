@@ -1,5 +1,11 @@
 //! Flat kernels to one native object file, with a version of each for several instruction sets.
 
+mod maths;
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+
+use maths::Routine;
 use ompc_ir::{Flat, FuncId, MathFn, Primitive, Stmt, Type, walk};
 use ompc_llvm::{Dialect, Emitter, Job, Output, Settings, c_math_name};
 
@@ -7,8 +13,16 @@ struct Host {
     family: &'static str,
     triple: &'static str,
     baseline: &'static str,
-    /// Each level, as the pool numbers them, with its functions' attributes.
-    levels: &'static [(u32, &'static str)],
+    levels: &'static [Level],
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Level {
+    /// As the pool numbers them.
+    number: u32,
+    attributes: &'static str,
+    /// Zero where maths calls are not vectorised.
+    vector_bytes: u32,
 }
 
 /// Hardly any machine still needs the first level, so little time is spent on it.
@@ -17,13 +31,13 @@ const X86_64: Host = Host {
     triple: "x86_64-unknown-linux-gnu",
     baseline: "x86-64",
     levels: &[
-        (1, "optsize"),
-        (3, "\"target-cpu\"=\"x86-64-v3\""),
-        (4, "\"target-cpu\"=\"x86-64-v4\" \"prefer-vector-width\"=\"512\""),
+        Level { number: 1, attributes: "optsize", vector_bytes: 0 },
+        Level { number: 3, attributes: "\"target-cpu\"=\"x86-64-v3\"", vector_bytes: 32 },
+        Level { number: 4, attributes: "\"target-cpu\"=\"x86-64-v4\" \"prefer-vector-width\"=\"512\"", vector_bytes: 64 },
     ],
 };
 const AARCH64: Host =
-    Host { family: "AArch64", triple: "aarch64-unknown-linux-gnu", baseline: "generic", levels: &[(1, "")] };
+    Host { family: "AArch64", triple: "aarch64-unknown-linux-gnu", baseline: "generic", levels: &[Level { number: 1, attributes: "", vector_bytes: 16 }] };
 const HOST: Host = if cfg!(target_arch = "aarch64") { AARCH64 } else { X86_64 };
 
 pub const FAMILY: &str = HOST.family;
@@ -37,19 +51,21 @@ pub fn entry_points(flat: &Flat, kernel: FuncId, settings: Settings) -> Vec<(u32
         });
     }
     let levels = if loops && settings.optimize { HOST.levels } else { &HOST.levels[..1] };
-    levels.iter().map(|&(level, _)| (level, format!("{}_level{level}", flat.module.functions[kernel].name))).collect()
+    levels.iter().map(|&Level { number: level, .. }| (level, format!("{}_level{level}", flat.module.functions[kernel].name))).collect()
 }
 
 /// `helpers` keep their own names, and run on any machine.
 pub fn job(flat: &Flat, kernels: &[FuncId], helpers: &[FuncId], settings: Settings) -> Job {
     const COMMON: &str = "uwtable \"probe-stack\"=\"inline-asm\"";
-    let mut emitter = Emitter::new(flat, &Cpu, settings.floats);
+    let cpu = Cpu { level: Cell::new(&HOST.levels[0]), routines: RefCell::default() };
+let mut emitter = Emitter::new(flat, &cpu, settings.floats);
     emitter.add_kernels(helpers, COMMON);
     let entries: Vec<_> = kernels.iter().map(|&kernel| (kernel, entry_points(flat, kernel, settings))).collect();
-    for (index, (_, attributes)) in HOST.levels.iter().enumerate() {
+    for (index, level) in HOST.levels.iter().enumerate() {
+cpu.level.set(level);
         let at_level: Vec<_> =
             entries.iter().filter_map(|(id, points)| Some((*id, points.get(index)?.1.clone()))).collect();
-        emitter.add(&at_level, &format!("{COMMON} {attributes}"));
+        emitter.add(&at_level, &format!("{COMMON} {}", level.attributes));
     }
     Job {
         output: Output::Object,
@@ -58,12 +74,17 @@ pub fn job(flat: &Flat, kernels: &[FuncId], helpers: &[FuncId], settings: Settin
         triple: HOST.triple.into(),
         processors: vec![HOST.baseline.into()],
         features: String::new(),
-        ir: emitter.finish(),
+        ir: emitter.finish() + &maths::define(&cpu.routines.borrow()),
         libraries: Vec::new(),
     }
 }
 
-struct Cpu;
+struct Cpu {
+/// That of the functions being written.
+level: Cell<&'static Level>,
+/// Those that they have called.
+routines: RefCell<BTreeSet<Routine>>,
+}
 
 impl Dialect for Cpu {
     fn entry_convention(&self) -> &'static str {
@@ -84,6 +105,11 @@ impl Dialect for Cpu {
     }
 
     fn math_symbol(&self, function: MathFn, ty: Type) -> String {
-        c_math_name("", function, ty)
-    }
+        if !maths::is_own(function) { return c_math_name("", function, ty); }
+let routine = Routine::new(function, ty, self.level.get());
+self.routines.borrow_mut().insert(routine);
+routine.symbol(1)
+}
+
+fn defines(&self, function: MathFn) -> bool { maths::is_own(function) }
 }

@@ -11,6 +11,7 @@ mod link;
 mod prepare;
 mod rewrite;
 mod sanitize;
+mod strides;
 
 pub use flatten::{Entry, Flattened, Gpu, Hidden, Machine, flatten};
 pub use link::{link, needs_link};

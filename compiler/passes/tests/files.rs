@@ -59,3 +59,28 @@ fn a_combined_construct_is_a_plain_grid_stride_loop() {
     let kernel = text.split("\n(function").next().unwrap();
     insta::assert_snapshot!(kernel.split_once(":params").unwrap().1);
 }
+
+#[test]
+fn the_unit_stride_level_goes_innermost_unless_the_order_shows() {
+    let innermost = |clause: &str, subscript: &str| {
+        let module = prepared(&format!(
+            r#"(kernel "fill" :locals [(%x ptr) (%i i64) (%j i64)] :params [%x]
+              :body [(omp (teams :body [(omp (parallel {clause} :locals [%i %j] :body [
+                (omp (for [(level %i i64:0 i64:1 i64:50 :signed true) (level %j i64:0 i64:1 i64:50 :signed true)]
+                  :distribute teams :workshare (threads auto)
+                  :body [(store (offset %x (mul {subscript} i64:8)) f64:2.0)]))]))]))])"#
+        ))
+        .module;
+        let (kernel, mut name) = (module.functions.values().next().unwrap(), String::new());
+        walk(kernel.statements(), &mut |stmt| {
+            if let Some(Construct::Loop(shared)) = stmt.construct() {
+                name.clone_from(&kernel.locals[shared.nest[1].variable].name);
+            }
+        });
+        name
+    };
+    assert_eq!(innermost("", "(add %i (mul %j i64:50))"), "i");
+    assert_eq!(innermost("", "(add %j (mul %i i64:50))"), "j");
+    assert_eq!(innermost("", "%i"), "j");
+    assert_eq!(innermost(":num_threads i32:1", "(add %i (mul %j i64:50))"), "j");
+}

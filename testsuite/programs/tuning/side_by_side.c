@@ -47,6 +47,27 @@ static void run(int levels) {
   for (int i = 0; i < N; i++) wanted += weighted(i, levels);
   expect("reductions", total == 2 * wanted);
 
+  int most = 0;
+#pragma omp target teams distribute parallel for reduction(max: most)
+  for (int i = 0; i < N; i++) {
+    int is_larger = 0, sum = 0;
+    if (N - i > most) is_larger = 1;
+    for (int k = 0; k < levels; k++) sum += (k + 1) * in[k][i];
+    out[i] = sum;
+    if (is_larger) most = N - i;
+  }
+  expect("a choice made from a reduction variable", most == N);
+
+  total = 0;
+#pragma omp target teams distribute parallel for reduction(+: total)
+  for (int i = 0; i < N; i++) {
+    long so_far[LEVELS + 1];
+    so_far[0] = total;
+    for (int k = 0; k < levels; k++) so_far[k + 1] = so_far[k] + (k + 1) * in[k][i];
+    total = so_far[levels];
+  }
+  expect("a reduction through an array", total == wanted);
+
   int scratch[MOST_THREADS];
 #pragma omp target parallel for num_threads(MOST_THREADS)
   for (int i = 0; i < N; i++) {

@@ -181,7 +181,7 @@ impl Writer<'_, '_> {
         let params: Vec<_> = (0..args.len()).map(|index| type_name(math.argument(index, ty))).collect();
         let declaration =
             format!("declare {result} @{symbol}({}) nounwind willreturn memory(none)\n", params.join(", "));
-        self.emitter.math_declarations.insert(declaration);
+        self.emitter.math_declarations.extend((!self.emitter.dialect.defines(math)).then_some(declaration));
         let args: Vec<_> = args.iter().map(|&arg| self.typed(arg)).collect();
         format!("call {result} @{symbol}({})", args.join(", "))
     }

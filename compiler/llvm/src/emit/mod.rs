@@ -40,6 +40,8 @@ pub trait Dialect {
     /// The body of a function that does this, with parameters `%a` and `%b`. Intrinsics need no declaration.
     fn primitive(&self, primitive: Primitive) -> String;
     fn math_symbol(&self, function: MathFn, ty: Type) -> String;
+    /// Whether the back end adds the function to the same text, where it then cannot be declared.
+    fn defines(&self, _: MathFn) -> bool { false }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

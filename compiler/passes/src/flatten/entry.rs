@@ -13,11 +13,22 @@ use crate::code::Var;
 use crate::escape::Escapes;
 use crate::rewrite::{addressed, any, expand, is_parallel, relocate, team_body, written};
 
+/// So that no vector of a CPU straddles two cache lines.
+fn align_arrays(kernel: &mut Function) {
+    const LINE: u32 = 64;
+    for (_, local) in kernel.locals.iter_mut() {
+        if let Shape::Bytes { size, align } = &mut local.shape && *size >= 4 * u64::from(LINE) {
+            *align = LINE.max(*align);
+        }
+    }
+}
+
 impl<'a> Lowerer<'a, '_> {
     pub fn kernel(mut self, kernel: &Kernel, escapes: &Escapes) -> Vec<Hidden> {
         let (code, source) = (self.code, self.source);
         let team = team_body(source);
         code.function_mut().params.clear();
+if self.gpu().is_none() { align_arrays(&mut code.function_mut()); }
         let words = self.gpu().is_none().then(|| {
             let words = code.param(Type::Ptr);
             self.outermost.insert(Ambient::Thread, code.param(Type::Ptr));

@@ -31,7 +31,7 @@ impl<'a> Lowerer<'a, '_> {
         }
         let across_teams = reduce.scope != ReduceScope::Threads;
         let crew = match self.context.place {
-            Place::Region(crew) => Some(crew),
+            Place::Region(crew) if !self.is_serial() => Some(crew),
             Place::ThreadAsTeam(crew) if across_teams => Some(crew),
             _ => None,
         };

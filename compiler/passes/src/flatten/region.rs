@@ -11,6 +11,14 @@ use super::body::{Crew, Lowerer, Place};
 use crate::code::Value;
 use crate::rewrite::{any, expand, is_allocate, team_body};
 
+/// Whether the region lies in a loop, and so may start often.
+fn is_repeated(team: &[Stmt], parallel: &Parallel) -> bool {
+    let is_it = |stmt: &Stmt| matches!(stmt.construct(), Some(Construct::Parallel(it)) if std::ptr::eq(it, parallel));
+    let is_loop = |stmt: &Stmt| matches!(stmt, Stmt::Loop(_)) || matches!(stmt.construct(), Some(Construct::Loop(_)));
+    let distributes = |stmt: &Stmt| matches!(stmt.construct(), Some(Construct::Loop(it)) if it.distribute.is_some());
+    any(team, &|stmt| is_loop(stmt) && any(std::slice::from_ref(stmt), &is_it)) && !any(&parallel.body, &distributes)
+}
+
 impl<'a> Lowerer<'a, '_> {
     pub fn parallel(&mut self, parallel: &Parallel) {
         let Some(kernel) = self.kernel.filter(|_| matches!(self.context.place, Place::Team)) else {
@@ -25,8 +33,14 @@ impl<'a> Lowerer<'a, '_> {
             });
         };
         if self.gpu().is_none() {
-            let width = self.width(parallel);
-            self.fork(parallel, width);
+            let width = self.width(parallel).fixed();
+let forked = self.code.capture(|| self.fork(parallel, width));
+if is_repeated(team_body(self.source), parallel) {
+    let serial = self.code.capture(|| self.nested(|this| this.serial(parallel)));
+    self.code.branch(width.eq(1), serial, forked);
+} else {
+    self.code.extend(forked);
+}
         } else {
             let width =
                 (!kernel.plan.full_width).then(|| self.width(parallel).min(self.ambient(Ambient::BlockSize)).fixed());
@@ -39,7 +53,19 @@ impl<'a> Lowerer<'a, '_> {
         }
     }
 
-    fn width(&mut self, parallel: &Parallel) -> Value<'a> {
+    /// A CPU team that has one thread needs nothing of the pool.
+fn serial(&mut self, parallel: &Parallel) {
+    let [id, size] = [0, 1].map(|number| self.code.int(Type::I32, number));
+    self.join(Crew { id, size, lanes: None });
+    self.own_wanted_threads(&parallel.body);
+    self.scope(&parallel.body);
+}
+
+pub fn is_serial(&self) -> bool {
+    self.gpu().is_none() && matches!(self.context.place, Place::Region(crew) if crew.size.constant() == Some(1))
+}
+
+fn width(&mut self, parallel: &Parallel) -> Value<'a> {
         let asked = match parallel.num_threads {
             Some(clause) => self.value(clause).max(1),
             None => self.query(Query::MaxThreads),
@@ -181,8 +207,7 @@ impl<'a> Lowerer<'a, '_> {
     pub fn barrier(&mut self) {
         if self.gpu().is_some() {
             self.primitive(Primitive::Barrier, &[], None);
-        } else {
-            self.wait(offset_of!(Services, barrier), &[]);
+        } else if !self.is_serial() { self.wait(offset_of!(Services, barrier), &[]);
         }
     }
 

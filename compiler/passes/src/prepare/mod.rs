@@ -4,6 +4,7 @@ mod addresses;
 mod broadcast;
 mod indirect;
 mod inline;
+mod interchange;
 mod known;
 mod on_demand;
 pub mod plan;
@@ -97,10 +98,15 @@ pub fn prepare(module: &Module, kernels: &[FuncId]) -> Result<Prepared, Error> {
     check(&module, "placing variables")?;
 
     let escapes = &Escapes::new(&module, &order);
-    let planner = Planner { module: &module, escapes, allocating: &Spreading::reaching(&module, is_allocate) };
+    let allocating = &Spreading::reaching(&module, is_allocate);
     let mut planned = Vec::new();
     for (&id, (recursion, clock)) in kernels.iter().zip(obstacles) {
-        match describe(&planner, id) {
+        let plan = |module: &Module| describe(&Planner { module, escapes, allocating }, id);
+        let mut described = plan(&module);
+        if described.as_ref().is_ok_and(|kernel| interchange::run(&mut module.functions[id], kernel.plan.shape)) {
+            described = plan(&module);
+        }
+        match described {
             Ok(kernel) => planned.push(Kernel { recursion, clock, ..kernel }),
             Err(error) => diagnostics.push(*error),
         }

@@ -33,15 +33,8 @@ pub struct Lanes<'s> {
 impl<'a> Lowerer<'a, '_> {
     pub fn lanes_for<'s>(&self, shared: &'s SharedLoop) -> Option<Lanes<'s>> {
         let shape = self.kernel.filter(|_| self.gpu().is_none())?.plan.shape;
-        let any_thread = matches!(self.context.place, Place::Region(_))
-            && shape.threads_are_anonymous
-            && shared.workshare == Some(Workshare { schedule: Schedule::Auto, chunk: None, ordered: false });
-        let any_team = shape.teams_are_anonymous && shared.workshare.is_none() && shared.distribute.is_some();
-        let is_plain = shared.distribute.as_ref().is_none_or(|clause| *clause == Distribute::default())
-            && shared.simd.as_ref().is_none_or(|simd| simd.safelen.is_none())
-            && shared.iteration.is_none()
-            && shared.after_last.is_empty();
-        ((any_thread || any_team) && is_plain).then(|| search::lanes(self.source, shared)).flatten()
+        let is_spread = shared.workshare.is_none() || matches!(self.context.place, Place::Region(_));
+        (is_spread && shape.frees_order_of(shared)).then(|| search::lanes(self.source, shared)).flatten()
     }
 
     /// `enter` sets the loop's variable for a lane.

@@ -7,6 +7,7 @@ use ompc_ir::*;
 
 use super::{Lanes, Part};
 use crate::assignment::Flow;
+use crate::strides::strides;
 use crate::rewrite::{addressed, any, constant, jumps, labels, local_at, reads, regions, tested_first, written};
 
 /// All lanes' variables should fit a first-level cache.
@@ -39,7 +40,9 @@ pub fn lanes<'s>(function: &Function, shared: &'s SharedLoop) -> Option<Lanes<'s
         let is_short = |&expr: &ExprId| constant(function, expr).is_some_and(|bound| (2..=SHORT_LOOP).contains(&bound));
         reads(function, test).len() == 1 && function.exprs_in(from_ref(test)).iter().any(is_short)
     });
-    if is_all_short && arrays.is_empty() || !search.derived_from(&shared.accumulators).is_disjoint(&scalars) {
+    // Other lanes change a reduction variable between one run and the next.
+let stale = search.derived_from(&shared.accumulators);
+if is_all_short && arrays.is_empty() || scalars.iter().chain(arrays.keys()).any(|kept| stale.contains(kept)) {
         return None;
     }
     let bytes: u64 = scalars.iter().chain(arrays.keys()).map(|&local| size(function, local)).sum();
@@ -154,13 +157,17 @@ impl<'s, 'f> Search<'s, 'f> {
         is_regular.then_some(arrays)
     }
 
-    /// These locals, and all whose values come from them.
+    /// These locals, and all whose values come from them or are chosen by them.
     fn derived_from(&self, sources: &[LocalId]) -> BTreeSet<LocalId> {
         let (mut derived, mut before): (BTreeSet<_>, _) = (sources.iter().copied().collect(), 0);
         while std::mem::replace(&mut before, derived.len()) != derived.len() {
             walk(self.body, &mut |stmt| {
                 if reads(self.function, stmt).iter().any(|local| derived.contains(local)) {
-                    derived.extend(stmt.written());
+                    let decided = if jumps(from_ref(stmt)).is_empty() { from_ref(stmt) } else { self.body };
+walk(decided, &mut |inner| match *inner {
+    Stmt::Store { address, .. } => derived.extend(local_at(self.function, address)),
+    _ => derived.extend(inner.written()),
+});
                 }
             });
         }
@@ -169,26 +176,11 @@ impl<'s, 'f> Search<'s, 'f> {
 
     /// How much each of the statement's expressions grows from one lane to the next, where that is known.
     fn strides_in(&self, stmt: &Stmt) -> HashMap<ExprId, i64> {
-        use BinaryOp::*;
-        let (function, mut found) = (self.function, HashMap::<ExprId, i64>::new());
-        for id in function.reached(stmt.exprs().into_iter().copied()) {
-            let of = |operand: &ExprId| found.get(operand).copied();
-            let scaled = |a, b: &ExprId| of(a)?.checked_mul(constant(function, *b).filter(|&it| it < 1 << 31)? as i64);
-            let stride = match &function.exprs[id] {
-                Expr::Get(local) => self.strides.get(local).copied().or((!self.assigned.contains(local)).then_some(0)),
-                Expr::Address(local) if self.private.contains(local) => None,
-                expr if expr.operands().into_iter().all(|operand| of(operand) == Some(0)) => Some(0),
-                Expr::Offset(a, b) | Expr::Binary(AddExact, a, b) => {
-                    of(a).zip(of(b)).and_then(|(a, b)| a.checked_add(b))
-                }
-                Expr::Binary(SubExact, a, b) => of(a).zip(of(b)).and_then(|(a, b)| a.checked_sub(b)),
-                Expr::Binary(MulExact, a, b) => scaled(a, b).or(scaled(b, a)),
-                Expr::Cast(CastOp::Signed | CastOp::Unsigned, Type::I64, a) => of(a),
-                _ => None,
-            };
-            found.extend(stride.map(|stride| (id, stride)));
-        }
-        found
+        strides(self.function, stmt, |expr| match expr {
+            Expr::Get(local) => self.strides.get(local).copied().or((!self.assigned.contains(local)).then_some(0)),
+            Expr::Address(local) if self.private.contains(local) => None,
+            _ => Some(0),
+        })
     }
 
     fn is_uniform(&self, stmt: &Stmt) -> bool {
