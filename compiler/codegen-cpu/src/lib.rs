@@ -33,11 +33,19 @@ const X86_64: Host = Host {
     levels: &[
         Level { number: 1, attributes: "optsize", vector_bytes: 0 },
         Level { number: 3, attributes: "\"target-cpu\"=\"x86-64-v3\"", vector_bytes: 32 },
-        Level { number: 4, attributes: "\"target-cpu\"=\"x86-64-v4\" \"prefer-vector-width\"=\"512\"", vector_bytes: 64 },
+        Level {
+            number: 4,
+            attributes: "\"target-cpu\"=\"x86-64-v4\" \"prefer-vector-width\"=\"512\"",
+            vector_bytes: 64,
+        },
     ],
 };
-const AARCH64: Host =
-    Host { family: "AArch64", triple: "aarch64-unknown-linux-gnu", baseline: "generic", levels: &[Level { number: 1, attributes: "", vector_bytes: 16 }] };
+const AARCH64: Host = Host {
+    family: "AArch64",
+    triple: "aarch64-unknown-linux-gnu",
+    baseline: "generic",
+    levels: &[Level { number: 1, attributes: "", vector_bytes: 16 }],
+};
 const HOST: Host = if cfg!(target_arch = "aarch64") { AARCH64 } else { X86_64 };
 
 pub const FAMILY: &str = HOST.family;
@@ -51,18 +59,21 @@ pub fn entry_points(flat: &Flat, kernel: FuncId, settings: Settings) -> Vec<(u32
         });
     }
     let levels = if loops && settings.optimize { HOST.levels } else { &HOST.levels[..1] };
-    levels.iter().map(|&Level { number: level, .. }| (level, format!("{}_level{level}", flat.module.functions[kernel].name))).collect()
+    levels
+        .iter()
+        .map(|&Level { number: level, .. }| (level, format!("{}_level{level}", flat.module.functions[kernel].name)))
+        .collect()
 }
 
 /// `helpers` keep their own names, and run on any machine.
 pub fn job(flat: &Flat, kernels: &[FuncId], helpers: &[FuncId], settings: Settings) -> Job {
     const COMMON: &str = "uwtable \"probe-stack\"=\"inline-asm\"";
     let cpu = Cpu { level: Cell::new(&HOST.levels[0]), routines: RefCell::default() };
-let mut emitter = Emitter::new(flat, &cpu, settings.floats);
+    let mut emitter = Emitter::new(flat, &cpu, settings.floats);
     emitter.add_kernels(helpers, COMMON);
     let entries: Vec<_> = kernels.iter().map(|&kernel| (kernel, entry_points(flat, kernel, settings))).collect();
     for (index, level) in HOST.levels.iter().enumerate() {
-cpu.level.set(level);
+        cpu.level.set(level);
         let at_level: Vec<_> =
             entries.iter().filter_map(|(id, points)| Some((*id, points.get(index)?.1.clone()))).collect();
         emitter.add(&at_level, &format!("{COMMON} {}", level.attributes));
@@ -80,10 +91,10 @@ cpu.level.set(level);
 }
 
 struct Cpu {
-/// That of the functions being written.
-level: Cell<&'static Level>,
-/// Those that they have called.
-routines: RefCell<BTreeSet<Routine>>,
+    /// That of the functions being written.
+    level: Cell<&'static Level>,
+    /// Those that they have called.
+    routines: RefCell<BTreeSet<Routine>>,
 }
 
 impl Dialect for Cpu {
@@ -105,11 +116,15 @@ impl Dialect for Cpu {
     }
 
     fn math_symbol(&self, function: MathFn, ty: Type) -> String {
-        if !maths::is_own(function) { return c_math_name("", function, ty); }
-let routine = Routine::new(function, ty, self.level.get());
-self.routines.borrow_mut().insert(routine);
-routine.symbol(1)
-}
+        if !maths::is_own(function) {
+            return c_math_name("", function, ty);
+        }
+        let routine = Routine::new(function, ty, self.level.get());
+        self.routines.borrow_mut().insert(routine);
+        routine.symbol(1)
+    }
 
-fn defines(&self, function: MathFn) -> bool { maths::is_own(function) }
+    fn defines(&self, function: MathFn) -> bool {
+        maths::is_own(function)
+    }
 }

@@ -37,6 +37,7 @@ pub fn strides(function: &Function, stmt: &Stmt, of_variable: impl Fn(&Expr) -> 
 /// The address and type of each load and store that the statement itself makes.
 pub fn accesses(function: &Function, stmt: &Stmt) -> Vec<(ExprId, Type)> {
     let load = |id| if let Expr::Load(ty, address) = function.exprs[id] { Some((address, ty)) } else { None };
-    let store = if let Stmt::Store { address, value } = *stmt { Some((address, function.type_of(value))) } else { None };
+    let store =
+        if let Stmt::Store { address, value } = *stmt { Some((address, function.type_of(value))) } else { None };
     function.reached(stmt.exprs().into_iter().copied()).into_iter().filter_map(load).chain(store).collect()
 }

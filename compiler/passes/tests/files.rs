@@ -9,6 +9,7 @@ const GPU: Gpu = Gpu {
     float_atomic_add: true,
     block_moves: true,
     max_direct_words: 480,
+    narrow_words: true,
 };
 
 fn prepared(text: &str) -> Prepared {

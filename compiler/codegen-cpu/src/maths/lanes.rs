@@ -111,7 +111,8 @@ impl<'a> Value<'a> {
     }
 
     pub fn select(self, then: Value<'a>, otherwise: Value<'a>) -> Value<'a> {
-        self.lanes.instruction(then.element, &format!("select {}, {}, {}", self.typed(), then.typed(), otherwise.typed()))
+        self.lanes
+            .instruction(then.element, &format!("select {}, {}, {}", self.typed(), then.typed(), otherwise.typed()))
     }
 
     /// Goes on only if this holds in every lane.

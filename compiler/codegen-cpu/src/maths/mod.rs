@@ -44,7 +44,7 @@ pub fn define(routines: &BTreeSet<Routine>) -> String {
         let (element, library) = (routine.element(), routine.in_library());
         declarations.insert(format!("declare {element} @{library}({element}) nounwind willreturn memory(none)\n"));
         text += &routine.for_one_lane();
-for width in routine.vector_widths().chain([1]) {
+        for width in routine.vector_widths().chain([1]) {
             text.extend(routine.plain(width));
             kept.push(format!("ptr @{}", routine.symbol(width)));
         }
@@ -56,7 +56,10 @@ for width in routine.vector_widths().chain([1]) {
     text.extend(declarations);
     if !kept.is_empty() {
         let (count, kept) = (kept.len(), kept.join(", "));
-        let _ = writeln!(text, "@llvm.compiler.used = appending global [{count} x ptr] [{kept}], section \"llvm.metadata\"");
+        let _ = writeln!(
+            text,
+            "@llvm.compiler.used = appending global [{count} x ptr] [{kept}], section \"llvm.metadata\""
+        );
     }
     text
 }

@@ -41,7 +41,9 @@ pub trait Dialect {
     fn primitive(&self, primitive: Primitive) -> String;
     fn math_symbol(&self, function: MathFn, ty: Type) -> String;
     /// Whether the back end adds the function to the same text, where it then cannot be declared.
-    fn defines(&self, _: MathFn) -> bool { false }
+    fn defines(&self, _: MathFn) -> bool {
+        false
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -17,7 +17,9 @@ use crate::rewrite::{addressed, any, expand, is_parallel, relocate, team_body, w
 fn align_arrays(kernel: &mut Function) {
     const LINE: u32 = 64;
     for (_, local) in kernel.locals.iter_mut() {
-        if let Shape::Bytes { size, align } = &mut local.shape && *size >= 4 * u64::from(LINE) {
+        if let Shape::Bytes { size, align } = &mut local.shape
+            && *size >= 4 * u64::from(LINE)
+        {
             *align = LINE.max(*align);
         }
     }
@@ -28,7 +30,9 @@ impl<'a> Lowerer<'a, '_> {
         let (code, source) = (self.code, self.source);
         let team = team_body(source);
         code.function_mut().params.clear();
-if self.gpu().is_none() { align_arrays(&mut code.function_mut()); }
+        if self.gpu().is_none() {
+            align_arrays(&mut code.function_mut());
+        }
         let words = self.gpu().is_none().then(|| {
             let words = code.param(Type::Ptr);
             self.outermost.insert(Ambient::Thread, code.param(Type::Ptr));

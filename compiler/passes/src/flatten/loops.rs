@@ -105,11 +105,11 @@ impl<'a> Lowerer<'a, '_> {
             return self.run_one(&Nest { source, levels, total }, iterations == Iterations::Sliced);
         }
         if self.is_serial() && source.distribute.is_none() {
-    let nest = Nest { source, levels, total };
-    self.run_whole(&nest, 0, zero);
-    return self.after_last(&nest, total.ne(0));
-}
-let splits = self.splits(source, total);
+            let nest = Nest { source, levels, total };
+            self.run_whole(&nest, 0, zero);
+            return self.after_last(&nest, total.ne(0));
+        }
+        let splits = self.splits(source, total);
         let [low, high] = match source.distribute.as_ref().map(|clause| &clause.claimed[..]) {
             Some(&[low, high]) => [low, high].map(|bound| self.value(bound)),
             _ => [zero, total],
@@ -275,19 +275,19 @@ let splits = self.splits(source, total);
     }
 
     /// Runs the levels from `depth` on as plain nested loops. `row` numbers the iterations of those outside.
-fn run_whole(&mut self, nest: &Nest<'a, '_>, depth: usize, row: Value<'a>) {
-    let Some(level) = nest.levels.get(depth) else { return };
-    let first = (row * level.trips).fixed();
-    if depth + 1 == nest.levels.len() {
-        return self.run_row(nest, self.code.int(Type::I64, 0), first, first + level.trips);
+    fn run_whole(&mut self, nest: &Nest<'a, '_>, depth: usize, row: Value<'a>) {
+        let Some(level) = nest.levels.get(depth) else { return };
+        let first = (row * level.trips).fixed();
+        if depth + 1 == nest.levels.len() {
+            return self.run_row(nest, self.code.int(Type::I64, 0), first, first + level.trips);
+        }
+        self.code.count(0, level.trips, 1, |index| {
+            level.variable.set(level.at(index));
+            self.run_whole(nest, depth + 1, first + index);
+        });
     }
-    self.code.count(0, level.trips, 1, |index| {
-        level.variable.set(level.at(index));
-        self.run_whole(nest, depth + 1, first + index);
-    });
-}
 
-/// Runs the range a row at a time, so that the innermost loop is a plain one that can be vectorised.
+    /// Runs the range a row at a time, so that the innermost loop is a plain one that can be vectorised.
     fn run_range(&mut self, nest: &Nest<'a, '_>, low: Value<'a>, high: Value<'a>) {
         let code = self.code;
         match &nest.levels[..] {
@@ -324,16 +324,16 @@ fn run_whole(&mut self, nest: &Nest<'a, '_>, depth: usize, row: Value<'a>) {
             });
         }
         let (code, number) = (self.code, low.var());
-code.repeat(|exit| {
-    // LLVM would unroll a tile's row before it could vectorise it.
-    if self.is_serial() && level.trips.constant().is_some_and(|trips| trips >= SHORTEST_VECTOR_ROW) {
-        self.primitive(Primitive::KeepRolled, &[], None);
-    }
-    code.goto_if(!number.lt(high), exit);
-    level.variable.set(*next);
-    self.iteration(nest, *number);
-    next.set(next.binary(add, level.step));
-    number.set(number.binary(BinaryOp::AddExact, 1));
-});
+        code.repeat(|exit| {
+            // LLVM would unroll a tile's row before it could vectorise it.
+            if self.is_serial() && level.trips.constant().is_some_and(|trips| trips >= SHORTEST_VECTOR_ROW) {
+                self.primitive(Primitive::KeepRolled, &[], None);
+            }
+            code.goto_if(!number.lt(high), exit);
+            level.variable.set(*next);
+            self.iteration(nest, *number);
+            next.set(next.binary(add, level.step));
+            number.set(number.binary(BinaryOp::AddExact, 1));
+        });
     }
 }

@@ -34,13 +34,13 @@ impl<'a> Lowerer<'a, '_> {
         };
         if self.gpu().is_none() {
             let width = self.width(parallel).fixed();
-let forked = self.code.capture(|| self.fork(parallel, width));
-if is_repeated(team_body(self.source), parallel) {
-    let serial = self.code.capture(|| self.nested(|this| this.serial(parallel)));
-    self.code.branch(width.eq(1), serial, forked);
-} else {
-    self.code.extend(forked);
-}
+            let forked = self.code.capture(|| self.fork(parallel, width));
+            if is_repeated(team_body(self.source), parallel) {
+                let serial = self.code.capture(|| self.nested(|this| this.serial(parallel)));
+                self.code.branch(width.eq(1), serial, forked);
+            } else {
+                self.code.extend(forked);
+            }
         } else {
             let width =
                 (!kernel.plan.full_width).then(|| self.width(parallel).min(self.ambient(Ambient::BlockSize)).fixed());
@@ -54,18 +54,18 @@ if is_repeated(team_body(self.source), parallel) {
     }
 
     /// A CPU team that has one thread needs nothing of the pool.
-fn serial(&mut self, parallel: &Parallel) {
-    let [id, size] = [0, 1].map(|number| self.code.int(Type::I32, number));
-    self.join(Crew { id, size, lanes: None });
-    self.own_wanted_threads(&parallel.body);
-    self.scope(&parallel.body);
-}
+    fn serial(&mut self, parallel: &Parallel) {
+        let [id, size] = [0, 1].map(|number| self.code.int(Type::I32, number));
+        self.join(Crew { id, size, lanes: None });
+        self.own_wanted_threads(&parallel.body);
+        self.scope(&parallel.body);
+    }
 
-pub fn is_serial(&self) -> bool {
-    self.gpu().is_none() && matches!(self.context.place, Place::Region(crew) if crew.size.constant() == Some(1))
-}
+    pub fn is_serial(&self) -> bool {
+        self.gpu().is_none() && matches!(self.context.place, Place::Region(crew) if crew.size.constant() == Some(1))
+    }
 
-fn width(&mut self, parallel: &Parallel) -> Value<'a> {
+    fn width(&mut self, parallel: &Parallel) -> Value<'a> {
         let asked = match parallel.num_threads {
             Some(clause) => self.value(clause).max(1),
             None => self.query(Query::MaxThreads),
@@ -207,7 +207,8 @@ fn width(&mut self, parallel: &Parallel) -> Value<'a> {
     pub fn barrier(&mut self) {
         if self.gpu().is_some() {
             self.primitive(Primitive::Barrier, &[], None);
-        } else if !self.is_serial() { self.wait(offset_of!(Services, barrier), &[]);
+        } else if !self.is_serial() {
+            self.wait(offset_of!(Services, barrier), &[]);
         }
     }
 

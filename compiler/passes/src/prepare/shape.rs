@@ -92,18 +92,18 @@ impl Shape {
     }
 
     /// Whether the loop's iterations may run in any order, because nothing shows how they were shared out.
-pub fn frees_order_of(&self, shared: &SharedLoop) -> bool {
-    let any_thread = self.threads_are_anonymous
-        && shared.workshare == Some(Workshare { schedule: Schedule::Auto, chunk: None, ordered: false });
-    let any_team = self.teams_are_anonymous && shared.workshare.is_none() && shared.distribute.is_some();
-    (any_thread || any_team)
-        && shared.distribute.as_ref().is_none_or(|clause| *clause == Distribute::default())
-        && shared.simd.as_ref().is_none_or(|simd| simd.safelen.is_none())
-        && shared.iteration.is_none()
-        && shared.after_last.is_empty()
-}
+    pub fn frees_order_of(&self, shared: &SharedLoop) -> bool {
+        let any_thread = self.threads_are_anonymous
+            && shared.workshare == Some(Workshare { schedule: Schedule::Auto, chunk: None, ordered: false });
+        let any_team = self.teams_are_anonymous && shared.workshare.is_none() && shared.distribute.is_some();
+        (any_thread || any_team)
+            && shared.distribute.as_ref().is_none_or(|clause| *clause == Distribute::default())
+            && shared.simd.as_ref().is_none_or(|simd| simd.safelen.is_none())
+            && shared.iteration.is_none()
+            && shared.after_last.is_empty()
+    }
 
-/// Asks for as many threads as the longest loop within a team can use.
+    /// Asks for as many threads as the longest loop within a team can use.
     fn fit_teams_to_loops<'a>(&mut self, kernel: &Function, frame: &mut Frame<'a>, request: Value<'a>) {
         let mut loops = Vec::new();
         let regions = regions(kernel.statements());

@@ -7,8 +7,8 @@ use ompc_ir::*;
 
 use super::{Lanes, Part};
 use crate::assignment::Flow;
-use crate::strides::strides;
 use crate::rewrite::{addressed, any, constant, jumps, labels, local_at, reads, regions, tested_first, written};
+use crate::strides::strides;
 
 /// All lanes' variables should fit a first-level cache.
 const BYTES_FOR_ALL_LANES: u64 = 32 << 10;
@@ -41,8 +41,8 @@ pub fn lanes<'s>(function: &Function, shared: &'s SharedLoop) -> Option<Lanes<'s
         reads(function, test).len() == 1 && function.exprs_in(from_ref(test)).iter().any(is_short)
     });
     // Other lanes change a reduction variable between one run and the next.
-let stale = search.derived_from(&shared.accumulators);
-if is_all_short && arrays.is_empty() || scalars.iter().chain(arrays.keys()).any(|kept| stale.contains(kept)) {
+    let stale = search.derived_from(&shared.accumulators);
+    if is_all_short && arrays.is_empty() || scalars.iter().chain(arrays.keys()).any(|kept| stale.contains(kept)) {
         return None;
     }
     let bytes: u64 = scalars.iter().chain(arrays.keys()).map(|&local| size(function, local)).sum();
@@ -164,10 +164,10 @@ impl<'s, 'f> Search<'s, 'f> {
             walk(self.body, &mut |stmt| {
                 if reads(self.function, stmt).iter().any(|local| derived.contains(local)) {
                     let decided = if jumps(from_ref(stmt)).is_empty() { from_ref(stmt) } else { self.body };
-walk(decided, &mut |inner| match *inner {
-    Stmt::Store { address, .. } => derived.extend(local_at(self.function, address)),
-    _ => derived.extend(inner.written()),
-});
+                    walk(decided, &mut |inner| match *inner {
+                        Stmt::Store { address, .. } => derived.extend(local_at(self.function, address)),
+                        _ => derived.extend(inner.written()),
+                    });
                 }
             });
         }
