@@ -167,7 +167,39 @@ pub struct Call {
     pub condition: i64,
     pub maps: List<Map>,
     pub args: List<Arg>,
+    /// Null for an OpenMP directive.
+    pub openacc: *const AccClauses,
 }
+
+#[repr(C)]
+pub struct AccClauses {
+    /// A number from zero, or `ASYNC_*`.
+    pub queue: i64,
+    /// `queue` is that of `set default_async`.
+    pub sets_default_queue: bool,
+    pub waits_for_all: bool,
+    pub waits: List<i64>,
+    /// Among the devices of a type: that of `devnum` or `device_num`, or `DEFAULT_DEVICE`.
+    pub device_number: i64,
+    pub scalars: List<Scalar>,
+}
+
+pub const ASYNC_NOVAL: i64 = -1;
+pub const ASYNC_SYNC: i64 = -2;
+pub const ASYNC_DEFAULT: i64 = -3;
+
+/// An argument that takes the device's value of the host's variable, if that is present.
+#[repr(C)]
+pub struct Scalar {
+    pub arg: usize,
+    pub host: i64,
+    pub size: usize,
+}
+
+pub const ACC_WAIT: u32 = 0;
+pub const ACC_INIT: u32 = 1;
+pub const ACC_SHUTDOWN: u32 = 2;
+pub const ACC_SET: u32 = 3;
 
 pub const DEFAULT_DEVICE: i64 = i64::MIN;
 
@@ -210,6 +242,17 @@ pub const PRESENT: u32 = 16;
 pub const IMPLICIT: u32 = 32;
 /// A copy for this region alone, outside the mapping table.
 pub const FIRSTPRIVATE: u32 = 64;
+/// OpenACC's rules hold: two separate counts, of which `DELETE` ends only the dynamic one, and counted attachments.
+pub const OPENACC: u32 = 128;
+/// New storage starts as zeros.
+pub const ZERO: u32 = 256;
+/// If the item is absent, it stays so.
+pub const NO_CREATE: u32 = 512;
+/// There is no item: only `attach` is attached, or at the end detached.
+pub const ATTACH: u32 = 1024;
+/// The item is empty, and stands for the mapping that holds `attach` or else the one that `begin` leads to.
+/// It can only be checked with `PRESENT`, or released by `exit data`.
+pub const POINTEE: u32 = 2048;
 
 /// Fastest first. A count below one makes the item empty; a stride is in bytes and may be negative.
 #[repr(C)]
@@ -254,6 +297,8 @@ unsafe extern "C" {
     pub fn ompc_enter_data(call: *const Call);
     pub fn ompc_exit_data(call: *const Call);
     pub fn ompc_update(call: *const Call);
+    /// `action` is `ACC_*`, and `types` are the numbers of its `device_type` clause.
+    pub fn ompc_acc_control(call: *const Call, action: u32, types: *const i32, len: usize);
     /// A mapper's maps for one element. Their types decay by the type of the map that invoked it.
     pub fn ompc_mapper_maps(context: *mut c_void, maps: *const Map, len: usize);
 }

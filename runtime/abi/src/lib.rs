@@ -10,6 +10,7 @@ mod glue;
 pub mod interop;
 pub mod launch;
 pub mod nest;
+pub mod openacc;
 pub mod routines;
 pub mod sanitizer;
 pub mod team;

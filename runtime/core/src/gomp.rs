@@ -3,6 +3,8 @@
 use std::ffi::{c_int, c_long, c_uint, c_void};
 use std::mem::ManuallyDrop;
 
+use crate::openacc::devices::from_environment;
+
 #[link(name = "gomp")]
 unsafe extern "C" {
     safe fn omp_get_default_device() -> c_int;
@@ -26,12 +28,15 @@ unsafe extern "C" {
 /// gcc 12 cannot hold a negative device number, so this many of the largest numbers stand for them.
 const NEGATIVE_NUMBERS: c_int = 1024;
 const INITIAL_DEVICE: c_int = -1;
+/// Stands for a zero that the program has set, where OpenACC's variables give the zero that it starts with a meaning.
+const STATED_ZERO: c_int = c_int::MAX - NEGATIVE_NUMBERS;
 
 pub fn default_device() -> c_int {
     match omp_get_default_device() {
         INITIAL_DEVICE => INITIAL_DEVICE,
         // Under MANDATORY, newer versions start at "invalid", since they see no device of their own.
-        ..0 => 0,
+        ..=0 => from_environment().unwrap_or(0),
+        STATED_ZERO => 0,
         stored if stored > c_int::MAX - NEGATIVE_NUMBERS => stored - c_int::MAX - 1,
         stored => stored,
     }
@@ -40,7 +45,8 @@ pub fn default_device() -> c_int {
 pub fn set_default_device(device: c_int) {
     omp_set_default_device(match device {
         ..0 => c_int::MAX + (device.max(-NEGATIVE_NUMBERS) + 1),
-        _ => device.min(c_int::MAX - NEGATIVE_NUMBERS),
+        0 if from_environment().is_some() => STATED_ZERO,
+        _ => device.min(STATED_ZERO - 1),
     });
 }
 

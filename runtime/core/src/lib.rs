@@ -16,6 +16,7 @@ mod gomp;
 mod launch;
 mod mapping;
 mod node;
+mod openacc;
 mod pinned;
 mod pool;
 mod printf;

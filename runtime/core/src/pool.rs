@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::device::{ALIGNMENT, Device};
 use crate::error::{Result, lock};
@@ -16,6 +17,7 @@ pub struct Pool {
     /// Zero turns pooling and rounding off, so that memory checkers see each object's true bounds.
     idle_limit: u64,
     idle: Mutex<Idle>,
+    in_use: AtomicU64,
 }
 
 #[derive(Default)]
@@ -31,28 +33,37 @@ fn size_class(bytes: u64) -> Option<u64> {
 
 impl Pool {
     pub fn new(idle_limit: u64) -> Pool {
-        Pool { idle_limit, idle: Mutex::default() }
+        Pool { idle_limit, idle: Mutex::default(), in_use: AtomicU64::new(0) }
+    }
+
+    pub fn bytes_in_use(&self) -> u64 {
+        self.in_use.load(Relaxed)
     }
 
     /// None when memory is exhausted even after the pool has given back all it holds.
     pub fn allocate(&self, device: &dyn Device, bytes: u64) -> Result<Option<Block>> {
         let bytes = bytes.max(1);
         let Some(bytes) = (if self.idle_limit == 0 { Some(bytes) } else { size_class(bytes) }) else { return Ok(None) };
+        let block = |address| {
+            self.in_use.fetch_add(bytes, Relaxed);
+            Block { address, bytes }
+        };
         let mut idle = lock(&self.idle);
         if let Some(address) = idle.by_size.get_mut(&bytes).and_then(Vec::pop) {
             idle.bytes -= bytes;
-            return Ok(Some(Block { address, bytes }));
+            return Ok(Some(block(address)));
         }
         let mut address = device.allocate(bytes)?;
         if address.is_none() {
             idle.give_back(device)?;
             address = device.allocate(bytes)?;
         }
-        Ok(address.map(|address| Block { address, bytes }))
+        Ok(address.map(block))
     }
 
     /// No queued work may still use the block.
     pub fn free(&self, device: &dyn Device, block: Block) -> Result<()> {
+        self.in_use.fetch_sub(block.bytes, Relaxed);
         if block.bytes > self.idle_limit {
             // SAFETY: a block is freed once, since this consumes it.
             return unsafe { device.free(block.address) };

@@ -6,11 +6,14 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use ompc_abi::device_kind;
+
 use crate::deferred::{Event, Workers};
 use crate::device::{Device, Kind, Module};
 use crate::error::{Result, bail, lock};
 use crate::mapping::Table;
 use crate::node::Node;
+use crate::openacc::queues::Queues;
 use crate::pool::{Block, Pool};
 use crate::profile::Profile;
 use crate::settings::Settings;
@@ -48,6 +51,7 @@ pub struct Target {
     /// What `omp_target_alloc` gave out.
     pub allocations: Mutex<BTreeMap<u64, Block>>,
     pub workers: Workers,
+    pub queues: Queues,
     /// The host memory that `omp_alloc` has pinned: the end of each range, by its start.
     pub pinned: Mutex<BTreeMap<u64, u64>>,
     pub profile: Option<Mutex<Profile>>,
@@ -95,6 +99,7 @@ impl Target {
             stack: OnceLock::new(),
             allocations: Mutex::default(),
             workers: Workers::default(),
+            queues: Queues::default(),
             pinned: Mutex::default(),
             profile: crate::profile::is_wanted().then(Mutex::default),
             data: Mutex::default(),
@@ -103,6 +108,20 @@ impl Target {
 
     pub fn is_host(&self) -> bool {
         self.number == self.device_count
+    }
+
+    pub fn kind_bit(&self) -> u32 {
+        match self.device.description().kind {
+            _ if self.is_host() => device_kind::HOST,
+            Kind::Cpu => device_kind::CPU,
+            Kind::Cuda => device_kind::NVIDIA,
+            Kind::Hip => device_kind::AMD,
+            Kind::OpenCl => device_kind::OPENCL,
+        }
+    }
+
+    pub fn has_been_used(&self) -> bool {
+        self.lanes.load(Ordering::Relaxed) != 0
     }
 
     /// Whether the host can use this device's addresses.

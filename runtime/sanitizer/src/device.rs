@@ -181,9 +181,10 @@ fn report_skipped_upload(mapping: &Region, read: &At) {
     if let Some(skipped) = mapping.notes().skipped_upload.filter(|_| mapping.skip_is_recent.load(Relaxed)) {
         let text = format!(
             "`{}` is not copied here, since it is already {}; the device then reads it at {read}; \
-             use `map(always, to:)` or `target update`",
+             use {}",
             skipped.name,
-            mapping.clause.origin()
+            mapping.clause.origin(),
+            skipped.forced_copy(true)
         );
         report(&skipped.at(), "map-of-present-data", skipped.name, text);
     }
@@ -215,7 +216,8 @@ fn report_stale(access: Access, mapping: &Region) {
     }
     let text = format!(
         "device {device} reads `{name}`, {origin}, but the host has changed it since it was copied; \
-         add `target update to({name})`"
+         add {}",
+        mapping.clause.update(true)
     );
     report(&at, "stale-device-copy", name, text);
     report_skipped_upload(mapping, &at);

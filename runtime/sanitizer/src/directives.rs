@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use ompc_abi::{Arg, BY_VALUE, FIRSTPRIVATE, FROM, IMPLICIT};
+use ompc_abi::{Arg, BY_VALUE, FIRSTPRIVATE, FROM, IMPLICIT, OPENACC};
 use ompc_runtime::watch::{self, Action, Event, Item, Name, On, Shape};
 
 use crate::arena::{self, Content};
@@ -229,7 +229,11 @@ fn listed(on: On, action: Action, items: &[Item]) {
             continue;
         }
         if !item.shape.is_contiguous() && action != Action::Update {
-            let text = format!("`{}` has gaps, and a `map` clause takes only contiguous storage", item.name);
+            let text = format!(
+                "`{}` has gaps, and {} takes only contiguous storage",
+                item.name,
+                if item.has(OPENACC) { "a data clause" } else { "a `map` clause" }
+            );
             report(&clause.at(), "non-contiguous-section", item.name, text);
         }
         if action != Action::Exit {
@@ -332,10 +336,7 @@ pub fn report_leak(mapping: &Region, when: &str) {
     let entered = lock(&mapping.notes).entered.take();
     if let Some(clause) = entered {
         let name = clause.name;
-        let text = format!(
-            "`{name}` is still on device {} when {when}; add `target exit data map(delete: {name})`",
-            clause.device
-        );
+        let text = format!("`{name}` is still on device {} when {when}; add {}", clause.device, clause.deletion());
         report(&clause.at(), "enter-without-exit", name, text);
     }
 }

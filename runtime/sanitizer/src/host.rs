@@ -166,7 +166,8 @@ pub fn finding(region: &Region) -> Finding {
             name: "stale-host-copy",
             variable,
             why: format!(
-                "device {device}, where it is {origin}, has a newer value; add `target update from({variable})`"
+                "device {device}, where it is {origin}, has a newer value; add {}",
+                region.clause.update(false)
             ),
             at: None,
         },
@@ -183,9 +184,10 @@ fn report_stale(region: &Region, site: Site) {
     if let Some(skipped) = region.notes().skipped_download.filter(|_| finding.name == "stale-host-copy") {
         let text = format!(
             "`{}` is not copied back here, since it stays {}; the host then reads it at {at}; \
-             use `map(always, from:)` or `target update`",
+             use {}",
             skipped.name,
-            region.clause.origin()
+            region.clause.origin(),
+            skipped.forced_copy(false)
         );
         report(&skipped.at(), "map-of-present-data", skipped.name, text);
     }
@@ -213,7 +215,7 @@ pub fn free(start: u64, caller: u64) -> bool {
         was_mapped = true;
         let (name, origin) = (mapping.clause.name, mapping.clause.origin());
         let remedy = match lock(&mapping.notes).entered {
-            Some(_) => format!("put `target exit data map(delete: {name})` first"),
+            Some(_) => format!("put {} first", mapping.clause.deletion()),
             None => "free it after the region".to_string(),
         };
         let text = format!("`{name}` is freed, but it is still {origin}; {remedy}");

@@ -57,6 +57,36 @@ impl Clause {
         !self.is_implicit() && self.name.get().is_some_and(|name| matches!(name.to_bytes().last(), Some(b']' | b')')))
     }
 
+    fn is_openacc(&self) -> bool {
+        self.flags & ompc_abi::OPENACC != 0
+    }
+
+    /// The directive that copies the item, in this clause's dialect.
+    pub fn update(&self, to_device: bool) -> String {
+        let words = match (self.is_openacc(), to_device) {
+            (true, true) => "update device",
+            (true, false) => "update self",
+            (false, true) => "target update to",
+            (false, false) => "target update from",
+        };
+        format!("`{words}({})`", self.name)
+    }
+
+    /// How to copy the item although it is present.
+    pub fn forced_copy(&self, to_device: bool) -> String {
+        match self.is_openacc() {
+            true => self.update(to_device),
+            false => format!("`map(always, {}:)` or `target update`", if to_device { "to" } else { "from" }),
+        }
+    }
+
+    pub fn deletion(&self) -> String {
+        match self.is_openacc() {
+            true => format!("`exit data delete({})`", self.name),
+            false => format!("`target exit data map(delete: {})`", self.name),
+        }
+    }
+
     /// Such as "mapped at a.c:7".
     pub fn origin(&self) -> String {
         match self.place.line {

@@ -98,7 +98,7 @@ impl Job {
         let is_served = queue.threads > 0;
         drop(queue);
         if let (Err(cause), false) = (thread, is_served) {
-            or_fail::<()>(Err(error!("on {target}: cannot start a thread for `nowait`: {cause}")));
+            or_fail::<()>(Err(error!("on {target}: cannot start a thread for deferred work: {cause}")));
         }
     }
 }

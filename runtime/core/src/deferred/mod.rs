@@ -14,8 +14,7 @@ use std::sync::Arc;
 
 pub use dependences::Dependences;
 use dependences::Order;
-use job::Job;
-pub use job::{Event, Work, Workers};
+pub use job::{Event, Job, Work, Workers};
 use smallvec::SmallVec;
 
 use crate::entry::or_fail;
@@ -23,7 +22,7 @@ use crate::gomp;
 use crate::target::Target;
 
 /// A thread runs no further ahead than this many jobs.
-const MOST_PENDING: usize = 1024;
+pub const MOST_PENDING: usize = 1024;
 
 /// How a job changes what is mapped.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -138,6 +137,7 @@ pub fn wait_for_all() {
 
 /// Waits for this thread's jobs that use data which is about to leave the device; with no `ranges`, any data.
 pub fn wait_for_users(target: &Target, ranges: Option<&[Range<u64>]>) {
+    crate::openacc::queues::wait_for_own(target);
     wait_where(|job| ranges.map_or(job.device == target.number, |ranges| job.concerns(target, ranges)));
 }
 

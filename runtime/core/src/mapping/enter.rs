@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ompc_abi::{ALWAYS, Arg, FROM, IMPLICIT, PRESENT, TO};
+use ompc_abi::{ALWAYS, ATTACH, Arg, FROM, IMPLICIT, NO_CREATE, POINTEE, PRESENT, TO, ZERO};
 use smallvec::SmallVec;
 
 use super::Hold;
@@ -26,11 +26,15 @@ impl Table {
         self.now += 1;
         let mut absent = Indices::new();
         for (index, item) in items.iter_mut().enumerate() {
-            if item.goes_in_table() && !item.shape.is_empty() && !self.check_presence(item, stream)? {
+            let is_absent = item.goes_in_table() && !item.shape.is_empty() && !self.check_presence(item, stream)?;
+            if is_absent && !item.has(NO_CREATE) {
                 absent.push(index);
             }
         }
         let created = self.create_entries(items, &absent, stream)?;
+        if let Some(item) = items.iter().find(|item| item.has(POINTEE) && !self.is_pointee_found(item)) {
+            return Err(item.absence());
+        }
 
         for item in items.iter_mut().filter(|item| item.goes_in_table()) {
             item.offset = self.containing(item.shape.start).map(|entry| entry.offset);
@@ -66,7 +70,7 @@ impl Table {
         for range in created {
             self.attach_known_pointers(range, &mut attached);
         }
-        for item in items.iter().filter(|item| item.goes_in_table()) {
+        for item in items.iter().filter(|item| item.goes_in_table() || item.has(ATTACH)) {
             self.attach(item, hold, &mut attached, stream);
         }
         self.upload(copies, &attached, true, stream)
@@ -88,13 +92,17 @@ impl Table {
         }
     }
 
+    pub(super) fn is_pointee_found(&self, item: &Item) -> bool {
+        item.shape.start == 0 || !item.has(PRESENT) || self.pointee(item).is_some()
+    }
+
     /// An implicit item that is partly present shrinks to that part.
     fn check_presence(&self, item: &mut Item, stream: &Stream) -> Result<bool> {
         let extent = item.shape.extent();
         let mut overlapping = self.overlapping(extent.clone());
         let Some(entry) = overlapping.next() else {
             if item.has(PRESENT) {
-                bail!("{item} has the `present` modifier, but is not on the device");
+                return Err(item.absence());
             }
             return Ok(false);
         };
@@ -180,10 +188,16 @@ impl Table {
                 .allocate_like(like, bytes, &format_args!("`{}`", leader.name))
                 .map(|(block, address)| (Storage::Owned(block), address))?,
         };
-        if stream.target.is_cpu() && !whole.any(|item| item.has(TO)) {
+        let is_zeroed = members.iter().any(|item| item.has(ZERO));
+        if is_zeroed {
+            stream.fill(address, 0, bytes)?;
+        } else if stream.target.is_cpu() && !whole.any(|item| item.has(TO)) {
             stream.fill(address, 0xff, bytes.min(POISONED_BYTES))?;
         }
         stream.tell(Event::Created { host: range.clone(), address, leader, members });
+        if is_zeroed {
+            stream.tell(Event::Writing { to: address..address + bytes, from: None });
+        }
         let entry = self.insert(range, address, storage, Origin { name: leader.name, place: stream.place });
         if leader.shape.run != bytes {
             entry.pieces = members.iter().map(|item| item.shape.clone()).collect();
@@ -195,7 +209,9 @@ impl Table {
 
 /// Device code reaches every member from one address, so members in separate entries would read the wrong memory.
 fn check_groups(table: &Table, items: &[Item], stream: &Stream) -> Result<()> {
-    let grouped = items.iter().filter(|item| item.group != 0 && item.goes_in_table() && !item.shape.is_empty());
+    let grouped = items
+        .iter()
+        .filter(|item| item.group != 0 && item.offset.is_some() && item.goes_in_table() && !item.shape.is_empty());
     let mut grouped: SmallVec<[&Item; 8]> = grouped.collect();
     grouped.sort_by_key(|item| item.group);
     for pair in grouped.windows(2).filter(|pair| pair[0].group == pair[1].group && pair[0].offset != pair[1].offset) {

@@ -2,20 +2,16 @@
 
 use std::sync::{Arc, Weak};
 
-use ompc_abi::{ALWAYS, DELETE, FROM, IMPLICIT, PRESENT, TO};
+use ompc_abi::{ALWAYS, ATTACH, DELETE, FROM, IMPLICIT, OPENACC, POINTEE, PRESENT, TO};
 use smallvec::SmallVec;
 
 use super::Hold;
 use super::item::Item;
 use super::table::{Entry, Storage, Table};
 use super::transfer::Copies;
-use crate::error::{Result, bail};
+use crate::error::Result;
 use crate::stream::{Stream, trace};
 use crate::watch::Event;
-
-fn has_ended(entry: &Entry) -> bool {
-    entry.is_counted() && entry.structured + entry.dynamic == 0
-}
 
 impl Table {
     /// For a region, `items` are the ones that entered it.
@@ -39,10 +35,17 @@ impl Table {
             }
         }
 
+        for item in items.iter().filter(|item| item.has(POINTEE) && hold == Hold::Dynamic) {
+            found.extend(self.pointee(item).map(|entry| (item, entry.start)));
+        }
+
         let mut ended = SmallVec::<[u64; 8]>::new();
         for &(item, start) in &found {
             let Some(entry) = self.entries.get_mut(&start) else { continue };
-            if item.has(DELETE) {
+            if item.has(OPENACC) && hold == Hold::Dynamic {
+                let is_first = std::mem::replace(&mut entry.counted, self.now) != self.now;
+                entry.dynamic = if item.has(DELETE) { 0 } else { entry.dynamic.saturating_sub(is_first.into()) };
+            } else if item.has(DELETE) {
                 (entry.structured, entry.dynamic) = (0, 0);
             } else if std::mem::replace(&mut entry.counted, self.now) != self.now {
                 // OpenMP has one count, so either kind of directive may undo the other's hold.
@@ -52,18 +55,26 @@ impl Table {
             }
             trace!(stream, "unmap {item}: count {}", entry.count());
             stream.tell(entry.counted_by(item, false, hold));
-            if has_ended(entry) {
+            if entry.has_ended() {
                 ended.push(start);
             }
         }
 
-        if !ended.is_empty() {
-            self.backlogs.iter().filter_map(Weak::upgrade).try_for_each(|backlog| backlog.settle())?;
+        let mut detached = Vec::new();
+        let attached = found.iter().map(|&(item, _)| item).chain(items.iter().filter(|item| item.has(ATTACH)));
+        for item in attached.filter(|item| item.flags & (OPENACC | POINTEE) == OPENACC && hold != Hold::Kernel) {
+            self.detach(item, &mut detached, stream);
+        }
+        if !ended.is_empty() || !detached.is_empty() {
+            self.settle()?;
+        }
+        if !detached.is_empty() {
+            self.upload(Copies::default(), &detached, false, stream)?;
         }
 
         let mut copies = Copies::default();
         for &(item, start) in found.iter().filter(|(item, _)| item.has(FROM)) {
-            match self.entries.get(&start).filter(|entry| has_ended(entry) || item.has(ALWAYS)) {
+            match self.entries.get(&start).filter(|entry| entry.has_ended() || item.has(ALWAYS)) {
                 Some(entry) if entry.is_unwritten && hold == Hold::Kernel && item.has(TO) => {
                     trace!(stream, "leave {item} as it is: the region does not write it");
                 }
@@ -72,7 +83,24 @@ impl Table {
             }
         }
         self.download(copies, stream)?;
-        for start in ended {
+        self.discard(&ended, stream);
+        Ok(())
+    }
+
+    /// Ends each mapping that only `enter data` holds, and copies nothing.
+    pub fn exit_all(&mut self, stream: &mut Stream) -> Result<()> {
+        self.settle()?;
+        let unheld = self.entries.values().filter(|entry| entry.is_counted() && entry.structured == 0);
+        self.discard(&unheld.map(|entry| entry.start).collect::<Vec<_>>(), stream);
+        Ok(())
+    }
+
+    fn settle(&self) -> Result<()> {
+        self.backlogs.iter().filter_map(Weak::upgrade).try_for_each(|backlog| backlog.settle())
+    }
+
+    fn discard(&mut self, starts: &[u64], stream: &mut Stream) {
+        for &start in starts {
             stream.tell(Event::Removing(start));
             let freed = self.remove(start).and_then(|entry| match entry.storage {
                 Storage::Owned(block) => Some(block),
@@ -83,7 +111,6 @@ impl Table {
                 stream.keep_until_finished(block);
             }
         }
-        Ok(())
     }
 
     pub fn update(&mut self, items: &[Item], stream: &mut Stream) -> Result<()> {
@@ -119,9 +146,12 @@ impl Table {
 }
 
 fn note_absence(item: &Item, check_present: bool, stream: &Stream) -> Result<()> {
-    stream.tell(Event::Absent(item));
+    // `if_present` says that the program expects this.
+    if item.flags & (OPENACC | PRESENT) != OPENACC {
+        stream.tell(Event::Absent(item));
+    }
     if check_present && item.has(PRESENT) && !item.shape.is_empty() {
-        bail!("{item} has the `present` modifier, but is not on the device");
+        return Err(item.absence());
     }
     trace!(stream, "skip {item}: not on the device");
     Ok(())

@@ -5,7 +5,8 @@ use std::fmt;
 use std::ops::Range;
 
 use ompc_abi::{
-    ALWAYS, DELETE, Dimension, FIRSTPRIVATE, FROM, IMPLICIT, Map, Mapper, OwnedPart, PRESENT, TO, descriptor,
+    ALWAYS, ATTACH, DELETE, Dimension, FIRSTPRIVATE, FROM, IMPLICIT, Map, Mapper, NO_CREATE, OPENACC, OwnedPart,
+    POINTEE, PRESENT, TO, ZERO, descriptor,
 };
 use smallvec::SmallVec;
 
@@ -46,7 +47,18 @@ impl Item {
     }
 
     pub(super) fn goes_in_table(&self) -> bool {
-        !self.has(FIRSTPRIVATE)
+        !self.has(FIRSTPRIVATE | ATTACH | POINTEE)
+    }
+
+    pub(super) fn absence(&self) -> Error {
+        match self.flags & (OPENACC | POINTEE) {
+            0 => error!("{self} has the `present` modifier, but is not on the device"),
+            OPENACC => error!("{self} must be present, but is not on the device"),
+            _ => error!(
+                "`{}` must be present, but its data, at {:#x}, is not on the device",
+                self.name, self.shape.start
+            ),
+        }
     }
 
     pub fn keep_private_value(&mut self) {
@@ -92,7 +104,8 @@ pub unsafe fn add_mapper_maps(context: *mut c_void, maps: &[Map]) {
     let flattener = unsafe { &mut *context.cast::<Flattener>() };
     let invoker = flattener.invoker;
     flattener.mapper_calls += 1;
-    let decay = |flags| flags & (invoker | !(TO | FROM)) | invoker & (DELETE | ALWAYS | IMPLICIT);
+    let of_openacc = if invoker & OPENACC == 0 { 0 } else { OPENACC | PRESENT | ZERO | NO_CREATE };
+    let decay = |flags| flags & (invoker | !(TO | FROM)) | invoker & (DELETE | ALWAYS | IMPLICIT | of_openacc);
     // SAFETY: the caller's contract.
     if let Err(failure) = unsafe { flattener.add_all(maps, flattener.mapper_calls, decay) } {
         flattener.failure.get_or_insert(failure);
@@ -138,7 +151,10 @@ impl Flattener<'_> {
                 } else if map.mapper != 0 {
                     self.run_mapper(map, index)?;
                 } else if map.owned.len != 0 {
-                    let add = |element| self.add_owned(element, items(&map.owned), flags & !PRESENT);
+                    // Storage with no value would hide that a part was left behind.
+                    let is_looked_up = flags & (OPENACC | PRESENT) == OPENACC | PRESENT;
+                    let flags = flags & !PRESENT | if is_looked_up { NO_CREATE } else { 0 };
+                    let add = |element| self.add_owned(element, items(&map.owned), flags);
                     each_element(map.begin as u64, items(&map.dimensions), add)?;
                 }
             }

@@ -21,7 +21,8 @@ pub(super) struct Pack {
 }
 
 fn is_small(range: &Range<u64>, members: &[&Item]) -> bool {
-    range.end - range.start <= SMALL_BYTES && members.iter().all(|item| item.shape.is_contiguous())
+    range.end - range.start <= SMALL_BYTES
+        && members.iter().all(|item| item.shape.is_contiguous() && !item.has(ompc_abi::ZERO))
 }
 
 /// Where a copy of `range` lies in a block, after its first `used` bytes.

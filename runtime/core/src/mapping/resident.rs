@@ -1,6 +1,6 @@
 //! The short way for a region whose data is all on the device already: one lookup for each item, and no allocation.
 
-use ompc_abi::{ALWAYS, FIRSTPRIVATE};
+use ompc_abi::{ALWAYS, ATTACH, FIRSTPRIVATE, POINTEE};
 use smallvec::SmallVec;
 
 use super::attach::translated_pointer;
@@ -30,11 +30,12 @@ impl Table {
 
     fn hold_item(&mut self, item: &mut Item, held: &mut Held) -> bool {
         let now = self.now;
-        if item.has(ALWAYS | FIRSTPRIVATE) {
-            return false;
+        if item.has(ALWAYS | FIRSTPRIVATE | ATTACH | POINTEE) {
+            return item.has(POINTEE) && self.is_pointee_found(item);
         }
         let Some(entry) = self.containing_mut(item.shape.start) else {
-            return item.shape.start == 0 && self.is_attached(item, None);
+            let is_nothing = item.shape.start == 0 || item.shape.is_empty() && item.pointer.is_empty();
+            return is_nothing && self.is_attached(item, None);
         };
         let knows_base =
             item.base == 0 || (entry.start..entry.end).contains(&item.base) || entry.bases.contains(&item.base);

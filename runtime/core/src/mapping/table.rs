@@ -98,6 +98,10 @@ impl Entry {
         matches!(self.storage, Storage::Owned(_) | Storage::Packed(_))
     }
 
+    pub fn has_ended(&self) -> bool {
+        self.is_counted() && self.structured + self.dynamic == 0
+    }
+
     pub fn count(&self) -> String {
         if self.is_counted() { (self.structured + self.dynamic).to_string() } else { "infinite".to_owned() }
     }
@@ -176,6 +180,20 @@ impl Table {
         self.containing(host).map(|entry| host.wrapping_add(entry.offset))
     }
 
+    pub fn host_address(&self, device: u64) -> Option<u64> {
+        let candidates = self.entries.values().map(|entry| (entry, device.wrapping_sub(entry.offset)));
+        candidates.filter(|(entry, host)| (entry.start..entry.end).contains(host)).map(|(_, host)| host).next()
+    }
+
+    pub fn holds(&self, shape: &Shape) -> bool {
+        self.containing(shape.start).is_some_and(|entry| shape.is_empty() || entry.holds_all(shape))
+    }
+
+    /// The entry that a `POINTEE` item stands for.
+    pub(super) fn pointee(&self, item: &Item) -> Option<&Entry> {
+        self.containing(item.pointer.start).or_else(|| self.matching(item.shape.start))
+    }
+
     /// Where an object starts on the device, if any part of it is there.
     pub fn object_address(&self, host: u64, size: u64) -> Option<u64> {
         self.overlapping(host..host + size.max(1)).last().map(|entry| host.wrapping_add(entry.offset))
@@ -232,12 +250,11 @@ impl Table {
     }
 
     /// Repeating an association has no effect.
-    pub fn associate(&mut self, host: u64, size: u64, device: u64) -> Result<()> {
+    pub fn associate(&mut self, host: u64, size: u64, device: u64, origin: Origin) -> Result<()> {
         if self.entries.get(&host).is_some_and(|entry| host.wrapping_add(entry.offset) == device) {
             return Ok(());
         }
         let end = host.checked_add(size.max(1)).ok_or_else(|| error!("the size is larger than memory"))?;
-        let origin = Origin { name: Name::of(c"host_ptr"), place: Place::named(c"omp_target_associate_ptr") };
         self.add_permanent(host..end, device, Storage::Associated, origin)
     }
 

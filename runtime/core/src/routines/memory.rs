@@ -7,7 +7,7 @@ use crate::directive::on_stream;
 use crate::entry::or_fail;
 use crate::error::{Result, bail, lock};
 use crate::foreign::{Name, Place};
-use crate::mapping::Table;
+use crate::mapping::{Origin, Table};
 use crate::stream::{Stream, trace};
 use crate::watch::Event;
 
@@ -16,7 +16,7 @@ fn on_device<T>(routine: &'static CStr, device: c_int, action: impl FnOnce(&mut 
 }
 
 /// The table is none where every address maps to itself.
-fn with_table<T>(
+pub fn with_table<T>(
     routine: &'static CStr,
     device: c_int,
     action: impl FnOnce(Option<&mut Table>, &Stream) -> Result<T>,
@@ -29,6 +29,10 @@ fn with_table<T>(
 
 #[unsafe(no_mangle)]
 extern "C" fn ompc_target_alloc(bytes: u64, device: c_int) -> u64 {
+    allocate(c"omp_target_alloc", bytes, device)
+}
+
+pub fn allocate(routine: &'static CStr, bytes: u64, device: c_int) -> u64 {
     if bytes == 0 {
         return 0;
     }
@@ -43,23 +47,30 @@ extern "C" fn ompc_target_alloc(bytes: u64, device: c_int) -> u64 {
         lock(&stream.target.allocations).insert(address, block);
         Ok(address)
     };
-    reported(on_device(c"omp_target_alloc", device, allocate)).unwrap_or(0)
+    reported(on_device(routine, device, allocate)).unwrap_or(0)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ompc_target_free(address: u64, device: c_int) {
+    // SAFETY: the caller got the address from `omp_target_alloc`.
+    unsafe { free(c"omp_target_free", "omp_target_alloc", address, device) }
+}
+
+/// # Safety
+/// The address is null, or came from [`allocate`].
+pub unsafe fn free(routine: &'static CStr, allocator: &str, address: u64, device: c_int) {
     if address == 0 {
         return;
     }
-    or_fail(on_device(c"omp_target_free", device, |stream| {
+    or_fail(on_device(routine, device, |stream| {
         crate::deferred::wait_for_users(stream.target, None);
         if stream.target.is_host() {
-            // SAFETY: the caller got the address from `omp_target_alloc`.
+            // SAFETY: the caller's contract.
             unsafe { libc::free(address as *mut c_void) };
             return Ok(());
         }
         let Some(block) = lock(&stream.target.allocations).remove(&address) else {
-            bail!("{address:#x} did not come from omp_target_alloc on this device, or was freed before");
+            bail!("{address:#x} did not come from {allocator} on this device, or was freed before");
         };
         trace!(stream, "free {address:#x}");
         stream.keep_until_finished(block);
@@ -96,7 +107,7 @@ extern "C" fn ompc_target_associate_ptr(host: u64, address: u64, bytes: u64, off
         _ if host == 0 || address == 0 => bail!("a pointer is null"),
         Some(table) => {
             let (address, name) = (address.wrapping_add(offset), Name::of(c"host_ptr"));
-            table.associate(host, bytes, address)?;
+            table.associate(host, bytes, address, Origin { name, place: stream.place })?;
             stream.tell(Event::Bound { host: host..host.saturating_add(bytes), address, name, is_variable: false });
             Ok(())
         }

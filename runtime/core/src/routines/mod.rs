@@ -4,14 +4,13 @@ mod allocators;
 pub mod copy;
 mod deferred_copy;
 mod interop;
-mod memory;
+pub mod memory;
 
 use std::ffi::{CStr, c_int};
 
-use ompc_abi::device_kind;
 use ompc_abi::launch::{MAX_THREADS, Request};
 
-use crate::device::{Function, Kind};
+use crate::device::Function;
 use crate::entry::or_fail;
 use crate::error::{Result, error, say};
 use crate::gomp;
@@ -108,14 +107,7 @@ extern "C" fn ompc_get_max_threads_for_device_(device: &c_int) -> c_int {
 /// For `metadirective`: the device's bit of `device_kind`, or zero if there is no such device.
 #[unsafe(no_mangle)]
 extern "C" fn ompc_device_kind(device: c_int) -> u32 {
-    let node = or_fail(Node::get());
-    node.target(device.into()).map_or(0, |target| match target.device.description().kind {
-        _ if target.number == node.host.number => device_kind::HOST,
-        Kind::Cpu => device_kind::CPU,
-        Kind::Cuda => device_kind::NVIDIA,
-        Kind::Hip => device_kind::AMD,
-        Kind::OpenCl => device_kind::OPENCL,
-    })
+    or_fail(Node::get()).target(device.into()).map_or(0, Target::kind_bit)
 }
 
 /// For `ompc doctor`: prints what the device is.

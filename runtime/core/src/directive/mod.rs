@@ -1,5 +1,7 @@
 //! What each directive does, from its maps to its kernel.
 
+mod queued;
+
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
@@ -22,6 +24,7 @@ use crate::stream::Stream;
 use crate::target::Target;
 use crate::watch::{self, Action, Event};
 use crate::{console, registry};
+pub use queued::run_routine;
 
 /// A `nowait` copy of no more than this is made at once, if nothing must come before it.
 const BRIEF_BYTES: u64 = 64 << 10;
@@ -45,6 +48,17 @@ pub enum Kind {
     Enter,
     Exit,
     Update,
+}
+
+impl Kind {
+    fn action(self) -> Action {
+        match self {
+            Kind::Region => Action::Target,
+            Kind::Enter => Action::Enter,
+            Kind::Exit => Action::Exit,
+            Kind::Update => Action::Update,
+        }
+    }
 }
 
 /// One execution of a directive, with its device chosen and its items listed. It needs nothing of the caller's frame.
@@ -93,22 +107,26 @@ fn ranges(items: &[Item]) -> impl Iterator<Item = Range<u64>> + Clone {
 /// # Safety
 /// `call` comes from glue, and the program owns the memory that it maps.
 pub unsafe fn run(call: &Call, kind: Kind) -> Result<()> {
-    let action = match kind {
-        Kind::Region => Action::Target,
-        Kind::Enter => Action::Enter,
-        Kind::Exit => Action::Exit,
-        Kind::Update => Action::Update,
-    };
     // SAFETY: the caller's contract.
     let (target, place, flags) = unsafe { choose_target(call) }?;
     // It is filled where it lies, since moving it would be a good part of a launch's cost.
     let mut directive = Directive { target, place, flags, items: Items::new(), args: SmallVec::new() };
     // SAFETY: the caller's contract.
-    unsafe { directive.list(call, action) }?;
+    unsafe { directive.list(call, kind.action()) }?;
     // SAFETY: the caller's contract.
     let kernel = (kind == Kind::Region).then(|| unsafe { registry::kernel_at(call.site) }).transpose();
     let (kernel, stack) =
         (kernel.map_err(|cause| error!("{place}: on {target}: {cause}"))?, std::ptr::from_ref(call) as u64);
+    // SAFETY: the caller's contract.
+    unsafe {
+        match (call.openacc.as_ref(), kernel) {
+            (Some(clauses), Some(kernel)) if directive.queue_region(clauses, kernel)? => return Ok(()),
+            (Some(clauses), None) if call.condition != 0 => {
+                return directive.order(clauses).and_then(|order| directive.move_data(kind, order));
+            }
+            _ => {}
+        }
+    }
     if let Some(kernel) = kernel.filter(|_| flags & SITE_CHAINED != 0)
         && directive.add_to_chain(kernel)?
     {
@@ -283,7 +301,10 @@ pub unsafe fn begin_data(call: &Call) -> Result<Words> {
     let ((target, place, flags), mut words) = (unsafe { choose_target(call) }?, Words::new());
     let mut directive = Directive { target, place, flags, items: Items::new(), args: SmallVec::new() };
     // SAFETY: the caller's contract.
-    unsafe { directive.list(call, Action::Enter) }?;
+    unsafe {
+        directive.list(call, Action::Enter)?;
+        call.openacc.as_ref().map_or(Ok(()), |clauses| directive.wait_for_turn(clauses))?;
+    }
     on_stream(directive.target, directive.place, |stream| directive.enter(Hold::DataRegion, &mut words, stream))?;
     directive.tell(Event::Exposed(&words));
     directive.tell(Event::Ended);
@@ -294,7 +315,7 @@ pub unsafe fn begin_data(call: &Call) -> Result<Words> {
 
 pub fn end_data() -> Result<()> {
     let Some(mut region) = INNERMOST.with(|innermost| innermost.take()) else {
-        bail!("a `target data` region ended that had not begun on this thread; did the program jump into it?");
+        bail!("a data region ended that had not begun on this thread; did the program jump into it?");
     };
     INNERMOST.with(|innermost| innermost.set(region.outer.take()));
     deferred::wait_for_users(region.target, Some(&ranges(&region.items).collect::<Ranges>()));
