@@ -3,8 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use ompc_ir::MapKind;
 use ompc_source::{Edit, Suggestion};
 
+use crate::dialect::{Dialect, data_clause};
 use crate::program::{Clause, Place, Program, Syntax, spelling};
 
 /// A directive as it stands in its file.
@@ -12,12 +14,14 @@ struct Written {
     file: Arc<str>,
     text: Arc<str>,
     syntax: Syntax,
+    dialect: Dialect,
     /// Its characters and their offsets, without sentinels, comments and continuation marks.
     chars: Vec<(usize, char)>,
 }
 
-/// A list item of a `map`, `to` or `from` clause. The ranges index [`Written::chars`].
+/// A list item of a clause that maps or copies. The ranges index [`Written::chars`].
 struct Listed {
+    keyword: Range<usize>,
     clause: Range<usize>,
     /// All within the brackets that comes before the first item.
     modifiers: Range<usize>,
@@ -33,18 +37,24 @@ impl Written {
         let text = (program.originals)(&location.file)?;
         let (mut chars, mut start) = (Vec::new(), 0);
         let (mut is_first, mut goes_on) = (true, true);
+        let first = text.lines().nth((location.line as usize).checked_sub(1)?)?.to_ascii_lowercase();
+        let mut words = first.split(|c: char| !c.is_alphabetic());
+        let sentinel = words.find(|word| word.starts_with("omp") || word.starts_with("acc"))?;
+        let dialect = Dialect::of(sentinel.starts_with("acc"));
         for (number, whole) in text.split_inclusive('\n').enumerate() {
             let (line, at) = (whole.trim_end_matches(['\r', '\n']), start);
             start += whole.len();
             if number + 1 < location.line as usize {
                 continue;
             }
-            let Some((content, more)) = content(line, unit.syntax, is_first).filter(|_| goes_on) else { break };
+            let Some((content, more)) = content(line, unit.syntax, dialect, is_first).filter(|_| goes_on) else {
+                break;
+            };
             chars.extend(line[content.clone()].char_indices().map(|(offset, c)| (at + content.start + offset, c)));
             (is_first, goes_on) = (false, more);
         }
         while chars.pop_if(|(_, c)| c.is_whitespace()).is_some() {}
-        (!chars.is_empty()).then_some(Written { file: location.file, text, syntax: unit.syntax, chars })
+        (!chars.is_empty()).then_some(Written { file: location.file, text, syntax: unit.syntax, dialect, chars })
     }
 
     fn string(&self, range: Range<usize>) -> String {
@@ -55,6 +65,26 @@ impl Written {
         range.start += self.chars[range.clone()].iter().take_while(|(_, c)| c.is_whitespace()).count();
         range.end -= self.chars[range.clone()].iter().rev().take_while(|(_, c)| c.is_whitespace()).count();
         range
+    }
+
+    /// In lower case, and without the `present_or_` of older OpenACC.
+    fn keyword(&self, range: Range<usize>) -> String {
+        let word = self.string(range).to_lowercase();
+        let short = word.strip_prefix('p').filter(|rest| rest.starts_with('c'));
+        word.strip_prefix("present_or_").or(short).unwrap_or(&word).into()
+    }
+
+    /// Whether the clause would mean at the end of this OpenACC directive what it is meant to.
+    fn takes(&self, clause: &str) -> bool {
+        let text = self.string(0..self.chars.len()).to_lowercase().replace([' ', '\t'], "");
+        let text = text.trim_start_matches("#pragmaacc");
+        let names: &[_] = match leading_name(clause).as_str() {
+            "reduction" => &["parallelloop", "serialloop"],
+            "copyin" | "create" => &["parallel", "serial", "kernels", "data", "enterdata"],
+            "copyout" => &["parallel", "serial", "kernels", "data", "exitdata"],
+            _ => &["parallel", "serial", "kernels", "data"],
+        };
+        names.iter().any(|name| text.starts_with(name)) && !text.contains("device_type(") && !text.contains("dtype(")
     }
 
     fn items(&self) -> Vec<Listed> {
@@ -69,7 +99,9 @@ impl Written {
                 _ => {}
             }
             depth += i32::from(matches!(c, '(' | '[')) - i32::from(matches!(c, ')' | ']'));
-            if c != ')' || depth != 0 || !["map", "to", "from"].contains(&&*self.string(word.clone()).to_lowercase()) {
+            let keywords =
+                self.dialect.pick("map to from", "copy copyin copyout create delete present self host device");
+            if c != ')' || depth != 0 || !keywords.split(' ').any(|keyword| keyword == self.keyword(word.clone())) {
                 continue;
             }
             let list = &marks[marks.iter().rposition(|&(_, mark)| mark == ':').unwrap_or(0)..];
@@ -78,6 +110,7 @@ impl Written {
                 let next = list.get(position + 2).map(|next| self.trimmed(pair[1].0 + 1..next.0).start);
                 let with_comma = (list.len() > 2).then(|| next.map_or(pair[0].0..item.end, |next| item.start..next));
                 items.push(Listed {
+                    keyword: word.clone(),
                     clause: word.start..index + 1,
                     modifiers: marks[0].0 + 1..list[0].0 + 1,
                     item,
@@ -111,16 +144,19 @@ impl Written {
     }
 
     fn append(&self, clause: &str) -> Option<Edit> {
-        let end = self.chars.len();
+        let (end, sentinel) = (self.chars.len(), self.dialect.pick("omp", "acc"));
+        if self.dialect == Dialect::OpenAcc && !self.takes(clause) {
+            return None;
+        }
         self.replace(end..end, format!(" {clause}")).or_else(|| {
             let (last, newline) = (self.chars[end - 1].0 + 1, if self.text.contains("\r\n") { "\r\n" } else { "\n" });
             let (at, text) = match self.syntax {
                 Syntax::FixedForm(width) if clause.len() + 7 <= width => {
                     let rest = self.text.get(last..)?.lines().next().unwrap_or("");
-                    (last + rest.len(), format!("{newline}!$OMP& {clause}"))
+                    (last + rest.len(), format!("{newline}!${}& {clause}", sentinel.to_uppercase()))
                 }
                 Syntax::FreeForm(width) if last + 2 - self.text[..last].rfind('\n').map_or(0, |at| at + 1) <= width => {
-                    (last, format!(" &{newline}!$omp& {clause}"))
+                    (last, format!(" &{newline}!${sentinel}& {clause}"))
                 }
                 _ => return None,
             };
@@ -130,7 +166,8 @@ impl Written {
 }
 
 /// The part of a directive's line that counts, and whether another line may follow.
-fn content(line: &str, syntax: Syntax, is_first: bool) -> Option<(Range<usize>, bool)> {
+fn content(line: &str, syntax: Syntax, dialect: Dialect, is_first: bool) -> Option<(Range<usize>, bool)> {
+    let sentinel = dialect.pick("!$omp", "!$acc");
     let code =
         |from: usize, comment: &str| Some(from..from + line.get(from..)?.find(comment).unwrap_or(line.len() - from));
     match syntax {
@@ -140,8 +177,8 @@ fn content(line: &str, syntax: Syntax, is_first: bool) -> Option<(Range<usize>, 
         }
         Syntax::C => Some((0..code(0, "//")?.end.min(code(0, "/*")?.end), false)),
         Syntax::FreeForm(_) => {
-            let after = line.len() - line.trim_start().len() + "!$omp".len();
-            line.get(..after).filter(|start| start.trim_start().eq_ignore_ascii_case("!$omp"))?;
+            let after = line.len() - line.trim_start().len() + sentinel.len();
+            line.get(..after).filter(|start| start.trim_start().eq_ignore_ascii_case(sentinel))?;
             let range = code(after, "!")?;
             let (text, start) =
                 (line[range.clone()].trim_end(), after + line[after..].len() - line[after..].trim_start().len());
@@ -150,7 +187,7 @@ fn content(line: &str, syntax: Syntax, is_first: bool) -> Option<(Range<usize>, 
         }
         Syntax::FixedForm(width) => {
             let continues = !matches!(line.as_bytes().get(5)?, b' ' | b'0');
-            line.get(1..5).filter(|sentinel| sentinel.eq_ignore_ascii_case("$omp") && continues != is_first)?;
+            line.get(1..5).filter(|start| start.eq_ignore_ascii_case(&sentinel[1..]) && continues != is_first)?;
             let range = code(6, "!")?;
             line.get(..range.end.min(width)).map(|kept| (range.start.min(kept.len())..kept.len(), true))
         }
@@ -164,9 +201,21 @@ fn leading_name(text: &str) -> String {
 impl Program<'_> {
     fn listed(&self, clause: Clause) -> Option<(Written, Listed)> {
         let written = Written::read(self, clause.site.place())?;
-        let listed = written.items().into_iter().nth(clause.item.position?)?;
-        (leading_name(&written.string(listed.item.clone())) == leading_name(&clause.item.text))
-            .then_some((written, listed))
+        let (mut items, position) = (written.items(), clause.item.position?);
+        let is_named =
+            |listed: &Listed| leading_name(&written.string(listed.item.clone())) == leading_name(&clause.item.text);
+        let listed = match clause.site.dialect() {
+            Dialect::OpenMp => items.into_iter().nth(position).filter(is_named)?,
+            // Its rewriting adds clauses, so only a name that is listed once tells the item.
+            Dialect::OpenAcc => {
+                items.retain(is_named);
+                let keyword = leading_name(&clause.spelt_with(""));
+                let is_own =
+                    |listed: &Listed| written.keyword(listed.keyword.clone()).replace("host", "self") == keyword;
+                items.pop().filter(|listed| items.is_empty() && is_own(listed))?
+            }
+        };
+        Some((written, listed))
     }
 
     /// The item before macros were expanded.
@@ -175,7 +224,17 @@ impl Program<'_> {
     }
 
     pub fn add_clause(&self, directive: Place, clause: &str, is_certain: bool) -> Suggestion {
-        let edits = Vec::from_iter(Written::read(self, directive).and_then(|written| written.append(clause)));
+        // A second data clause for a variable, which OpenACC's rewriting may have hidden, would only confuse.
+        let name = clause.split_once('(').map_or(String::new(), |(_, item)| leading_name(item));
+        let lacks_name = |written: &Written| {
+            let mut words = written.chars.split(|&(_, c)| !c.is_alphanumeric() && c != '_');
+            written.dialect == Dialect::OpenMp
+                || clause.starts_with("reduction")
+                || !words.any(|word| word.iter().map(|&(_, c)| c.to_ascii_lowercase()).eq(name.chars()))
+        };
+        let edits = Vec::from_iter(
+            Written::read(self, directive).filter(lacks_name).and_then(|written| written.append(clause)),
+        );
         Suggestion { message: format!("add `{clause}`"), is_certain: is_certain && !edits.is_empty(), edits }
     }
 
@@ -213,19 +272,26 @@ impl Program<'_> {
     }
 
     /// Gives the item another map type, and with `always` that modifier too.
-    pub fn retype(&self, clause: Clause, kind: &str, always: bool, is_certain: bool) -> Suggestion {
+    pub fn retype(&self, clause: Clause, kind: MapKind, always: bool, is_certain: bool) -> Suggestion {
         let (item, found) = (self.item_text(clause), self.listed(clause));
         let old = found.as_ref().map_or(String::new(), |(written, listed)| written.string(listed.modifiers.clone()));
         let kept = old
             .split([',', ':'])
             .map(str::trim)
             .filter(|word| !word.is_empty() && !word.eq_ignore_ascii_case(&spelling(clause.item.kind)));
-        let modifiers = always.then_some("always").into_iter().chain(kept).chain([kind]).collect::<Vec<_>>().join(", ");
-        let new = format!("map({modifiers}: {item})");
+        let word = spelling(kind);
+        let modifiers =
+            always.then_some("always").into_iter().chain(kept).chain([&*word]).collect::<Vec<_>>().join(", ");
+        let new =
+            clause.site.dialect().pick(format!("map({modifiers}: {item})"), format!("{}({item})", data_clause(kind)));
         if clause.item.position.is_none() {
             return self.add_clause(clause.site.place(), &new, is_certain);
         }
-        let edits = found.and_then(|(written, listed)| {
+        // What `present` needs is a change to the directive that maps the data.
+        let may_change = |(written, _): &(Written, Listed)| {
+            written.dialect == Dialect::OpenMp || !clause.item.present && old.is_empty() && written.takes(&new)
+        };
+        let edits = found.filter(may_change).and_then(|(written, listed)| {
             let in_place = written.replace(listed.clause.clone(), new.clone()).filter(|_| listed.with_comma.is_none());
             in_place.map(|edit| vec![edit]).or_else(|| {
                 Some(vec![
@@ -242,7 +308,10 @@ impl Program<'_> {
     }
 
     pub fn replace_item(&self, clause: Clause, item: String, is_certain: bool) -> Suggestion {
-        let message = format!("write `map({}: {item})`", spelling(clause.item.kind));
+        let message = format!(
+            "write `{}`",
+            clause.site.dialect().pick(Dialect::OpenMp.map(clause.item.kind, &item), clause.spelt_with(&item))
+        );
         let edits =
             Vec::from_iter(self.listed(clause).and_then(|(written, listed)| written.replace(listed.item, item)));
         Suggestion { message, is_certain: is_certain && !edits.is_empty(), edits }

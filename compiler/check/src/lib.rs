@@ -1,6 +1,7 @@
 //! Diagnostics about map clauses, one file per check. Knows no target, and of languages only how directives are spelt.
 
 mod checks;
+mod dialect;
 mod edit;
 mod explain;
 mod flow;

@@ -99,12 +99,22 @@ impl Clause<'_> {
 
     /// As in "`map(to: a)`", for a message.
     pub fn quoted(self) -> String {
-        let (kind, text) = (spelling(self.item.kind), &self.item.text);
-        match self.item.position {
-            None => format!("the implicit `map({kind}: {text})`"),
-            Some(_) if self.site.directive.kind == summary::DeviceKind::Update => format!("`{kind}({text})`"),
-            Some(_) => format!("`map({kind}: {text})`"),
+        let implicit = if self.item.position.is_none() { "the implicit " } else { "" };
+        format!("{implicit}`{}`", self.spelt_with(&self.item.text))
+    }
+
+    pub fn spelt_with(self, item: &str) -> String {
+        let (kind, dialect) = (self.item.kind, self.site.dialect());
+        match self.site.directive.kind {
+            summary::DeviceKind::Update => dialect.motion(kind == MapKind::To, item),
+            _ if self.site.directive.is_openacc && self.item.present => format!("present({item})"),
+            _ => dialect.map(kind, item),
         }
+    }
+
+    /// A scalar of `kernels` acts as if it were copied in, but costs nothing.
+    pub fn is_passed_by_value(self) -> bool {
+        self.site.directive.is_openacc && self.item.position.is_none() && self.item.kind == MapKind::To
     }
 }
 

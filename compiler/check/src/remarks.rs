@@ -5,7 +5,7 @@ use ompc_source::{Diagnostic, Severity};
 use ompc_summary::{Capture, Class, Device, Kind};
 
 use crate::Unit;
-use crate::program::spelling;
+use crate::dialect::Dialect;
 
 pub fn remarks(unit: &Unit) -> Vec<Diagnostic> {
     let mut remarks = Vec::new();
@@ -37,10 +37,11 @@ pub fn remarks(unit: &Unit) -> Vec<Diagnostic> {
 }
 
 fn implicit_maps(directive: &Directive) -> Vec<(&'static str, String)> {
+    let dialect = Dialect::of(directive.openacc.is_some());
     let each = [MapKind::ToFrom, MapKind::To, MapKind::From, MapKind::Alloc].into_iter().filter_map(|kind| {
         let items: Vec<&str> =
             directive.maps.iter().filter(|map| map.implicit && map.kind == kind).map(|map| &*map.item).collect();
-        (!items.is_empty()).then(|| ("implicit-map", format!("implicit map({}: {})", spelling(kind), items.join(", "))))
+        (!items.is_empty()).then(|| ("implicit-map", format!("implicit {}", dialect.map(kind, &items.join(", ")))))
     });
     each.collect()
 }

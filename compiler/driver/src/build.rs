@@ -58,7 +58,9 @@ impl<'a> Session<'a> {
             command.args(["-fno-builtin-omp_get_num_devices", "-fno-builtin-omp_get_initial_device"]);
         }
         if language == Language::Fortran {
-            command.arg("-I").arg(self.support.fortran_module()?);
+            let folder = self.support.fortran_module()?;
+            // The second is for `use, intrinsic :: openacc`.
+            command.arg("-I").arg(&folder).arg("-fintrinsic-modules-path").arg(folder);
         } else {
             command.arg("-isystem").arg(self.support.headers()?);
         }
@@ -171,7 +173,7 @@ fn host_only(session: &Session) -> Result<()> {
     if let Some(source) =
         only_source.filter(|source| source.language == Language::Fortran && !flags.has("-P") && !flags.has("-dM"))
     {
-        let text = crate::fortran::with_includes(flags, source, &decode(&compiler.output(&mut command)?));
+        let text = crate::fortran::with_includes(session, source, &decode(&compiler.output(&mut command)?))?;
         tools::write(flags.output.as_deref().unwrap_or(Path::new("-")), &encode(&text))?;
     } else {
         command.args(flags.output.iter().flat_map(|output| [Path::new("-o"), output]));

@@ -74,7 +74,7 @@ fn pass_through(session: &Session, source: &Source, text: &str, output: &Path, w
     }
     command.args(rule.iter().flat_map(|rule| rule.host_flags(flags, &session.draft_rule())));
     // Calls cannot be renamed inside LTO's bytecode.
-    let may_call_routines = redirect::may_be_needed(text, source.language);
+    let may_call_routines = redirect::may_be_needed(text, source.language, flags.openacc);
     command.args(may_call_routines.then_some("-fno-lto"));
     // Standard input has been read already.
     if source.path == Path::new("-") {

@@ -62,12 +62,13 @@ struct Search {
 }
 
 impl Search {
-    fn new(flags: &Flags, source: &Source) -> Search {
+    fn new(session: &Session, source: &Source) -> Result<Search> {
+        let (flags, ours) = (session.flags, session.support.fortran_module()?);
         let own = source.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        Search {
-            folders: [vec![own.into()], flags.values_of("-I"), flags.values_of("-J")].concat(),
+        Ok(Search {
+            folders: [vec![own.into()], flags.values_of("-I"), flags.values_of("-J"), vec![ours]].concat(),
             compilers_own: Default::default(),
-        }
+        })
     }
 
     fn find(&self, name: &str) -> Option<PathBuf> {
@@ -88,8 +89,8 @@ impl Search {
 }
 
 /// Preprocessed text with its INCLUDE files in place. Build tools read its line markers to learn what it depends on.
-pub fn with_includes(flags: &Flags, source: &Source, text: &str) -> String {
-    let expanded = Search::new(flags, source).expand_includes(source, text, form(flags, source));
+pub fn with_includes(session: &Session, source: &Source, text: &str) -> Result<String> {
+    let expanded = Search::new(session, source)?.expand_includes(source, text, form(session.flags, source));
     let (mut whole, mut expected) = (String::new(), None);
     for span in expanded.line_spans() {
         let (location, line) = (expanded.locate(span), expanded.slice(span));
@@ -100,14 +101,14 @@ pub fn with_includes(flags: &Flags, source: &Source, text: &str) -> String {
         whole += &format!("{line}\n");
         expected = (!is_marker).then(|| (location.file, location.line + 1));
     }
-    whole
+    Ok(whole)
 }
 
 pub fn translate(session: &Session, source: &Source) -> Result<Translation> {
     let (flags, form) = (session.flags, form(session.flags, source));
     let text =
         if is_preprocessed(flags, source) { preprocess(session, source)? } else { decode(&tools::read(&source.path)?) };
-    let mut search = Search::new(flags, source);
+    let mut search = Search::new(session, source)?;
     let expanded = search.expand_includes(source, &text, form);
     if !flags.is_check() && !fortran::has_device_directives(&expanded, form, Default::default()) {
         return Ok(Translation::HostOnly { text });
@@ -115,7 +116,6 @@ pub fn translate(session: &Session, source: &Source) -> Result<Translation> {
     let tree = fortran::parse(&expanded, form, false);
     let own_folder = search.folders[0].clone();
     search.folders.insert(0, ".".into());
-    search.folders.push(session.support.fortran_module()?);
     let module_paths = std::cell::RefCell::new(Vec::new());
     let modules =
         read_modules(&tree, &|name| search.find(name).inspect(|path| module_paths.borrow_mut().push(path.clone())));

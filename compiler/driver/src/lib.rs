@@ -17,6 +17,7 @@ mod inspect;
 mod link;
 mod native;
 mod ompx;
+mod openacc;
 mod output;
 mod redirect;
 mod report;

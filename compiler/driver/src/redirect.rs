@@ -16,12 +16,13 @@ use crate::{ompx, sanitize, tools};
 const WAITS: &[&str] = &["taskwait", "taskgroup_end", "barrier", "taskwait_depend", "taskwait_depend_nowait", "task"];
 
 /// Whether a file with no device directive may call a device routine, or wait for deferred work.
-pub fn may_be_needed(text: &str, language: Language) -> bool {
+pub fn may_be_needed(text: &str, language: Language, is_openacc: bool) -> bool {
     // Fortran's words may be split by blanks or lines, and its INCLUDE files are not in the text.
     let text = if language == Language::Fortran { text.to_ascii_lowercase().replace(' ', "") } else { text.into() };
     let includes = language == Language::Fortran && (text.contains("include'") || text.contains("include\""));
     let has_directives = text.contains("$omp") || text.contains("#pragma omp");
     includes
+        || is_openacc && text.contains("acc_")
         || ompx::may_reduce(&text)
         || text.contains("omp_") && C_ROUTINES.iter().any(|name| text.contains(&format!("omp_{name}")))
         || has_directives && ["taskwait", "taskgroup", "barrier", "depend"].iter().any(|word| text.contains(word))
@@ -37,6 +38,12 @@ pub fn finish_host_object(session: &Session, path: &Path, work: &Path) -> Result
     // Under the sanitizer nothing is deferred, and it follows the waits itself.
     let waits: Vec<&str> = named("GOMP_").filter(|name| WAITS.contains(name) && !sanitizes).collect();
     let renames = routines.map(|name| format!("--redefine-sym=omp_{name}=ompc_{name}"));
+    // For a file that declares them itself. Without OpenACC, a name such as `acc_init` is the program's own.
+    let of_openacc = undefined
+        .iter()
+        .filter(|_| session.flags.openacc)
+        .filter_map(|name| ompc_abi::openacc::routine(name).map(|own| format!("--redefine-sym={name}=ompc_acc_{own}")));
+    let renames = renames.chain(of_openacc);
     let renames: Vec<String> =
         renames.chain(waits.iter().map(|name| format!("--redefine-sym=GOMP_{name}=ompc_stub_GOMP_{name}"))).collect();
     if !renames.is_empty() {

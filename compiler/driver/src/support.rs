@@ -11,7 +11,7 @@ use ompc_ir::stable_hash;
 use ompc_runtime_embed::{LINK_LIBRARIES, Library};
 
 use crate::flags::Language;
-use crate::{ompx, tools};
+use crate::{ompx, openacc, tools};
 
 const OMP_HEADER: &str = include_str!("../include/omp.h");
 const OMP_LIB_ADDITIONS: &str = include_str!("../include/omp_lib_additions.f90");
@@ -63,9 +63,11 @@ impl Support {
     }
 
     pub fn headers(&self) -> Result<PathBuf> {
-        let name = format!("include-{:x}", stable_hash([OMP_HEADER, ompx::HEADER].concat().as_bytes()));
+        let name =
+            format!("include-{:x}", stable_hash([OMP_HEADER, ompx::HEADER, openacc::HEADER].concat().as_bytes()));
         self.folder(&name, |folder| {
             tools::write(&folder.join("ompx.h"), ompx::HEADER.as_bytes())?;
+            tools::write(&folder.join("openacc.h"), openacc::HEADER.as_bytes())?;
             tools::write(&folder.join("omp.h"), OMP_HEADER.as_bytes())
         })
     }
@@ -96,10 +98,10 @@ impl Support {
         Ok(self.fortran_version.get_or_init(|| String::from_utf8_lossy(&version).into_owned()))
     }
 
-    /// The folder of the module that rewritten Fortran uses, `ompx` and `omp_lib`, as this host compiler writes them.
+    /// The folder of the module that rewritten Fortran uses, `ompx`, `openacc` and `omp_lib`, as this compiler writes them.
     pub fn fortran_module(&self) -> Result<PathBuf> {
         let compiler = tools::host_compiler(Language::Fortran);
-        let ours = FORTRAN_MODULE.to_string() + &ompx::fortran_module();
+        let ours = FORTRAN_MODULE.to_string() + &ompx::fortran_module() + &openacc::fortran_module();
         self.folder(
             &format!(
                 "module-{:x}",
@@ -109,6 +111,7 @@ impl Support {
                 let path = compiler.output(compiler.command().arg("-print-file-name=finclude/omp_lib.f90"))?;
                 let own = std::fs::read_to_string(String::from_utf8_lossy(&path).trim()).unwrap_or_default();
                 let text = ours.clone() + &extended_omp_lib(&own).unwrap_or_default();
+                tools::write(&folder.join("openacc_lib.h"), openacc::include_file().as_bytes())?;
                 tools::write(&folder.join("host.f90"), text.as_bytes())?;
                 compiler.run(
                     compiler

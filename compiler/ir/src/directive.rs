@@ -22,7 +22,50 @@ pub struct Directive {
     pub maps: Vec<Map>,
     /// One for each kernel parameter; for `Data`, the inputs to replace by device addresses.
     pub args: Vec<Arg>,
+    /// Only a directive that follows OpenACC's rules has this.
+    pub openacc: Option<AccClauses>,
     pub location: Location,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct AccClauses {
+    /// That of `async` or `default_async`.
+    pub queue: Option<Operand>,
+    pub waits: Vec<Operand>,
+    pub waits_for_all: bool,
+    /// That of `devnum` or `device_num`, which counts the devices of one type.
+    pub device_number: Option<Operand>,
+    /// Values of `acc_device_t`.
+    pub device_types: Vec<u32>,
+    pub scalars: Vec<PresentScalar>,
+}
+
+/// An argument that takes the device's value of the variable at `host`, if that is present.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PresentScalar {
+    pub arg: u32,
+    pub host: Operand,
+    pub size: u32,
+}
+
+/// OpenACC's directives that name no data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Control {
+    Wait,
+    Init,
+    Shutdown,
+    Set,
+}
+
+/// What an OpenACC clause asks beyond its map type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AccRule {
+    Zero,
+    NoCreate,
+    /// There is no item: only its pointer is attached, or at the end detached.
+    Attach,
+    /// The item is empty. It stands for the mapping that holds its pointer, or else the one that it points into.
+    Pointee,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +75,7 @@ pub enum DirectiveKind {
     EnterData,
     ExitData,
     Update,
+    Control(Control),
     /// The maps of a `declare mapper`, applied to one element.
     Mapper,
 }
@@ -61,6 +105,8 @@ pub struct Map {
     pub kind: MapKind,
     pub always: bool,
     pub present: bool,
+    pub finalize: bool,
+    pub rule: Option<AccRule>,
     /// No clause asked for it.
     pub implicit: bool,
     /// Members of one structure have the same non-zero group, and keep their distances on the device.

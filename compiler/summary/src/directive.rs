@@ -8,6 +8,7 @@ use crate::{Access, Block, Expr, VariableId};
 #[derive(Clone)]
 pub struct Device {
     pub kind: DeviceKind,
+    pub is_openacc: bool,
     pub items: Vec<Item>,
     /// The variables that a region does not map.
     pub captures: Vec<(VariableId, Capture)>,

@@ -9,7 +9,8 @@ pub fn check(directive: &Directive) -> Vec<Diagnostic> {
         directive.kind == DirectiveKind::Update && map.kind == MapKind::From && directive.maps.iter().any(is_twin)
     };
     let report = |map: &Map| {
-        let message = format!("`{}` cannot be in both a `to` and a `from` clause", map.item);
+        let clauses = if directive.openacc.is_some() { "a `device` and a `self`" } else { "a `to` and a `from`" };
+        let message = format!("`{}` cannot be in both {clauses} clause", map.item);
         super::at_item(Severity::Error, "conflicting-clauses", map, message)
     };
     directive.maps.iter().filter(is_also_sent).map(report).collect()

@@ -1,5 +1,6 @@
 //! A copy back replaces the host's value by an older or undefined one, which is then read.
 
+use ompc_ir::MapKind;
 use ompc_source::{Diagnostic, Suggestion};
 use ompc_summary::DeviceKind;
 
@@ -15,7 +16,8 @@ pub fn report(program: &Program, clause: Clause, write: Option<Place>, read: Pla
                 program.line(write, clause.place())
             ),
             Suggestion::advice(format!(
-                "do not copy `{item}` back, or put `target update to({item})` after the host's write"
+                "do not copy `{item}` back, or put `{}` after the host's write",
+                clause.site.dialect().update(true, &item)
             )),
         ),
         None => (
@@ -24,7 +26,7 @@ pub fn report(program: &Program, clause: Clause, write: Option<Place>, read: Pla
                 program.line(read, clause.place())
             ),
             match clause.site.directive.kind {
-                DeviceKind::Region | DeviceKind::Data => program.retype(clause, "tofrom", false, true),
+                DeviceKind::Region | DeviceKind::Data => program.retype(clause, MapKind::ToFrom, false, true),
                 _ => Suggestion::advice(format!("copy `{item}` to the device when it is mapped")),
             },
         ),

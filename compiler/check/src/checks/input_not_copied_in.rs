@@ -12,7 +12,7 @@ pub fn report(program: &Program, clause: Clause, read: Place) -> Diagnostic {
         program.line(read, clause.place())
     );
     let warning = program.warn("input-not-copied-in", clause.place(), message, "only makes room");
-    let kind = if clause.item.kind == MapKind::From { "tofrom" } else { "to" };
+    let kind = if clause.item.kind == MapKind::From { MapKind::ToFrom } else { MapKind::To };
     program
         .relate(warning, &[(read, "read before anything is written")])
         .with_suggestion(program.retype(clause, kind, false, true))

@@ -27,7 +27,8 @@ pub fn report(
     let suggestion = match operator {
         Some(operator) => program.add_clause(directive, &format!("reduction({operator}: {name})"), is_certain),
         None => {
-            Suggestion::advice(format!("give `{name}` a `reduction` clause, or update it under `atomic` or `critical`"))
+            let guards = program.dialect_near(update).pick("`atomic` or `critical`", "`atomic`");
+            Suggestion::advice(format!("give `{name}` a `reduction` clause, or update it under {guards}"))
         }
     };
     let warning = program.warn("missing-reduction", update, message, "each reads it, then writes it");

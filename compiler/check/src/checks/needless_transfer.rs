@@ -1,5 +1,6 @@
 //! A clause copies data in a direction in which it is not needed.
 
+use ompc_ir::MapKind;
 use ompc_source::{Diagnostic, Suggestion};
 
 use crate::program::{Clause, Program};
@@ -16,10 +17,10 @@ pub fn report(program: &Program, clause: Clause, waste: Waste) -> Diagnostic {
         Waste::Unused => ("copies data that the device never uses", Suggestion::advice("leave it out")),
         Waste::CopyIn => (
             "copies in data that the device overwrites before it reads any",
-            program.retype(clause, "from", false, false),
+            program.retype(clause, MapKind::From, false, false),
         ),
         Waste::CopyBack => {
-            ("copies back data that the device never writes", program.retype(clause, "to", false, false))
+            ("copies back data that the device never writes", program.retype(clause, MapKind::To, false, false))
         }
     };
     program

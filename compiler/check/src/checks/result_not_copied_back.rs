@@ -12,11 +12,12 @@ pub fn report(program: &Program, clause: Clause, write: Place, read: Place) -> D
         program.line(read, clause.place())
     );
     let warning = program.warn("result-not-copied-back", clause.place(), message, "the device's copy is dropped here");
-    let kind = if clause.item.kind == MapKind::To { "tofrom" } else { "from" };
+    let kind = if clause.item.kind == MapKind::To { MapKind::ToFrom } else { MapKind::From };
     let suggestion = match clause.item.kind {
-        MapKind::Delete => {
-            Suggestion::advice(format!("put `target update from({})` before it", program.item_text(clause)))
-        }
+        MapKind::Delete => Suggestion::advice(format!(
+            "put `{}` before it",
+            clause.site.dialect().update(false, &program.item_text(clause))
+        )),
         MapKind::From | MapKind::ToFrom => Suggestion::advice("make the section hold all that the device writes"),
         _ => program.retype(clause, kind, false, true),
     };

@@ -9,7 +9,9 @@ pub fn report(program: &Program, write: Place, read: Place) -> Diagnostic {
     let message =
         format!("the host's copy of `{name}` is older than the device's, which {} wrote", program.line(write, read));
     let warning = program.warn("stale-host-copy", read, message, "reads the host's copy");
-    let suggestion =
-        Suggestion::advice(format!("put `target update from({})` before this read", program.as_item(read)));
+    let suggestion = Suggestion::advice(format!(
+        "put `{}` before this read",
+        program.dialect_near(write).update(false, &program.as_item(read))
+    ));
     program.relate(warning, &[(write, "written on the device")]).with_suggestion(suggestion)
 }

@@ -3,7 +3,7 @@
 use ompc_source::{Diagnostic, Suggestion};
 use ompc_summary::DeviceKind;
 
-use crate::program::{Clause, Program, spelling};
+use crate::program::{Clause, Program};
 
 pub fn report(program: &Program, clause: Clause) -> Diagnostic {
     let message = format!(
@@ -13,9 +13,9 @@ pub fn report(program: &Program, clause: Clause) -> Diagnostic {
     let advice = match clause.site.directive.kind {
         DeviceKind::Update => "move the directive out of the loop".into(),
         _ => format!(
-            "put `target data map({}: {})` around the loop",
-            spelling(clause.item.kind),
-            program.item_text(clause)
+            "put `{} {}` around the loop",
+            clause.site.dialect().directive("data"),
+            clause.site.dialect().map(clause.item.kind, &program.item_text(clause))
         ),
     };
     program.warn("transfer-in-loop", clause.place(), message, "").with_suggestion(Suggestion::advice(advice))

@@ -5,8 +5,13 @@ use ompc_source::{Diagnostic, Suggestion};
 use crate::program::{Clause, Program};
 
 pub fn report(program: &Program, clause: Clause) -> Diagnostic {
-    let message = format!("{} does nothing, since `{}` is not on the device", clause.quoted(), clause.item.text);
-    let suggestion =
-        Suggestion::advice("map it first, with `target data` or `target enter data`, and keep it mapped until here");
+    let (dialect, is_fatal) = (clause.site.dialect(), clause.site.directive.is_openacc && clause.item.present);
+    let effect = if is_fatal { "fails" } else { "does nothing" };
+    let message = format!("{} {effect}, since `{}` is not on the device", clause.quoted(), clause.item.text);
+    let suggestion = Suggestion::advice(format!(
+        "map it first, with `{}` or `{}`, and keep it mapped until here",
+        dialect.directive("data"),
+        dialect.directive("enter data")
+    ));
     program.warn("update-of-absent-data", clause.place(), message, "").with_suggestion(suggestion)
 }

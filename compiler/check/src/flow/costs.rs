@@ -151,6 +151,7 @@ impl<'a> Machine<'a, '_> {
                 && again.clone().count() >= 2
                 && again.all(|other| other.region == transfer.region)
                 && is_idle
+                && !transfer.clause.is_passed_by_value()
                 && now.host_writes == transfer.before.host_writes
                 && !self.memory.get(transfer.object).is_lost
         };

@@ -90,7 +90,7 @@ impl<'a> Machine<'a, '_> {
             }
             let has_own_members =
                 items.iter().any(|other| other.access.place.root() == root && other.access.place.is_in_member());
-            if item.position.is_some() || !has_own_members {
+            if item.is_deep && (item.position.is_some() || !has_own_members) {
                 let owned = self.owned_within(view.object, &region).into_iter();
                 pieces.extend(owned.map(|(object, region)| Piece { clause, object, region, view: None }));
             }

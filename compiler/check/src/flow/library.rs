@@ -1,7 +1,8 @@
-//! What the C library, MPI and OpenMP's routines do to their arguments. None holds a directive.
+//! What the C library, MPI, OpenMP's and OpenACC's routines do to their arguments. None holds a directive.
 
 use std::rc::Rc;
 
+use ompc_abi::openacc::routine;
 use ompc_summary::{Call, Callee, Class};
 
 use super::Machine;
@@ -35,7 +36,7 @@ const TRANSFERS: &[(&str, Option<usize>, Option<usize>, Length)] = &[
 
 pub fn knows(call: &Call) -> bool {
     let name = call.name.to_ascii_lowercase();
-    call.callee == Callee::Library || name.starts_with("mpi_") || name.starts_with("omp_")
+    call.callee == Callee::Library || name.starts_with("mpi_") || name.starts_with("omp_") || routine(&name).is_some()
 }
 
 impl<'a> Machine<'a, '_> {
@@ -46,6 +47,9 @@ impl<'a> Machine<'a, '_> {
                 if let Value::Integer(factor) = values.get(at)? { product.times(factor) } else { None }
             })
         };
+        if let Some(name) = routine(&name) {
+            return self.call_openacc(name, values);
+        }
         match &*name {
             "malloc" | "omp_alloc" => return self.heap_object(product(&[0])),
             "calloc" => return self.heap_object(product(&[0, 1])),
@@ -113,6 +117,20 @@ impl<'a> Machine<'a, '_> {
         // A result may point into an argument.
         if call.callee == Callee::Library && (name.starts_with("str") && name.ends_with("chr") || name == "bsearch") {
             values.iter().for_each(|value| self.memory.lose(value));
+        }
+        Value::Unknown
+    }
+
+    /// Data that a routine maps or copies is not followed any further.
+    fn call_openacc(&mut self, name: &str, values: &[Value<'a>]) -> Value<'a> {
+        if ["set_device", "init", "shutdown"].iter().any(|start| name.starts_with(start)) {
+            self.default_device = self.symbols.fresh();
+        }
+        // Fortran passes a queue's or a device's number by reference too.
+        let takes_data = !["get_", "set_", "wait", "async_", "on_device"].iter().any(|start| name.starts_with(start));
+        values.iter().filter(|_| takes_data).for_each(|value| self.memory.lose(value));
+        if self.kernel.is_none() && (takes_data || name.starts_with("wait") || name.starts_with("async_")) {
+            self.wait();
         }
         Value::Unknown
     }

@@ -139,7 +139,9 @@ impl<'a> Machine<'a, '_> {
         let hull = piece.region.bytes.as_ref().and_then(|bytes| Bytes::between(bytes.start.clone(), bytes.end.clone()));
         let (region, is_new) =
             (Region { bytes: hull, ..piece.region.clone() }, !self.memory.get(piece.object).may_be_mapped);
-        let usage = self.costs.new_usage(Some(piece).filter(|piece| is_new && piece.view.is_some()));
+        let usage = self.costs.new_usage(
+            Some(piece).filter(|piece| is_new && piece.view.is_some() && !piece.clause.is_passed_by_value()),
+        );
         let mappings = &mut self.memory.change(piece.object).mappings;
         mappings.push(Mapping { region, structured: 0, dynamic: 0, made_by: Some(piece.clause), usage });
         let index = mappings.len() - 1;
@@ -219,8 +221,9 @@ impl<'a> Machine<'a, '_> {
                     let mapping = &mut self.memory.change(piece.object).mappings[index];
                     let is_first = !counted.contains(&mapping.usage);
                     counted.push(mapping.usage);
-                    // `exit data` may also take back what an open construct counted.
-                    let count = if is_structured || mapping.dynamic == 0 && mapping.made_by.is_some() {
+                    // OpenMP's `exit data` may also take back what an open construct counted.
+                    let has_one_count = !piece.clause.site.directive.is_openacc && mapping.made_by.is_some();
+                    let count = if is_structured || mapping.dynamic == 0 && has_one_count {
                         &mut mapping.structured
                     } else {
                         &mut mapping.dynamic

@@ -1,5 +1,6 @@
 //! The Rust glue of one object file: `no_std`, data and calls only, so it needs nothing from `core` at link time.
 
+mod openacc;
 mod sites;
 mod unit;
 

@@ -2,21 +2,27 @@
 
 use std::fmt::Write;
 
-use ompc_ir::{Arg, Directive, DirectiveKind, ElementMaps, Map, MapKind, Module, Operand, OwnedPart};
+use ompc_ir::{Arg, Control, Directive, DirectiveKind, ElementMaps, Map, MapKind, Module, Operand, OwnedPart};
 
-use super::{Externs, identifier, list, text};
+use super::{Externs, identifier, list, openacc, text};
 
 struct Writer<'a> {
     inputs: Vec<String>,
     externs: &'a mut Externs,
+    is_openacc: bool,
 }
 
 pub(super) fn site(module: &Module, directive: &Directive, externs: &mut Externs) -> String {
     let inputs =
         directive.inputs.iter().enumerate().map(|(index, name)| format!("{}_{index}", identifier(name))).collect();
-    let mut writer = Writer { inputs, externs };
+    let mut writer = Writer { inputs, externs, is_openacc: directive.openacc.is_some() };
     let Directive { name, location, .. } = directive;
+    let control_call;
     let (what, kernel, call) = match directive.kind {
+        DirectiveKind::Control(control) => {
+            control_call = openacc::control_call(control, directive.openacc.as_ref());
+            ("acc", "null()".into(), &*control_call)
+        }
         DirectiveKind::Target(kernel) => ("target", text(&module.functions[kernel].name), "ompc_target(&call)"),
         DirectiveKind::Data => ("target data", "null()".into(), "ompc_data_begin(&call, (&raw mut translated).cast())"),
         DirectiveKind::EnterData => ("target enter data", "null()".into(), "ompc_enter_data(&call)"),
@@ -55,7 +61,10 @@ pub(super) fn site(module: &Module, directive: &Directive, externs: &mut Externs
     );
     let device = directive.device.as_ref().map_or("DEFAULT_DEVICE".into(), |device| writer.operand(device));
     let condition = directive.condition.as_ref().map_or("1".into(), |condition| writer.operand(condition));
-    let lists = "maps: List::of(&maps), args: List::of(&args)";
+    let sets = directive.kind == DirectiveKind::Control(Control::Set);
+    out.extend(directive.openacc.as_ref().map(|own| openacc::clauses(own, sets, |operand| writer.operand(operand))));
+    let own = if writer.is_openacc { "&openacc" } else { "null()" };
+    let lists = format!("maps: List::of(&maps), args: List::of(&args), openacc: {own}");
     let _ = writeln!(
         out,
         "    let call = Call {{ site: &raw mut SITE, device: {device}, condition: {condition}, {lists} }};"
@@ -103,6 +112,7 @@ impl Writer<'_> {
         for (set, flag) in [(map.always, " | ALWAYS"), (map.present, " | PRESENT"), (map.implicit, " | IMPLICIT")] {
             flags += if set { flag } else { "" };
         }
+        flags.extend(self.is_openacc.then(|| openacc::map_flags(map)));
         let mut dimensions = list([]);
         if !map.dimensions.is_empty() {
             let mut dimension = |d: &ompc_ir::Dimension| {

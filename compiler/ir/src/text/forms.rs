@@ -117,6 +117,8 @@ words! {
     }
     Schedule { Auto "auto" Static "static" Dynamic "dynamic" Guided "guided" }
     ReduceScope { Threads "threads" Teams "teams" TeamsAndThreads "teams_and_threads" }
+    Control { Wait "wait" Init "init" Shutdown "shutdown" Set "set" }
+    AccRule { Zero "zero" NoCreate "no_create" Attach "attach" Pointee "pointee" }
     MapKind {
         Alloc "alloc" To "to" From "from" ToFrom "tofrom" Release "release" Delete "delete" FirstPrivate "firstprivate"
     }
@@ -204,15 +206,21 @@ forms! {
         "exit" [MessageKind::Exit],
     }
     Directive {
-        "directive" [Directive { name, kind, inputs, device, condition, nowait, depends, chained, written, maps, args, location: at }]
-            name kind: inputs device condition nowait depends chained written maps args at,
+        "directive" [Directive { name, kind, inputs, device, condition, nowait, depends, chained, written, maps, args, openacc, location: at }]
+            name kind: inputs device condition nowait depends chained written maps args openacc at,
     }
+    AccClauses {
+        "openacc" [AccClauses { queue, waits, waits_for_all, device_number, device_types, scalars }]
+            : queue waits waits_for_all device_number device_types scalars,
+    }
+    PresentScalar { "scalar" [PresentScalar { arg, host, size }] arg host size, }
     DirectiveKind {
         "target" [DirectiveKind::Target(kernel)] kernel,
         "data" [DirectiveKind::Data],
         "enter_data" [DirectiveKind::EnterData],
         "exit_data" [DirectiveKind::ExitData],
         "update" [DirectiveKind::Update],
+        "control" [DirectiveKind::Control(control)] control,
         "mapper" [DirectiveKind::Mapper],
     }
     Operand {
@@ -227,8 +235,8 @@ forms! {
     Map {
         "map" [Map {
             item, kind, always, present, implicit, group, begin, element_size, dimensions, base, attach, elements,
-            location: at
-        }] kind item begin element_size base: dimensions always present implicit group attach elements at,
+            finalize, rule, location: at
+        }] kind item begin element_size base: dimensions always present finalize rule implicit group attach elements at,
     }
     Dimension { "dimension" [Dimension { count, stride }] count stride, }
     Attach { "pointer" [Attach { address, size }] address size, }

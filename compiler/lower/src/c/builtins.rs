@@ -13,7 +13,7 @@ use crate::omp::lower_routine;
 
 impl<'a> Lowering<'_, 'a> {
     pub fn builtin(&mut self, name: &str, args: &'a [Expr], span: Span) -> Result<Option<Value>> {
-        if name.starts_with("omp_") {
+        if name.starts_with("omp_") || name == crate::omp::ON_DEVICE {
             return self.openmp_routine(name, args, span);
         }
         if name == super::metadirective::OWN_KIND {

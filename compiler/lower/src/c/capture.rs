@@ -13,12 +13,12 @@ use crate::omp::{Capture, Category, MapItem};
 use crate::plan::{HostValue, LayoutCheck};
 
 /// A list item, or the part of one read so far.
-struct Path {
+pub(super) struct Path {
     /// A host expression for its first element.
-    first: String,
-    ty: Ty,
+    pub first: String,
+    pub ty: Ty,
     /// Slowest first.
-    dimensions: Vec<(HostValue, HostValue)>,
+    pub dimensions: Vec<(HostValue, HostValue)>,
     /// Has the facts about pointers and containers; the rest is filled in at the end.
     item: MapItem,
 }
@@ -159,7 +159,7 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     /// Evaluated once, even if it is used in several addresses.
-    fn subscript(&mut self, expr: &'a Expr) -> Result<HostValue> {
+    pub(super) fn subscript(&mut self, expr: &'a Expr) -> Result<HostValue> {
         let value = self.host_value(expr)?;
         Ok(self.cx.site(expr.span)?.input("index", value))
     }
@@ -176,7 +176,7 @@ impl<'a> Lowering<'_, 'a> {
         self.with_mappers(self.finish_path(path, expr.span), &first, &ty, mapper)
     }
 
-    fn finish_path(&self, path: Path, span: Span) -> MapItem {
+    pub(super) fn finish_path(&self, path: Path, span: Span) -> MapItem {
         MapItem {
             text: self.text(span).trim().to_string(),
             span,
@@ -188,7 +188,7 @@ impl<'a> Lowering<'_, 'a> {
         }
     }
 
-    fn path(&mut self, expr: &'a Expr) -> Result<Path> {
+    pub(super) fn path(&mut self, expr: &'a Expr) -> Result<Path> {
         let span = expr.span;
         match &expr.kind {
             ExprKind::Name(name) => {
@@ -215,28 +215,8 @@ impl<'a> Lowering<'_, 'a> {
                 })
             }
             ExprKind::Section { base, lower, length, stride } => {
-                let lower = lower.as_deref().map_or(Ok(HostValue::Const(0)), |lower| self.subscript(lower))?;
-                let stride = stride.as_deref().map_or(Ok(HostValue::Const(1)), |stride| self.subscript(stride))?;
                 let array = self.path(base)?;
-                let whole = matches!(array.ty.kind(), Kind::Array(_, length) if *length != Length::Unknown)
-                    .then(|| host_size(&array.ty, &array.first));
-                let mut path = self.step_into(array, base, &self.input_text(&lower))?;
-                let size = host_size(&path.ty, &path.first);
-                let count = match (length, whole) {
-                    (Some(length), _) => self.subscript(length)?,
-                    (None, Some(whole)) => {
-                        let rest = whole.with('/', size.clone()).with('-', lower);
-                        rest.with('+', stride.clone().with('-', HostValue::Const(1))).with('/', stride.clone())
-                    }
-                    (None, None) => {
-                        return Err(Fault::invalid(
-                            span,
-                            "this section needs a length, since the array's is not known",
-                        ));
-                    }
-                };
-                path.dimensions.push((count, size.with('*', stride)));
-                Ok(path)
+                self.section(array, base, lower.as_deref(), length.as_deref(), stride.as_deref(), span)
             }
             ExprKind::Binary(..) | ExprKind::Cast(..) if let Some(root) = root_of(expr) => {
                 let (first, ty) = (format!("({})", self.text(span)), self.type_of(expr)?.decayed());
@@ -252,8 +232,37 @@ impl<'a> Lowering<'_, 'a> {
         }
     }
 
+    pub(super) fn section(
+        &mut self,
+        array: Path,
+        base: &'a Expr,
+        lower: Option<&'a Expr>,
+        length: Option<&'a Expr>,
+        stride: Option<&'a Expr>,
+        span: Span,
+    ) -> Result<Path> {
+        let lower = lower.map_or(Ok(HostValue::Const(0)), |lower| self.subscript(lower))?;
+        let stride = stride.map_or(Ok(HostValue::Const(1)), |stride| self.subscript(stride))?;
+        let whole = matches!(array.ty.kind(), Kind::Array(_, length) if *length != Length::Unknown)
+            .then(|| host_size(&array.ty, &array.first));
+        let mut path = self.step_into(array, base, &self.input_text(&lower))?;
+        let size = host_size(&path.ty, &path.first);
+        let count = match (length, whole) {
+            (Some(length), _) => self.subscript(length)?,
+            (None, Some(whole)) => {
+                let rest = whole.with('/', size.clone()).with('-', lower);
+                rest.with('+', stride.clone().with('-', HostValue::Const(1))).with('/', stride.clone())
+            }
+            (None, None) => {
+                return Err(Fault::invalid(span, "this section needs a length, since the array's is not known"));
+            }
+        };
+        path.dimensions.push((count, size.with('*', stride)));
+        Ok(path)
+    }
+
     /// How the rewritten source names a constant or an input.
-    fn input_text(&self, value: &HostValue) -> String {
+    pub(super) fn input_text(&self, value: &HostValue) -> String {
         match value {
             HostValue::Input(index) => format!("{}[{index}]", self.cx.unit.plan.inputs_name()),
             HostValue::Const(value) => value.to_string(),
@@ -266,7 +275,7 @@ impl<'a> Lowering<'_, 'a> {
         self.step_into(path, base, index)
     }
 
-    fn step_into(&mut self, path: Path, base: &'a Expr, index: &str) -> Result<Path> {
+    pub(super) fn step_into(&mut self, path: Path, base: &'a Expr, index: &str) -> Result<Path> {
         let first = format!("{}[{index}]", path.first);
         let pointee = match path.ty.kind() {
             Kind::Array(element, _) => return Ok(Path { first, ty: element.clone(), ..path }),

@@ -236,6 +236,19 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
         self.list_item(item, None)
     }
 
+    fn openacc_items(&mut self, item: &'a Expr) -> Result<Vec<MapItem>> {
+        self.item_with_rows(item)
+    }
+
+    fn pointer_value(&mut self, item: &'a Expr) -> Result<Option<HostValue>> {
+        if matches!(item.kind, ExprKind::Section { .. }) {
+            return Ok(None);
+        }
+        let path = self.path(item)?;
+        let is_pointer = path.dimensions.is_empty() && matches!(path.ty.kind(), super::types::Kind::Pointer(_));
+        Ok(is_pointer.then_some(HostValue::Integer(path.first)))
+    }
+
     fn map_items_with(&mut self, item: &'a Expr, mapper: &Name) -> Result<Vec<MapItem>> {
         self.list_item(item, Some(mapper))
     }

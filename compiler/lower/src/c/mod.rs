@@ -16,6 +16,7 @@ mod metadirective;
 mod operators;
 mod output;
 mod reductions;
+mod rows;
 mod statics;
 mod stmt;
 mod summary;

@@ -56,8 +56,16 @@ struct Passed {
     copies: Vec<(ExprId, Object, Value)>,
 }
 
-const LOGICAL_ROUTINES: &[&str] =
-    &["is_initial_device", "in_parallel", "test_lock", "get_nested", "get_dynamic", "get_cancellation", "in_final"];
+const LOGICAL_ROUTINES: &[&str] = &[
+    "is_initial_device",
+    "on_device",
+    "in_parallel",
+    "test_lock",
+    "get_nested",
+    "get_dynamic",
+    "get_cancellation",
+    "in_final",
+];
 
 impl<'a> Lowering<'_, 'a> {
     pub fn procedure_named(&mut self, name: &Name, is_function: bool, span: Span) -> Result<Procedure> {

@@ -50,7 +50,7 @@ impl<'a> Lowering<'_, 'a> {
         let generics = self.lookup_marked("@", name);
         let entity = self.lookup(name);
         let own_name = entity.map_or(name.clone(), |id| self.defining_name(id).1);
-        if own_name.starts_with("omp_")
+        if (own_name.starts_with("omp_") || *own_name == *crate::omp::ON_DEVICE)
             && !crate::c::library_defines(&own_name)
             && !self.definitions.keys().any(|defined| defined.contains(&*own_name))
         {

@@ -20,7 +20,8 @@ pub struct Seen {
 
 /// Whether it is a region that the host meets at once, and with no task around it.
 pub fn is_plain_region<E>(directive: &Directive<E>) -> bool {
-    let makes_task = [ClauseKind::Nowait, ClauseKind::Depend, ClauseKind::InReduction];
+    use ClauseKind::{Async, Depend, InReduction, Nowait, Wait};
+    let makes_task = [Nowait, Depend, InReduction, Async, Wait];
     directive.has(Leaf::Target)
         && directive.clauses.iter().all(|clause| !makes_task.contains(&clause.kind) && clause.iterators.is_empty())
 }

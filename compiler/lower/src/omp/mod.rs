@@ -5,6 +5,7 @@ pub mod chains;
 mod construct;
 mod declarative;
 mod interop;
+mod openacc;
 mod repeat;
 mod routines;
 mod scalar_writes;
@@ -19,7 +20,7 @@ mod tile;
 pub use atomic::AtomicTarget;
 pub use construct::{below_teams, lower_construct, on_host, plain_loop};
 pub use interop::lower_interop;
-pub use routines::lower_routine;
+pub use routines::{ON_DEVICE, lower_routine};
 pub use site::{Capture, Category, MapItem, Site};
 pub use target::{lower_device_directive, lower_mapper, map_kind};
 
@@ -184,6 +185,14 @@ pub trait Frontend<'u, 'a: 'u> {
     fn map_items(&mut self, item: &'a Self::Expr) -> Result<Vec<MapItem>>;
     fn map_items_with(&mut self, item: &'a Self::Expr, mapper: &Name) -> Result<Vec<MapItem>> {
         Err(Fault::unsupported(Self::span(item), format!("the mapper `{mapper}`")))
+    }
+    /// The same for OpenACC, where a section may go on through an array of pointers.
+    fn openacc_items(&mut self, item: &'a Self::Expr) -> Result<Vec<MapItem>> {
+        self.map_items(item)
+    }
+    /// The value of a list item that is a C pointer.
+    fn pointer_value(&mut self, _: &'a Self::Expr) -> Result<Option<HostValue>> {
+        Ok(None)
     }
     /// If the user declared this reduction for the item's type, starts the private copy and gives the combiner.
     fn declared_reduction(&mut self, _: &str, _: &'a Self::Expr, _: &Private) -> Result<Option<ompc_ir::Combiner>> {

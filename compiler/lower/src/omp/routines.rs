@@ -1,9 +1,13 @@
-//! The OpenMP routines that device code may call.
+//! The OpenMP and OpenACC routines that device code may call.
 
-use ompc_ir::{Callee, Expr, ExprId, Query, Service, Type};
+use ompc_abi::openacc::DEVICE_TYPES;
+use ompc_ir::{BinaryOp, Callee, CompareOp, Expr, ExprId, Query, Service, Type};
 use ompc_source::Span;
 
 use super::Context;
+
+/// The one routine of OpenACC that device code may call.
+pub const ON_DEVICE: &str = "acc_on_device";
 
 /// Emits a call of `omp_NAME`. Arguments are `I32` values, or pointers to locks.
 ///
@@ -13,6 +17,13 @@ pub fn lower_routine(cx: &Context, name: &str, args: &[ExprId], span: Span) -> O
     let query = |query| b.keep(b.push(Expr::Query(query)));
     let service = |service, result| b.call(Callee::Service(service), args.to_vec(), result, cx.locate(span));
     let types: Vec<Type> = args.iter().map(|&arg| b.type_of(arg)).collect();
+    if let (ON_DEVICE, [Type::I32]) = (name, &types[..]) {
+        let or_kinds = |rest, &(_, number, kinds): &(_, i32, u32)| {
+            b.select(b.compare(CompareOp::Eq, args[0], b.i32(number)), b.i32(kinds as i32), rest)
+        };
+        let shared = b.binary(BinaryOp::And, DEVICE_TYPES.iter().fold(b.i32(0), or_kinds), query(Query::DeviceKind));
+        return Some(Some(b.unsigned(Type::I32, b.nonzero(shared))));
+    }
     let value = match (name.strip_prefix("omp_")?, &types[..]) {
         ("get_thread_num", []) => query(Query::ThreadNum),
         ("get_num_threads", []) => query(Query::NumThreads),

@@ -8,6 +8,7 @@ use ompc_source::Span;
 use ompc_summary::*;
 
 use super::map_kind;
+use super::openacc::takes_device_scalars;
 
 /// A summary under construction.
 #[derive(Default)]
@@ -92,6 +93,8 @@ pub fn summarise_directive<'a, S: Summariser<'a>>(
         return construct(s, directive, body);
     }
     let kind = match directive.first() {
+        Leaf::AccWait => return vec![Stmt::Wait],
+        Leaf::AccInit | Leaf::AccShutdown | Leaf::AccSet => return change_of_device(directive),
         Leaf::Target => DeviceKind::Region,
         Leaf::TargetData => DeviceKind::Data,
         Leaf::EnterData => DeviceKind::Enter,
@@ -99,20 +102,27 @@ pub fn summarise_directive<'a, S: Summariser<'a>>(
         _ => DeviceKind::Update,
     };
     s.sketch().has_directives = true;
+    // A queue that is not known may be `acc_async_sync`.
+    let is_queue = |queue: Expr| matches!(queue, Expr::Integer(0..));
+    let is_queued = directive
+        .find(ClauseKind::Async)
+        .is_some_and(|it| it.value.as_ref().is_none_or(|queue| is_queue(s.value(queue))));
     let mut device = Device {
         kind,
+        is_openacc: directive.acc.is_some(),
         items: explicit_items(s, directive, kind),
         captures: Vec::new(),
         device: directive.value(ClauseKind::Device).map(|number| s.value(number)),
         condition: directive.condition(directive.first()).map(|condition| s.value(condition)),
-        is_deferred: directive.find(ClauseKind::Nowait).is_some(),
-        has_dependences: directive.find(ClauseKind::Depend).is_some(),
+        is_deferred: directive.find(ClauseKind::Nowait).is_some() || is_queued && kind != DeviceKind::Data,
+        has_dependences: directive.find(ClauseKind::Depend).is_some() || directive.acc.is_some(),
         body: Vec::new(),
         span: directive.span,
     };
     let outer = std::mem::take(&mut s.sketch().named);
     s.sketch().declared.clear();
     device.body = body.map_or(Vec::new(), |body| s.body(body));
+    device.body.extend((device.is_openacc && kind == DeviceKind::Data).then_some(Stmt::Wait));
     if kind == DeviceKind::Region {
         let body = construct(s, directive, std::mem::take(&mut device.body));
         capture(s, directive, &mut device);
@@ -123,6 +133,17 @@ pub fn summarise_directive<'a, S: Summariser<'a>>(
     device.captures.extend(viewed.into_iter().map(|variable| (variable, Capture::OnDevice)));
     s.sketch().named.extend(outer);
     vec![Stmt::Device(Box::new(device))]
+}
+
+fn change_of_device<E>(directive: &Directive<E>) -> Block {
+    let may_change = directive.find(ClauseKind::DeviceNum).or(directive.find(ClauseKind::AccDeviceType)).is_some();
+    let call = Call {
+        callee: Callee::Library,
+        name: "acc_set_device_num".into(),
+        arguments: Vec::new(),
+        span: directive.span,
+    };
+    may_change.then(|| Stmt::Evaluate(Expr::Call(Box::new(call)))).into_iter().collect()
 }
 
 fn listed<'a, S: Summariser<'a>>(
@@ -158,8 +179,16 @@ fn explicit_items<'a, S: Summariser<'a>>(s: &mut S, directive: &'a Directive<S::
             _ => MapKind::ToFrom,
         };
         for (access, text) in s.items(item) {
+            let is_bare_pointer = directive.acc.is_some() && access.class == Class::Pointer;
+            let is_unfollowed = ["zero", "no_create", "attach", "detach"].iter().any(|word| clause.says(word))
+                || directive.acc.is_some() && clause.says("delete")
+                || matches!(on, DeviceKind::Update) && directive.acc.is_some() && !clause.says("present")
+                || is_bare_pointer && (kind == MapKind::Release || clause.says("present"))
+                || directive.acc.is_some() && text.contains("][");
             let item = implicit_item(access, text, kind, s.sketch().has_mappers);
             items.push(Item {
+                is_opaque: item.is_opaque || is_unfollowed,
+                is_deep: directive.acc.is_none(),
                 always: clause.says("always"),
                 present: clause.says("present"),
                 position: Some(position),
@@ -207,7 +236,8 @@ fn capture<'a, S: Summariser<'a>>(s: &mut S, directive: &'a Directive<S::Expr>, 
             Kind::Associated(_) => "pointer",
         };
         let applies = |words: &&[&str]| words.get(1).is_none_or(|&named| named == category || named == "all");
-        let default = directive.all(Defaultmap).map(|clause| &clause.words[..]).find(applies).and_then(<[_]>::first);
+        let (current, defaults): (Vec<_>, Vec<_>) = directive.all(Defaultmap).partition(|it| takes_device_scalars(it));
+        let default = defaults.into_iter().map(|clause| &clause.words[..]).find(applies).and_then(<[_]>::first);
         let kind = match default.copied().filter(|_| own.is_empty()) {
             _ if variable.is_resident && own.is_empty() => Ok(MapKind::ToFrom),
             Some("firstprivate") => Err(Capture::FirstPrivate),
@@ -215,6 +245,7 @@ fn capture<'a, S: Summariser<'a>>(s: &mut S, directive: &'a Directive<S::Expr>, 
             Some("to") => Ok(MapKind::To),
             Some("from") => Ok(MapKind::From),
             Some("tofrom") => Ok(MapKind::ToFrom),
+            _ if category == "scalar" && !current.is_empty() => Ok(MapKind::To),
             _ if is_pointer || category == "scalar" => Err(Capture::Implicit),
             _ => Ok(MapKind::ToFrom),
         };

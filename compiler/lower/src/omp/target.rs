@@ -1,12 +1,12 @@
 //! The device directives of host code: `target` and the data directives.
 
-use ompc_ir::{self as ir, DirectiveKind, MapKind, Operand};
+use ompc_ir::{self as ir, Control, DirectiveKind, MapKind, Operand};
 use ompc_parse::directive::{Clause, ClauseKind, Directive, Leaf};
 use ompc_source::{Fault, Span};
 
 use super::construct::lower_region;
 use super::repeat::iterated;
-use super::{Capture, Context, Frontend, MapItem, Site};
+use super::{Capture, Context, Frontend, MapItem, Site, openacc};
 use crate::Result;
 use crate::build::Builder;
 use crate::plan::{HostMapper, HostValue};
@@ -25,6 +25,10 @@ pub fn lower_device_directive<'u, 'a: 'u, F: Frontend<'u, 'a>>(
         Leaf::EnterData => DirectiveKind::EnterData,
         Leaf::ExitData => DirectiveKind::ExitData,
         Leaf::Update => DirectiveKind::Update,
+        Leaf::AccWait => DirectiveKind::Control(Control::Wait),
+        Leaf::AccInit => DirectiveKind::Control(Control::Init),
+        Leaf::AccShutdown => DirectiveKind::Control(Control::Shutdown),
+        Leaf::AccSet => DirectiveKind::Control(Control::Set),
         _ => DirectiveKind::Data,
     };
     cx.site = Some(Site::new(format!("{name}_host"), kind, directive.span, span, location));
@@ -72,6 +76,9 @@ fn kernel<'u, 'a: 'u, F: Frontend<'u, 'a>>(
     cx.b = b.clone();
     cx.site(directive.span)?.kernel = b.clone();
     let mut statements = b.body(|| lower_region(f, directive, body))?;
+    if directive.clauses.iter().any(openacc::takes_device_scalars) {
+        openacc::take_device_scalars(f.cx(), directive.span)?;
+    }
     if f.cx().unit.sanitize {
         super::scalar_writes::note(f.cx(), &mut statements, directive.span)?;
     }
@@ -85,7 +92,11 @@ fn clauses<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, directive: &'a Directive<
     use ClauseKind::{Defaultmap, Depend, Device, Firstprivate, From, HasDeviceAddr, InReduction, IsDevicePtr};
     use ClauseKind::{Lastprivate, Linear, Map, Private, Reduction, To, UseDeviceAddr, UseDevicePtr};
     let (span, is_region) = (directive.span, directive.has(Leaf::Target));
-    if !is_region && ![Map, To, From, UseDevicePtr, UseDeviceAddr].iter().any(|&kind| directive.find(kind).is_some()) {
+    let is_openacc = directive.acc.is_some();
+    if !is_region
+        && !is_openacc
+        && ![Map, To, From, UseDevicePtr, UseDeviceAddr].iter().any(|&kind| directive.find(kind).is_some())
+    {
         let wanted = if directive.has(Leaf::Update) { "a `to` or `from` clause" } else { "a `map` clause" };
         return Err(Fault::invalid(span, format!("`{}` needs {wanted}", directive.spelling())));
     }
@@ -101,7 +112,10 @@ fn clauses<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, directive: &'a Directive<
         // `if(p) map(p->x)` must not follow a null `p`. A region needs its addresses on the host too.
         site.guard = Some(index).filter(|_| !is_region && !directive.has(Leaf::TargetData));
     }
-    for clause in &directive.clauses {
+    if is_openacc {
+        openacc::queues_and_devices(f, directive)?;
+    }
+    for clause in directive.clauses.iter().filter(|clause| !openacc::takes_device_scalars(clause)) {
         match clause.kind {
             Device if clause.says("ancestor") => return Err(Fault::unsupported(clause.span, "reverse offload")),
             Device => {
@@ -123,18 +137,23 @@ fn clauses<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, directive: &'a Directive<
                 }
                 earlier.push(clause.words.clone());
             }
+            Map | To | From if is_openacc => openacc::data_clause(f, clause, is_region)?,
             Map | To | From => map_clause(f, clause, is_region)?,
             _ => {}
         }
     }
-    for clause in &directive.clauses {
+    for clause in directive.clauses.iter().filter(|clause| clause.kind != ClauseKind::Wait) {
         for item in &clause.items {
             let name = F::root_name(item).ok_or_else(|| Fault::invalid(F::span(item), "expected a variable"))?;
             let known = f.cx().site(span)?.captures.get(&name).copied();
             let is_mapped = matches!(known, Some(Capture::Mapped(_) | Capture::PointsTo(_)));
             let capture = match clause.kind {
                 UseDevicePtr | UseDeviceAddr => {
-                    f.device_view(item, clause.kind == UseDevicePtr)?;
+                    let is_pointer = is_openacc && f.pointer_value(item)?.is_some();
+                    f.device_view(item, clause.kind == UseDevicePtr || is_pointer)?;
+                    if clause.says("present") {
+                        openacc::require_viewed_data(f.cx(), F::span(item))?;
+                    }
                     continue;
                 }
                 // On a combined construct, these imply `map(tofrom:)`.
@@ -181,6 +200,8 @@ pub fn map_kind<E>(clause: &Clause<E>) -> Result<Option<MapKind>> {
             Err(Fault::invalid(clause.span, format!("`{word}` may appear only once in a clause")))
         }
         (kind, None) => Ok(kind),
+        // OpenACC's `finalize`, which no `map` clause can say.
+        (kind, Some(MapKind::Delete)) if !clause.text.to_ascii_lowercase().starts_with("map") => Ok(kind),
         _ => Err(Fault::invalid(clause.span, "a `map` clause has only one map type")),
     }
 }
@@ -207,7 +228,7 @@ fn map_clause<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, clause: &'a Clause<F::
 }
 
 /// Adds a map, and notes what it means for the variable that it starts from.
-fn add_map<'u, 'a: 'u, F: Frontend<'u, 'a>>(
+pub(super) fn add_map<'u, 'a: 'u, F: Frontend<'u, 'a>>(
     f: &mut F,
     mut item: MapItem,
     kind: MapKind,

@@ -5,7 +5,7 @@ use std::ffi::c_int;
 use ompc_abi::Dimension;
 
 use super::devices::*;
-use super::memory::{is_present, ompc_acc_is_present};
+use super::memory::*;
 use super::routine;
 use super::waits::*;
 use crate::error::{Result, bail};
@@ -35,11 +35,42 @@ impl Descriptor {
     }
 }
 
+fn widened(bytes: i32) -> u64 {
+    bytes.max(0) as u64
+}
+
 exports! {
     fn ompc_acc_is_present_4(array: &Descriptor, bytes: i32) -> c_int { ompc_acc_is_present(array.base, bytes.into()) }
     fn ompc_acc_is_present_8(array: &Descriptor, bytes: i64) -> c_int { ompc_acc_is_present(array.base, bytes) }
     fn ompc_acc_is_present_a(array: &Descriptor) -> c_int {
         is_present(Shape::new(array.base, array.element_size, &routine(c"acc_is_present", || array.dimensions())))
+    }
+
+    fn ompc_acc_malloc_4(bytes: i32) -> u64 { ompc_acc_malloc(widened(bytes)) }
+    fn ompc_acc_map_data_4(host: u64, address: u64, bytes: i32) { ompc_acc_map_data(host, address, widened(bytes)) }
+    fn ompc_acc_memcpy_to_device_4(to: u64, from: u64, bytes: i32) {
+        ompc_acc_memcpy_to_device(to, from, widened(bytes))
+    }
+    fn ompc_acc_memcpy_to_device_async_4(to: u64, from: u64, bytes: i32, queue: c_int) {
+        ompc_acc_memcpy_to_device_async(to, from, widened(bytes), queue)
+    }
+    fn ompc_acc_memcpy_from_device_4(to: u64, from: u64, bytes: i32) {
+        ompc_acc_memcpy_from_device(to, from, widened(bytes))
+    }
+    fn ompc_acc_memcpy_from_device_async_4(to: u64, from: u64, bytes: i32, queue: c_int) {
+        ompc_acc_memcpy_from_device_async(to, from, widened(bytes), queue)
+    }
+    fn ompc_acc_memcpy_device_4(to: u64, from: u64, bytes: i32) {
+        ompc_acc_memcpy_device(to, from, widened(bytes))
+    }
+    fn ompc_acc_memcpy_device_async_4(to: u64, from: u64, bytes: i32, queue: c_int) {
+        ompc_acc_memcpy_device_async(to, from, widened(bytes), queue)
+    }
+    fn ompc_acc_memcpy_d2d_4(to: u64, from: u64, bytes: i32, receiver: c_int, sender: c_int) {
+        ompc_acc_memcpy_d2d(to, from, widened(bytes), receiver, sender)
+    }
+    fn ompc_acc_memcpy_d2d_async_4(to: u64, from: u64, bytes: i32, receiver: c_int, sender: c_int, queue: c_int) {
+        ompc_acc_memcpy_d2d_async(to, from, widened(bytes), receiver, sender, queue)
     }
 
     fn ompc_acc_get_num_devices_(kind: &c_int) -> c_int { ompc_acc_get_num_devices(*kind) }
