@@ -10,9 +10,9 @@ pub const HEADER: &str = include_str!("../include/openacc.h");
 /// Each routine's result, name and arguments. [`declaration`] gives an argument its type by its name.
 #[rustfmt::skip]
 const ROUTINES: &[(&str, &str, &str)] = &[
-    ("integer(4)", "get_num_devices", "dev_type"), ("", "set_device_type", "dev_type"),
-    ("integer(4)", "get_device_type", ""), ("", "set_device_num", "dev_num,dev_type"),
-    ("integer(4)", "get_device_num", "dev_type"), ("integer(8)", "get_property", "dev_num,dev_type,property"),
+    ("integer(c_int)", "get_num_devices", "dev_type"), ("", "set_device_type", "dev_type"),
+    ("integer(c_int)", "get_device_type", ""), ("", "set_device_num", "dev_num,dev_type"),
+    ("integer(c_int)", "get_device_num", "dev_type"), ("integer(c_size_t)", "get_property", "dev_num,dev_type,property"),
     ("", "init", "dev_type"), ("", "init_device", "dev_num,dev_type"),
     ("", "shutdown", "dev_type"), ("", "shutdown_device", "dev_num,dev_type"), ("logical(4)", "on_device", "dev_type"),
     ("logical(4)", "async_test", "arg"), ("logical(4)", "async_test_device", "arg,dev_num"),
@@ -20,7 +20,7 @@ const ROUTINES: &[(&str, &str, &str)] = &[
     ("", "wait", "arg"), ("", "wait_device", "arg,dev_num"), ("", "wait_async", "arg,async"),
     ("", "wait_device_async", "arg,async,dev_num"), ("", "wait_all", ""), ("", "wait_all_device", "dev_num"),
     ("", "wait_all_async", "async"), ("", "wait_all_device_async", "async,dev_num"),
-    ("integer(4)", "get_default_async", ""), ("", "set_default_async", "async"),
+    ("integer(c_int)", "get_default_async", ""), ("", "set_default_async", "async"),
     ("type(c_ptr)", "malloc", "bytes"), ("", "free", "device"), ("", "map_data", "data,device,bytes"),
     ("", "unmap_data", "data"), ("type(c_ptr)", "deviceptr", "data"), ("type(c_ptr)", "hostptr", "device"),
     ("", "memcpy_to_device", "device,data,bytes"), ("", "memcpy_to_device_async", "device,data,bytes,async"),
@@ -50,10 +50,10 @@ fn declaration(argument: &str, size_kind: u8) -> String {
             );
         }
         "device" | "source" => "type(c_ptr), value".into(),
-        "len" | "bytes" => format!("integer({size_kind}), value"),
-        "queues" => "integer(4), dimension(*)".into(),
+        "len" | "bytes" => format!("integer({}), value", if size_kind == 4 { "c_int" } else { "c_size_t" }),
+        "queues" => "integer(c_int), dimension(*)".into(),
         "string" => "character(*)".into(),
-        _ => "integer(4), value".to_string(),
+        _ => "integer(c_int), value".to_string(),
     };
     format!("      {what} :: {argument}")
 }
@@ -73,8 +73,8 @@ fn generics() -> Vec<(String, Vec<Form>)> {
     }
     for (result, name, symbol, arguments) in [
         ("", "get_property_string", "property_text", "dev_num,dev_type,property,string"),
-        ("integer(4)", "wait_any", "wait_any_f", "count,queues"),
-        ("integer(4)", "wait_any_device", "wait_any_device_f", "count,queues,dev_num"),
+        ("integer(c_int)", "wait_any", "wait_any_f", "count,queues"),
+        ("integer(c_int)", "wait_any_device", "wait_any_device_f", "count,queues,dev_num"),
     ] {
         all.push((name.into(), vec![form(result, symbol.into(), arguments, 8)]));
     }
@@ -88,8 +88,13 @@ fn generics() -> Vec<(String, Vec<Form>)> {
     all
 }
 
-/// Declarations that suit either source form, at any width: none goes past column 72, so none is continued.
+/// The user's own flags apply to it, and `-Wall` objects to a C function with a result of any other logical kind.
 pub fn include_file() -> String {
+    declarations().replace("logical(4)", "logical(c_bool)")
+}
+
+/// They suit either source form, at any width: none goes past column 72, so none is continued.
+fn declarations() -> String {
     let (mut text, generics) = (String::new(), generics());
     let kinds = ["device_kind", "device_property", "device_property_kind", "handle_kind"].map(|name| (name.into(), 4));
     let types = DEVICE_TYPES.iter().map(|&(name, number, _)| (format!("device_{name}"), number));
@@ -127,7 +132,7 @@ fn interface_body(Form { result, symbol, arguments, size_kind }: &Form) -> Strin
         given.zip('p'..).map(|(name, letter)| (name, if is_long { letter.into() } else { name.into() })).collect();
     let list = names.iter().map(|(_, own)| &**own).collect::<Vec<_>>().join(",");
     let mut text = format!("      {what} ompc_acc_{symbol}({list})bind(c)\n");
-    text += "      use, intrinsic :: iso_c_binding, only: c_ptr\n";
+    text += "      use, intrinsic :: iso_c_binding\n";
     if !result.is_empty() {
         let _ = writeln!(text, "      {result} :: ompc_acc_{symbol}");
     }
@@ -141,7 +146,7 @@ fn interface_body(Form { result, symbol, arguments, size_kind }: &Form) -> Strin
 pub fn fortran_module() -> String {
     let specifics = generics().into_iter().flat_map(|(_, forms)| forms);
     let hidden: String = specifics.map(|form| format!("private :: ompc_acc_{}\n", form.symbol)).collect();
-    format!("module openacc\nimplicit none\n{hidden}{}end module\n", include_file())
+    format!("module openacc\nimplicit none\n{hidden}{}end module\n", declarations())
 }
 
 #[cfg(test)]
