@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use ompc_check::Syntax;
 use ompc_lower::{FortranOptions, Modules};
-use ompc_parse::fortran::{self, Form, Tree, module_file};
+use ompc_parse::fortran::{self, Extensions, Form, Tree, module_file};
 use ompc_source::{SourceText, decode, line_marker};
 
 use crate::build::Session;
@@ -52,6 +52,7 @@ fn options(flags: &Flags) -> FortranOptions {
         signed_overflow_wraps: flags.has("-fwrapv"),
         sanitize: flags.sanitize,
         line_tables: flags.wants_line_tables(),
+        extensions: Extensions { openacc: flags.openacc, concurrent: flags.offloads_concurrent },
     }
 }
 
@@ -110,10 +111,10 @@ pub fn translate(session: &Session, source: &Source) -> Result<Translation> {
         if is_preprocessed(flags, source) { preprocess(session, source)? } else { decode(&tools::read(&source.path)?) };
     let mut search = Search::new(session, source)?;
     let expanded = search.expand_includes(source, &text, form);
-    if !flags.is_check() && !fortran::has_device_directives(&expanded, form, Default::default()) {
+    if !flags.is_check() && !fortran::has_device_directives(&expanded, form, options(flags).extensions) {
         return Ok(Translation::HostOnly { text });
     }
-    let tree = fortran::parse(&expanded, form, false);
+    let tree = fortran::parse(&expanded, form, flags.openacc);
     let own_folder = search.folders[0].clone();
     search.folders.insert(0, ".".into());
     let module_paths = std::cell::RefCell::new(Vec::new());
@@ -130,11 +131,14 @@ pub fn translate(session: &Session, source: &Source) -> Result<Translation> {
             &inputs,
         )?;
     }
-    let (tree, expanded) = match ompc_lower::with_recorded_directives(&expanded, &modules, form) {
-        Some(extended) => (fortran::parse(&extended, form, false), extended),
+    let (mut tree, expanded) = match ompc_lower::with_recorded_directives(&expanded, &modules, form) {
+        Some(extended) => (fortran::parse(&extended, form, flags.openacc), extended),
         None => (tree, expanded),
     };
-    let lowered = ompc_lower::lower_fortran(&expanded, &tree, &modules, options(flags));
+    let lowered = ompc_lower::lower_fortran(&expanded, &mut tree, &modules, options(flags));
+    if tree.directive_spans.is_empty() && lowered.is_empty() && !flags.is_check() {
+        return Ok(Translation::HostOnly { text });
+    }
     let host_source = ompc_host::rewrite_fortran(&expanded, &lowered, form);
     // A user's `-std` could reject BLOCK or `loc`; and renaming an intrinsic draws a false warning.
     let reading = [

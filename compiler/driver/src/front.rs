@@ -113,13 +113,13 @@ fn c_family(session: &Session, source: &Source) -> Result<Translation> {
             stated == "cpp-output"
         });
     let text = if is_preprocessed { decode(&tools::read(&source.path)?) } else { preprocess(session, source)? };
-    if !ompc_parse::c::has_device_directives(&text, false) && !flags.is_check() {
+    if !ompc_parse::c::has_device_directives(&text, flags.openacc) && !flags.is_check() {
         return Ok(Translation::HostOnly { text });
     }
     let text = SourceText::new(&source.path.to_string_lossy(), &text);
     if source.language == Language::Cxx {
         let is_users = |&line: &Span| {
-            ompc_parse::c::has_device_directives(text.slice(line), false) && !text.in_system_header(line)
+            ompc_parse::c::has_device_directives(text.slice(line), flags.openacc) && !text.in_system_header(line)
         };
         let refusal = text.line_spans().find(is_users).map(|line| Fault::unsupported(line, "device code in C++"));
         report::show(flags, refusal.map(|fault| fault.into_diagnostic(Severity::Error, &text)).as_slice())?;
@@ -131,6 +131,7 @@ fn c_family(session: &Session, source: &Source) -> Result<Translation> {
         signed_overflow_wraps: flags.has("-fwrapv") || flags.has("-fno-strict-overflow"),
         sanitize: flags.sanitize,
         line_tables: flags.wants_line_tables(),
+        openacc: flags.openacc,
     };
     let text = ompc_lower::expand_metadirectives(&text).unwrap_or(text);
     let lowered = ompc_lower::lower_c(&text, options);

@@ -15,7 +15,7 @@ use crate::edits::Edits;
 pub fn rewrite_c(source: &SourceText, lowered: &Lowered) -> String {
     let plan = &lowered.plan;
     let mut edits = Edits::new(source);
-    let mut mappers = Vec::new();
+    let (mut mappers, mut openings) = (Vec::new(), Vec::new());
     // Inner sites come later, and must close first.
     for site in plan.sites.iter().rev() {
         let directive = &lowered.module.directives[site.directive];
@@ -31,8 +31,17 @@ pub fn rewrite_c(source: &SourceText, lowered: &Lowered) -> String {
         }
         match directive.kind {
             DirectiveKind::Target(_) => {
-                text += "  if (0)";
-                edits.insert(site.span.end, " }".into());
+                text += "  if (0) {";
+                edits.insert(site.span.end, " } }".into());
+            }
+            DirectiveKind::Data if site.ends_with_block => {
+                let (end, guard) = (
+                    format!("{}end{}", plan.prefix, site.directive),
+                    format!("{}guard{}", plan.prefix, site.directive),
+                );
+                let declaration = format!("extern void {end}(char *) __asm__(\"ompc_data_end\");");
+                let _ =
+                    write!(text, "{marker}\n}} {declaration} char {guard} __attribute__((cleanup({end}), unused));");
             }
             DirectiveKind::Data => {
                 let _ = write!(text, "{marker}\n  extern void ompc_data_end(void); {{ {}", device_views(plan, site));
@@ -40,12 +49,16 @@ pub fn rewrite_c(source: &SourceText, lowered: &Lowered) -> String {
             }
             _ => text += "}",
         }
-        edits.replace(site.directive_span, text);
+        match site.directive_span {
+            Span { start, end } if start == end => openings.push((start, format!("\n{text}"))),
+            span => edits.replace(span, text),
+        }
         if let Some(end) = site.chain_end {
             edits.insert(end, format!("\n{marker}\n{{ extern void ompc_join(void); ompc_join(); }}"));
         }
     }
-    mappers.into_iter().rev().for_each(|(offset, text)| edits.insert(offset, text));
+    // These come after whatever ends at the same place.
+    mappers.into_iter().rev().chain(openings.into_iter().rev()).for_each(|(offset, text)| edits.insert(offset, text));
     for interop in &plan.interops {
         let marker = line_marker(&source.locate(interop.span)) + " 3";
         let lines = crate::interop::c_lines(source, interop, &plan.prefix);

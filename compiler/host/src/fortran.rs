@@ -35,6 +35,7 @@ pub fn rewrite_fortran(source: &SourceText, lowered: &Lowered, form: Form) -> St
         statements.iter().map(|statement| format!("{marker}\n{}\n", wrap(statement, form))).collect::<String>()
     };
     let end_of_line = |offset: usize| offset + source.text()[offset..].find('\n').unwrap_or(0);
+    let mut openings = Vec::new();
     // Inner sites come later, and must close first.
     for site in plan.sites.iter().rev() {
         let directive = &lowered.module.directives[site.directive];
@@ -46,7 +47,7 @@ pub fn rewrite_fortran(source: &SourceText, lowered: &Lowered, form: Form) -> St
             opening.splice(opening.len() - 1.., [format!("{label} continue")]);
             (replaced, closing) = (Span::new(site.span.start, line_end), Vec::new());
         }
-        edits.replace(replaced, layout(site.directive_span, &opening));
+        openings.push((replaced, layout(site.directive_span, &opening)));
         if !closing.is_empty() {
             edits.insert(line_end, format!("\n{}", layout(Span::new(line_end, line_end), &closing)));
         }
@@ -54,6 +55,8 @@ pub fn rewrite_fortran(source: &SourceText, lowered: &Lowered, form: Form) -> St
             edits.insert(end, format!("\n{}", layout(Span::new(end, end), &plain_call(plan, "join"))));
         }
     }
+    // Several may stand before one line.
+    openings.into_iter().rev().for_each(|(span, text)| edits.replace(span, text));
     for interop in &plan.interops {
         edits
             .replace(interop.span, layout(interop.span, &crate::interop::fortran_lines(source, interop, &plan.prefix)));

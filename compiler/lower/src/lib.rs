@@ -3,6 +3,7 @@
 //! Only what a device region reaches is analysed. [`omp`] holds everything that is the same for both
 //! languages; each language supplies names, types and statements to it.
 
+mod acc;
 mod build;
 mod c;
 mod fortran;
@@ -27,6 +28,13 @@ pub struct Lowered {
     pub diagnostics: Vec<Diagnostic>,
 }
 
+impl Lowered {
+    /// Whether the source can go to the host compiler as it is.
+    pub fn is_empty(&self) -> bool {
+        self.module == ompc_ir::Module::default() && self.plan.replaced.is_empty() && self.diagnostics.is_empty()
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct COptions {
     pub char_is_signed: bool,
@@ -36,14 +44,18 @@ pub struct COptions {
     pub sanitize: bool,
     /// `-g`
     pub line_tables: bool,
+    pub openacc: bool,
 }
 
 pub fn lower_c(source: &SourceText, options: COptions) -> Lowered {
-    let tree = ompc_parse::c::parse(source, false);
+    let mut tree = ompc_parse::c::parse(source, options.openacc);
     let mut unit = unit::Unit::new(source);
     unit.sanitize = options.sanitize;
     unit.marks_lines = options.sanitize || options.line_tables;
+    c::acc::rewrite(&mut unit, &mut tree, options);
     c::lower(&mut unit, &tree, options);
+    let shown: Vec<_> = tree.acc_spans.iter().filter(|&&span| !unit.plan.hides(span)).collect();
+    unit.plan.replaced.extend(shown.into_iter().map(|&span| (span, String::new())));
     // The host's copy of a function, and host `teams`, get the static schedule that the host compiler knows.
     for found in tree.nonstandard.iter().filter(|found| found.spelling == ompc_parse::directive::Spelling::OnDemand) {
         if !unit.plan.hides(found.directive) {
@@ -67,18 +79,20 @@ pub struct FortranOptions {
     pub sanitize: bool,
     /// `-g`
     pub line_tables: bool,
+    pub extensions: ompc_parse::fortran::Extensions,
 }
 
 /// `modules` has those of [`used_modules`] that could be found.
 pub fn lower_fortran(
     source: &SourceText,
-    tree: &ompc_parse::fortran::Tree,
+    tree: &mut ompc_parse::fortran::Tree,
     modules: &Modules,
     options: FortranOptions,
 ) -> Lowered {
     let mut unit = unit::Unit::new(source);
     unit.sanitize = options.sanitize;
     unit.marks_lines = options.sanitize || options.line_tables;
+    fortran::acc::rewrite(&mut unit, tree, modules, options);
     fortran::lower(&mut unit, tree, modules, options);
     Lowered { nonstandard: tree.nonstandard.clone(), ..unit.finish() }
 }

@@ -39,6 +39,7 @@ impl HostPlan {
 pub struct HostSite {
     /// Index into the module's directives.
     pub directive: usize,
+    /// Empty where the source has no directive for it.
     pub directive_span: Span,
     /// From the directive to the end of the construct.
     pub span: Span,
@@ -54,6 +55,8 @@ pub struct HostSite {
     /// `in_reduction` clauses, for a task around the directive.
     pub task_reductions: Vec<String>,
     pub mapper: Option<HostMapper>,
+    /// A C data region that ends with the block around it, however that is left.
+    pub ends_with_block: bool,
     /// On the first region of a chain: where its last statement ends, and the host must wait.
     pub chain_end: Option<usize>,
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 
 use ompc_parse::Name;
 use ompc_parse::c::ast::{self, Derived, Detail, Directive, Item, Stmt, StmtKind};
-use ompc_parse::directive::{ClauseKind, Leaf};
+use ompc_parse::directive::{Acc, ClauseKind, Leaf};
 use ompc_source::{Fault, Severity, SourceText, Span};
 
 use super::capture::root_of;
@@ -68,7 +68,13 @@ pub fn supply_library(unit: &mut Unit) {
         let mut lowering = Lowering::new(
             unit,
             &tree,
-            COptions { char_is_signed: true, signed_overflow_wraps: false, sanitize: false, line_tables: false },
+            COptions {
+                char_is_signed: true,
+                signed_overflow_wraps: false,
+                sanitize: false,
+                line_tables: false,
+                openacc: false,
+            },
         );
         lowering.declare_file();
         lowering.pending = wanted;
@@ -80,7 +86,7 @@ pub fn supply_library(unit: &mut Unit) {
 }
 
 impl<'u, 'a> Lowering<'u, 'a> {
-    fn new(unit: &'u mut Unit<'a>, tree: &'a ast::Unit, options: COptions) -> Lowering<'u, 'a> {
+    pub fn new(unit: &'u mut Unit<'a>, tree: &'a ast::Unit, options: COptions) -> Lowering<'u, 'a> {
         // C23's keywords, which an older program may declare for itself.
         let truth = Ty::integer(Rank::Bool, false);
         let keywords = [("true", 1, truth.clone()), ("false", 0, truth), ("nullptr", 0, Ty::void().pointer())];
@@ -105,7 +111,7 @@ impl<'u, 'a> Lowering<'u, 'a> {
         }
     }
 
-    fn declare_file(&mut self) {
+    pub fn declare_file(&mut self) {
         let mut open = Open::default();
         for item in &self.tree.items {
             let declaration = match item {
@@ -240,7 +246,7 @@ impl<'u, 'a> Lowering<'u, 'a> {
     fn host_function(&mut self, function: &'a ast::Function) {
         let declarator = &function.declaration.declarators[0];
         let Some(Derived::Function { params, .. }) = declarator.derived.last() else { return };
-        if !self.text(function.body.span).contains("#pragma omp") {
+        if !["#pragma omp", "#pragma acc"].iter().any(|start| self.text(function.body.span).contains(start)) {
             return;
         }
         self.cx.owner = declarator.name.clone().unwrap_or_default();
@@ -320,6 +326,8 @@ impl<'u, 'a> Lowering<'u, 'a> {
         result?;
         if directive.has(Leaf::Target) {
             self.cx.unit.hide_directives(&self.tree.directive_spans, span);
+        } else if directive.acc == Some(Acc::Declare) {
+            self.cx.unit.plan.sites.last_mut().into_iter().for_each(|site| site.ends_with_block = true);
         } else if let Some(body) = body {
             self.check_data_region(body)?;
         }

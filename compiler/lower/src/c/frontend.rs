@@ -105,7 +105,7 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
     fn privatize(&mut self, item: &'a Expr, link: Link) -> Result<Private> {
         let (b, span) = (self.b(), item.span);
         let Some(name) = item.name() else {
-            return if link == Link::Reduction {
+            return if link == Link::Reduction || matches!(item.kind, ExprKind::Section { .. }) {
                 self.privatize_section(item)
             } else {
                 Err(Fault::invalid(span, "expected a whole variable"))
@@ -289,14 +289,14 @@ impl<'a> Lowering<'_, 'a> {
         }
         self.bind(name, place, None);
         let count = b.div(size, b.size(element.size(span)?.max(1)));
-        Ok(Private {
-            address,
-            original,
-            count,
-            element: element.element(),
-            copy_in: Block::new(),
-            copy_out: Block::new(),
-        })
+        let copy = |to, from| {
+            b.block(|| {
+                b.copy(to, from, size, element.natural_align());
+                Ok(())
+            })
+        };
+        let (copy_in, copy_out) = (copy(address, original)?, copy(original, address)?);
+        Ok(Private { address, original, count, element: element.element(), copy_in, copy_out })
     }
 
     /// A contiguous section's variable, first element and size in bytes.

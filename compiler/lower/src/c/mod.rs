@@ -1,5 +1,6 @@
 //! C to IR.
 
+pub mod acc;
 mod blind;
 mod builtins;
 mod call;

@@ -40,47 +40,7 @@ pub fn used_modules(tree: &Tree) -> BTreeSet<Name> {
 }
 
 pub fn lower<'a>(unit: &mut Unit<'a>, tree: &'a Tree, module_files: &'a Modules, options: FortranOptions) {
-    let mut lowering = Lowering {
-        cx: Context::new(unit),
-        options,
-        tree,
-        module_files,
-        scopes: Vec::new(),
-        entities: Vec::new(),
-        scope: 0,
-        modules: HashMap::new(),
-        types: HashMap::new(),
-        constants: HashMap::new(),
-        resolving: Vec::new(),
-        definitions: HashMap::new(),
-        pending: VecDeque::new(),
-        reached_from: HashMap::new(),
-        is_static: false,
-        chosen_on_host: None,
-        function: Function::default(),
-    };
-    for unit in &tree.units {
-        let scope = lowering.unit_scope(unit, None, false);
-        holder_for(unit).into_iter().for_each(|module| lowering.reveal_private_names(scope, module));
-        match &unit.kind {
-            UnitKind::Module => lowering.modules.insert(unit.name.clone(), scope),
-            UnitKind::Submodule { ancestor, .. } => {
-                lowering.modules.insert(submodule_key(ancestor, Some(&unit.name)).into(), scope)
-            }
-            UnitKind::Subroutine | UnitKind::Function => lowering.definitions.insert(lowering.link_name(scope), scope),
-            _ => None,
-        };
-    }
-    if let Some(first) = tree.units.iter().find(|unit| holder_for(unit).is_some()) {
-        let text = lowering.cx.unit.source.text();
-        let start = text[..first.span.start].rfind('\n').map_or(0, |end| end + 1);
-        lowering.cx.unit.plan.replaced.push((Span::new(start, text.len() - 1), String::new()));
-    }
-    let is_source = |scope: &&super::Scope| {
-        scope.unit.is_some_and(|unit| holder_for(unit).is_none()) && scope.file.is_none() && !scope.is_interface
-    };
-    let units: Vec<ScopeId> =
-        lowering.scopes.iter().enumerate().filter(|(_, scope)| is_source(scope)).map(|(id, _)| id).collect();
+    let (mut lowering, units) = Lowering::of_file(unit, tree, module_files, options);
     for &scope in &units {
         lowering.cx.owner = lowering.unit_name(scope);
         lowering.within(scope, |this| this.host_block(this.scopes[scope].body));
@@ -93,7 +53,60 @@ pub fn lower<'a>(unit: &mut Unit<'a>, tree: &'a Tree, module_files: &'a Modules,
     lowering.cx.unit.summary = super::summary::summarise(&mut lowering, &units);
 }
 
-impl<'a> Lowering<'_, 'a> {
+impl<'u, 'a> Lowering<'u, 'a> {
+    /// With the scopes of the file's own program units and procedures.
+    pub fn of_file(
+        unit: &'u mut Unit<'a>,
+        tree: &'a Tree,
+        module_files: &'a Modules,
+        options: FortranOptions,
+    ) -> (Self, Vec<ScopeId>) {
+        let mut lowering = Lowering {
+            cx: Context::new(unit),
+            options,
+            tree,
+            module_files,
+            scopes: Vec::new(),
+            entities: Vec::new(),
+            scope: 0,
+            modules: HashMap::new(),
+            types: HashMap::new(),
+            constants: HashMap::new(),
+            resolving: Vec::new(),
+            definitions: HashMap::new(),
+            pending: VecDeque::new(),
+            reached_from: HashMap::new(),
+            is_static: false,
+            chosen_on_host: None,
+            function: Function::default(),
+        };
+        for unit in &tree.units {
+            let scope = lowering.unit_scope(unit, None, false);
+            holder_for(unit).into_iter().for_each(|module| lowering.reveal_private_names(scope, module));
+            match &unit.kind {
+                UnitKind::Module => lowering.modules.insert(unit.name.clone(), scope),
+                UnitKind::Submodule { ancestor, .. } => {
+                    lowering.modules.insert(submodule_key(ancestor, Some(&unit.name)).into(), scope)
+                }
+                UnitKind::Subroutine | UnitKind::Function => {
+                    lowering.definitions.insert(lowering.link_name(scope), scope)
+                }
+                _ => None,
+            };
+        }
+        if let Some(first) = tree.units.iter().find(|unit| holder_for(unit).is_some()) {
+            let text = lowering.cx.unit.source.text();
+            let start = text[..first.span.start].rfind('\n').map_or(0, |end| end + 1);
+            lowering.cx.unit.plan.replaced.push((Span::new(start, text.len() - 1), String::new()));
+        }
+        let is_source = |scope: &&super::Scope| {
+            scope.unit.is_some_and(|unit| holder_for(unit).is_none()) && scope.file.is_none() && !scope.is_interface
+        };
+        let units: Vec<ScopeId> =
+            lowering.scopes.iter().enumerate().filter(|(_, scope)| is_source(scope)).map(|(id, _)| id).collect();
+        (lowering, units)
+    }
+
     /// Gives whether all of it is blind.
     fn host_block(&mut self, block: &'a [Stmt]) -> bool {
         let statements: Vec<Seen> = block.iter().map(|stmt| self.host_statement(stmt)).collect();

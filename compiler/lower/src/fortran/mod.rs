@@ -1,5 +1,6 @@
 //! Fortran to IR.
 
+pub mod acc;
 mod arrays;
 mod assign;
 mod blind;

@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 
 use ompc_parse::Name;
-use ompc_parse::directive::{ClauseKind, Leaf};
+use ompc_parse::directive::{Acc, ClauseKind, Leaf};
 use ompc_parse::fortran::ast::{
     self, Attribute, Expr, ExprKind, Specification, Stmt, StmtKind, TypeSpec, Unit, UnitKind,
 };
@@ -390,6 +390,9 @@ impl<'a> Lowering<'_, 'a> {
                 self.scopes[scope].is_declare_target |= item.name() == own_name;
                 for id in self.within(scope, |this| this.listed_entities(item)).unwrap_or_default() {
                     self.entities[id].attributes.push(attribute);
+                    self.entities[id]
+                        .attributes
+                        .extend((directive.acc == Some(Acc::Declare)).then_some(Attribute::DeclareCreate));
                     if let Role::Procedure(procedure) = self.entities[id].role {
                         self.scopes[procedure].is_declare_target = true;
                     }

@@ -132,7 +132,7 @@ impl<'a> Lowering<'_, 'a> {
         Ok(())
     }
 
-    fn defines_statement_function(&self, target: &Expr) -> bool {
+    pub fn defines_statement_function(&self, target: &Expr) -> bool {
         target
             .root()
             .and_then(|name| self.lookup(name))

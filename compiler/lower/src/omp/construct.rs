@@ -2,7 +2,7 @@
 //! data-sharing clauses applied at the innermost.
 
 use ompc_ir::{self as ir, Block, Construct, ExprId, ReduceScope, Stmt, Type};
-use ompc_parse::directive::{Clause, ClauseKind, Directive, Leaf};
+use ompc_parse::directive::{Acc, Clause, ClauseKind, Directive, Leaf};
 use ompc_source::{Fault, Span};
 
 use super::sharing::{self, Sharing};
@@ -89,6 +89,12 @@ pub fn lower_construct<'u, 'a: 'u, F: Frontend<'u, 'a>>(
     directive.check()?;
     let (b, span) = (f.cx().b.clone(), directive.span);
     match (directive.first(), body) {
+        // The procedure that holds this DO CONCURRENT is called from device code too.
+        (Target, Some(body)) if directive.acc == Some(Acc::Concurrent) => f.in_scope(|f| {
+            directive.items(ClauseKind::Private).try_for_each(|item| f.privatize(item, Link::None).map(drop))?;
+            f.statements(body)
+        })?,
+        (Nothing, Some(body)) => f.statements(body)?,
         _ if directive.is_device_directive() => {
             return Err(Fault::unsupported(span, format!("`{}` within device code", directive.spelling())));
         }

@@ -1,0 +1,14 @@
+//! Whether the iterations of a loop depend on each other. It knows no language.
+//!
+//! A front end records every access of a procedure, or marks what it cannot follow as opaque. Unlike the summary that
+//! the map checks read, this record decides what code is made, so it may leave nothing out.
+
+mod arrays;
+mod effects;
+mod polynomial;
+mod scalars;
+
+pub use arrays::{Conflict, conflict, fastest_first, scratch_arrays};
+pub use effects::*;
+pub use polynomial::{Atom, Polynomial};
+pub use scalars::{Role, exposed, live, roles};
