@@ -34,6 +34,10 @@ impl<'a> Session<'a> {
         self.work.join("rule.d")
     }
 
+    pub fn scratch_file(&self, name: &str) -> PathBuf {
+        self.work.join(name)
+    }
+
     /// The host compiler, with the user's flags and those that every run of it needs.
     pub fn host_command(&self, language: Language) -> Result<(Tool, Command)> {
         let compiler = tools::host_compiler(language);

@@ -101,7 +101,8 @@ pub fn preprocess(session: &Session, source: &Source) -> Result<String> {
         (Rule::wanted(session.flags, source).filter(|_| source.language != Language::Fortran), session.draft_rule());
     command.args(rule.iter().flat_map(|rule| rule.host_flags(session.flags, &draft)));
     let text = decode(&compiler.output(command.arg("-E").args(source_arguments(source)))?);
-    rule.map_or(Ok(()), |rule| rule.publish(session, &draft)).map(|()| text)
+    rule.map_or(Ok(()), |rule| rule.publish(session, &draft))?;
+    crate::pragma_macros::expand(session, source, text)
 }
 
 fn c_family(session: &Session, source: &Source) -> Result<Translation> {

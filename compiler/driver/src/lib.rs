@@ -19,6 +19,7 @@ mod native;
 mod ompx;
 mod openacc;
 mod output;
+mod pragma_macros;
 mod redirect;
 mod report;
 mod sanitize;

@@ -52,7 +52,7 @@ fn declaration(argument: &str, size_kind: u8) -> String {
         "device" | "source" => "type(c_ptr), value".into(),
         "len" | "bytes" => format!("integer({}), value", if size_kind == 4 { "c_int" } else { "c_size_t" }),
         "queues" => "integer(c_int), dimension(*)".into(),
-        "string" => "character(*)".into(),
+        "string" => "character(len=*, kind=c_char)".into(),
         _ => "integer(c_int), value".to_string(),
     };
     format!("      {what} :: {argument}")

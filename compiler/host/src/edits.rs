@@ -28,13 +28,28 @@ impl<'a> Edits<'a> {
         let mut output = line_marker(&self.source.locate(Span::default())) + "\n";
         let mut done = 0;
         for (span, text) in &self.edits {
-            output += &finish(done, self.source.slice(Span::new(done, span.start.max(done))));
+            output += &finish(done, &self.kept(done, span.start.max(done)));
             output += &finish(span.start, text);
             done = done.max(span.end);
             if text.contains('\n') || self.source.slice(*span).contains('\n') {
                 output += &format!("\n{}\n", line_marker(&self.source.locate(Span::new(done, done))));
             }
         }
-        output + &finish(done, &self.source.text()[done..])
+        output + &finish(done, &self.kept(done, self.source.text().len()))
+    }
+
+    /// Unchanged text, with a line marker wherever an INCLUDE file starts or ends.
+    fn kept(&self, mut offset: usize, end: usize) -> String {
+        let (mut text, mut expected) = (String::new(), None);
+        for line in self.source.slice(Span::new(offset, end)).split_inclusive('\n') {
+            let (location, is_marker) = (self.source.locate(Span::new(offset, offset)), line.starts_with('#'));
+            if !is_marker && expected.is_some_and(|(file, line)| (&file, line) != (&location.file, location.line)) {
+                text += &(line_marker(&location) + "\n");
+            }
+            expected = (!is_marker).then(|| (location.file, location.line + 1));
+            text += line;
+            offset += line.len();
+        }
+        text
     }
 }

@@ -83,6 +83,10 @@ impl<'a> Machine<'a, '_> {
     fn pieces(&mut self, site: Site<'a>) -> (Vec<Piece<'a>>, Vec<ObjectId>) {
         let (mut pieces, mut holders, items) = (Vec::new(), Vec::new(), &site.directive.items);
         for item in items {
+            // Its place may be one that cannot be found, such as the rows of an array of pointers.
+            if let Some(root) = item.access.place.root().filter(|_| item.is_opaque && site.directive.is_openacc) {
+                self.storage(root).into_iter().for_each(|view| self.memory.lose_object(view.object));
+            }
             let Some(view) = self.view(&item.access.place) else { continue };
             let (clause, region, root) = (Clause { site, item }, self.region(&view), item.access.place.root());
             if item.access.place.is_in_member() {

@@ -115,7 +115,10 @@ impl<'a> Machine<'a, '_> {
             let is_repeated =
                 found.is_some_and(|index| self.memory.get(object).mappings[index].made_by == Some(clause));
             // A flag whose value has been lost may be what keeps `enter data` from running twice.
-            if is_repeated && !is_structured && !self.branches.is_empty() {
+            let may_be_skipped = is_repeated && !is_structured && !self.branches.is_empty();
+            // `present` maps nothing, so unless it fails, something that was not followed has mapped the data.
+            let is_unexplained = clause.site.directive.is_openacc && clause.item.present && found.is_none();
+            if may_be_skipped || is_unexplained && !self.memory.get(object).may_be_mapped {
                 self.memory.lose_object(object);
                 continue;
             }

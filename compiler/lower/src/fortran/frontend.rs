@@ -295,6 +295,13 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
         self.listed_pieces(item, None)
     }
 
+    fn assumed_size_item(&mut self, item: &'a Expr) -> Result<Option<MapItem>> {
+        let object = item.name().map(|_| self.host_item(item)).transpose()?;
+        let is_assumed =
+            |dims: &[super::capture::HostDim]| dims.last().is_some_and(|last| last.extent == HostValue::Const(-1));
+        Ok(object.filter(|object| is_assumed(&object.dims)).map(|object| object.item))
+    }
+
     fn map_items_with(&mut self, item: &'a Expr, mapper: &Name) -> Result<Vec<MapItem>> {
         self.listed_pieces(item, Some(mapper))
     }

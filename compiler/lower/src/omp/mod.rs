@@ -190,6 +190,10 @@ pub trait Frontend<'u, 'a: 'u> {
     fn openacc_items(&mut self, item: &'a Self::Expr) -> Result<Vec<MapItem>> {
         self.map_items(item)
     }
+    /// The start of a list item that is a whole assumed-size array.
+    fn assumed_size_item(&mut self, _: &'a Self::Expr) -> Result<Option<MapItem>> {
+        Ok(None)
+    }
     /// The value of a list item that is a C pointer.
     fn pointer_value(&mut self, _: &'a Self::Expr) -> Result<Option<HostValue>> {
         Ok(None)

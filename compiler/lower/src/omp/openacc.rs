@@ -63,33 +63,37 @@ pub fn data_clause<'u, 'a: 'u, F: Frontend<'u, 'a>>(
     let kind = map_kind(clause)?.unwrap_or(if clause.kind == ClauseKind::To { MapKind::To } else { MapKind::From });
     let rule = [("zero", AccRule::Zero), ("no_create", AccRule::NoCreate)].into_iter().find(|it| clause.says(it.0));
     let (attaches, is_present) = (clause.says("attach") || clause.says("detach"), clause.says("present"));
+    // Other compilers take `present(p)` and `delete(p)` to mean the data, unless `p` itself is there.
+    let (means_data, is_implicit) =
+        (kind == MapKind::Release || clause.kind == ClauseKind::Map && is_present, clause.says("implicit"));
     for item in &clause.items {
-        let (span, first) = (F::span(item), f.cx().site(clause.span)?.directive.maps.len());
-        let pointer = f.pointer_value(item)?;
-        for mut piece in f.openacc_items(item)? {
-            // Other compilers take `present(p)` and `delete(p)` to mean the data, unless `p` itself is there.
-            let means_data = kind == MapKind::Release || kind == MapKind::Alloc && is_present;
+        let (span, pointer, mut added) = (F::span(item), f.pointer_value(item)?, Vec::new());
+        let unsized_array = if means_data || is_implicit { f.assumed_size_item(item)? } else { None };
+        if let Some(array) = &unsized_array {
+            added.push(add_address(f.cx(), array, array.begin.clone(), None, kind, AccRule::Pointee)?);
+        }
+        for mut piece in if unsized_array.is_some() { Vec::new() } else { f.openacc_items(item)? } {
             let own_address = pointer.as_ref().map(|_| (piece.begin.clone(), 8));
             if attaches {
-                let Some(attach) = own_address.or(piece.attach.clone()) else {
+                match own_address.or(piece.attach.clone()) {
+                    Some(at) => added.push(add_address(f.cx(), &piece, Const(0), Some(at), kind, AccRule::Attach)?),
                     // A Fortran pointer that is no component is never on the device itself.
-                    if F::RANGES_INCLUDE_END {
-                        continue;
-                    }
-                    return Err(Fault::invalid(span, format!("`{}` is not a pointer", piece.text)));
-                };
-                add_address(f.cx(), &piece, Const(0), Some(attach), kind, AccRule::Attach)?;
+                    None if F::RANGES_INCLUDE_END => {}
+                    None => return Err(Fault::invalid(span, format!("`{}` is not a pointer", piece.text))),
+                }
             } else if let Some(value) = pointer.clone().filter(|_| means_data) {
-                add_address(f.cx(), &piece, value, own_address, kind, AccRule::Pointee)?;
+                added.push(add_address(f.cx(), &piece, value, own_address, kind, AccRule::Pointee)?);
             } else {
                 // The program maps allocatable components itself, and would lose a copy back if they were counted twice.
-                piece.elements.take_if(|elements| matches!(elements, ElementMaps::Owned(_)));
-                let index = add_map(f, piece, kind, is_region)?;
-                f.cx().site(span)?.directive.maps[index as usize].rule = rule.map(|(_, rule)| rule);
+                let is_deep = is_implicit && is_region && !is_present;
+                piece.elements.take_if(|elements| !is_deep && matches!(elements, ElementMaps::Owned(_)));
+                added.push(add_map(f, piece, kind, is_region)?);
             }
         }
-        for map in f.cx().site(span)?.directive.maps[first..].iter_mut().filter(|map| !map.implicit) {
-            (map.present, map.finalize) = (is_present, clause.says("delete"));
+        for index in added {
+            let map = &mut f.cx().site(span)?.directive.maps[index as usize];
+            (map.present, map.finalize, map.implicit) = (is_present, clause.says("delete"), is_implicit);
+            map.rule = map.rule.or(rule.map(|(_, rule)| rule));
         }
     }
     Ok(())

@@ -191,7 +191,7 @@ fn explicit_items<'a, S: Summariser<'a>>(s: &mut S, directive: &'a Directive<S::
                 is_deep: directive.acc.is_none(),
                 always: clause.says("always"),
                 present: clause.says("present"),
-                position: Some(position),
+                position: Some(position).filter(|_| !clause.says("implicit")),
                 ..item
             });
         }

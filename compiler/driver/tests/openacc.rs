@@ -1,0 +1,55 @@
+//! OpenACC through the commands: its flags, its variables, and the map checks in its spelling.
+
+mod folder;
+
+use folder::{Folder, OMPC, OMPFC, stderr};
+
+const NO_DIRECTIVE: &str = "#include <openacc.h>\n#include <omp.h>\n#include <stdio.h>\nint main(void) {
+  printf(\"%d %d \", acc_get_device_type() == acc_device_host, omp_get_default_device());
+  acc_set_device_num(0, acc_device_cpu);\n  printf(\"%d\", omp_get_default_device());\n}\n";
+
+#[test]
+fn a_file_with_no_directive_reaches_our_routines_and_variables() {
+    let folder = Folder::with(&[("main.c", NO_DIRECTIVE)]);
+    folder.run(OMPC, "-flto -lgomp main.c -o main");
+    let run =
+        |name, value| folder.command("./main", "").env("OMPC_DEVICES", "cpu:3").env(name, value).output().unwrap();
+    assert_eq!(run("ACC_DEVICE_NUM", "2").stdout, b"0 2 0");
+    assert_eq!(run("ACC_DEVICE_TYPE", "HOST").stdout, b"1 3 0");
+    assert!(stderr(&run("ACC_DEVICE_TYPE", "nvidia")).contains("there is no device of that type"));
+}
+
+#[test]
+fn cmake_finds_openacc() {
+    let project = "cmake_minimum_required(VERSION 3.16)\nproject(p C Fortran)\nfind_package(OpenACC REQUIRED)
+message(STATUS \"found ${OpenACC_C_SPEC_DATE} ${OpenACC_Fortran_FLAGS}\")\n";
+    let folder = Folder::with(&[("CMakeLists.txt", project)]);
+    let output = folder.run("cmake", &format!("-B build -DCMAKE_C_COMPILER={OMPC} -DCMAKE_Fortran_COMPILER={OMPFC}"));
+    assert!(output.contains("found 201811 -fopenacc"), "{output}");
+}
+
+const LOST_C: &str = "#define N 9\nint main(void) {\n  int a[N] = {1}, b[N] = {0};
+#pragma acc parallel loop pcopyin(a[0:N], b[0:N]) // both\n  for (int i = 0; i < N; i++) b[i] += a[i];
+  return b[0] != 1;\n}\n";
+const LOST_FORTRAN: &str = "real :: x(9), y(9)\nx = 1\n!$acc enter data create(x, y)\n!$acc parallel loop present(x, y)
+do i = 1, 9\n  y(i) = x(i)\nend do\n!$acc exit data delete(x) &\n!$acc delete(y)\nif (y(1) /= 1) stop 1\nend\n";
+
+#[test]
+fn fixes_are_spelt_as_openacc() {
+    let folder = Folder::with(&[("lost.c", LOST_C), ("lost.f90", LOST_FORTRAN)]);
+    for (name, fixed) in [("lost.c", "pcopyin(a[0:N]) copy(b[0:N]) // both"), ("lost.f90", "!$acc copyout(y)\n")] {
+        let found = stderr(&folder.command(OMPC, &format!("check -fopenacc {name}")).output().unwrap());
+        assert!(found.contains("result-not-copied-back") && !found.contains("map("), "{found}");
+        folder.run(OMPC, &format!("check --fix -fopenacc {name}"));
+        let text = String::from_utf8(folder.read(name)).unwrap();
+        assert!(text.contains(fixed), "{text}");
+        folder.run(OMPC, &format!("run -acc -Werror=map --offload-arch=cpu {name}"));
+    }
+}
+
+#[test]
+fn the_checks_and_the_sanitizer_accept_right_programs() {
+    let (folder, root) = (Folder::with(&[]), concat!(env!("CARGO_MANIFEST_DIR"), "/../../testsuite/programs/openacc"));
+    folder.run(OMPC, &format!("run -acc -Werror=map -fsanitize=offload {root}/queues.c"));
+    folder.run(OMPC, &format!("check -acc -Werror=map {root}/routines.f90"));
+}
