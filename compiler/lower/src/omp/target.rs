@@ -222,6 +222,7 @@ fn map_clause<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, clause: &'a Clause<F::
             let index = add_map(f, piece, kind, is_region)?;
             let map = &mut f.cx().site(clause.span)?.directive.maps[index as usize];
             (map.always, map.present) = (clause.says("always"), clause.says("present"));
+            map.implicit = clause.says("implicit");
         }
     }
     Ok(())

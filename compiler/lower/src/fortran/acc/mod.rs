@@ -1,15 +1,15 @@
 //! OpenACC and DO CONCURRENT in a Fortran file.
 
 mod declare;
+mod older_hosts;
 mod survey;
 mod syntax;
 
 use std::collections::HashMap;
 
-use ompc_parse::directive::{ClauseKind, Leaf};
+use ompc_parse::directive::Leaf;
 use ompc_parse::fortran::Tree;
-use ompc_parse::fortran::ast::{self, LoopControl, StmtKind};
-use ompc_source::Span;
+use ompc_parse::fortran::ast;
 
 use super::Modules;
 use crate::FortranOptions;
@@ -38,12 +38,7 @@ pub fn rewrite(unit: &mut Unit, tree: &mut Tree, modules: &Modules, options: For
     let syntax = Fortran { tree, array_assignments: &found.array_assignments };
     each_unit(&mut units, &mut |own| {
         declare::add_data_directives(own, &found, &syntax, unit);
-        let mut concurrent = Vec::new();
-        ast::walk(&own.body, &mut |stmt| {
-            if let StmtKind::Do(LoopControl::Concurrent(header), _) = &stmt.kind {
-                concurrent.push((stmt.span, stmt.label, header.clone()));
-            }
-        });
+        let newer = older_hosts::newer_loops(&own.body);
         let is_for_devices = |stmt: &ast::Stmt| {
             let names_itself = |item: &ast::Expr| item.name() == Some(&own.name);
             Fortran::directive(stmt).is_some_and(|it| {
@@ -55,22 +50,7 @@ pub fn rewrite(unit: &mut Unit, tree: &mut Tree, modules: &Modules, options: For
         rewriter.orphans = routines.get(&own.name).copied().unwrap_or(Runners::Thread);
         rewriter.offloads_concurrent = extensions.concurrent && !stays_on_host;
         rewriter.host_block(&mut own.body);
-
-        // Older host compilers know no locality specifiers, which mean nothing to code that never runs.
-        let mut regions: Vec<Span> = Vec::new();
-        ast::walk(&own.body, &mut |stmt| {
-            regions.extend(Fortran::directive(stmt).filter(|it| it.has(Leaf::Target)).map(|_| stmt.span));
-        });
-        for (span, label, header) in concurrent.into_iter().filter(|it| !it.2.locality.is_empty()) {
-            let has_copies =
-                header.locality.iter().any(|it| matches!(it.kind, ClauseKind::Private | ClauseKind::Firstprivate));
-            if syntax.has_own_lines(header.header)
-                && (!has_copies || regions.iter().any(|region| region.contains(span)))
-            {
-                let text = format!("{} {}", label.map_or(String::new(), |it| it.to_string()), tree.text(header.header));
-                unit.plan.replaced.push((tree.lines_at(span.start), text.trim_start().into()));
-            }
-        }
+        unit.plan.replaced.extend(older_hosts::respell(&newer, &own.body, &syntax));
     });
     tree.units = units;
 }

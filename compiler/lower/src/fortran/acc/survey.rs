@@ -559,10 +559,17 @@ impl<'a> Surveyor<'_, 'a> {
             }
             _ => {
                 self.saw_array |= matches!(expr.kind, ExprKind::Array(..));
+                // An implied DO has its own counter, and is visited before what it repeats.
+                let mut counters = Vec::new();
                 expr.walk(&mut |part| {
+                    if let ExprKind::ImpliedDo(_, range) = &part.kind {
+                        counters.push((range.variable.name().cloned(), part.span));
+                    }
+                    let is_counter =
+                        counters.iter().any(|(own, scope)| own.as_ref() == part.name() && scope.contains(part.span));
                     if let Some((variable, _)) = part
                         .name()
-                        .filter(|name| self.lowering.lookup(name).is_some())
+                        .filter(|name| !is_counter && self.lowering.lookup(name).is_some())
                         .and_then(|name| self.variable(name, part.span))
                     {
                         self.record.access((variable, part.span), Vec::new(), Mode::Read, part.span);

@@ -22,6 +22,11 @@ pub fn statement(kind: StmtKind, span: Span) -> Stmt {
 }
 
 impl Fortran<'_> {
+    /// Whether a statement of its own ends the construct.
+    pub fn ends_apart(stmt: &Stmt) -> bool {
+        stmt.blocks().into_iter().flatten().all(|inner| inner.span.end < stmt.span.end)
+    }
+
     pub fn has_own_lines(&self, span: Span) -> bool {
         !self.tree.shares_first_line(span) && !self.tree.shares_last_line(span)
     }
@@ -81,8 +86,7 @@ impl Syntax for Fortran<'_> {
     }
 
     fn only_steers(stmt: &Stmt) -> bool {
-        let ends_apart = stmt.blocks().into_iter().flatten().all(|inner| inner.span.end < stmt.span.end);
-        matches!(stmt.kind, StmtKind::Do(LoopControl::Counted(_), _) | StmtKind::If(_)) && ends_apart
+        matches!(stmt.kind, StmtKind::Do(LoopControl::Counted(_), _) | StmtKind::If(_)) && Self::ends_apart(stmt)
     }
 
     fn gap_before(&self, stmt: &Stmt) -> Option<Span> {
