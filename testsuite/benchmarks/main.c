@@ -4,7 +4,7 @@
 
    A twin is a shared library of the host's versions, or twins.cu as PTX. Each line that it prints has a kernel's name
    and its least time in seconds, on the device and then as each twin. `--once` runs small sizes one time, for a
-   simulator to count. */
+   simulator to count, and also the OpenACC and `do concurrent` forms. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <math.h>
@@ -17,6 +17,7 @@
 typedef void Kernel(int n, double *out, const double *a, const double *b, const int *index);
 Kernel triad, dot, stencil2d, spmv, matmul, histogram, stencil3d, nbody, transcendental, column;
 Kernel components_begin, components, components_end, tiny_regions;
+Kernel stencil3d_openacc, nbody_openacc, column_openacc, stencil3d_concurrent, nbody_concurrent, column_concurrent;
 
 enum { MOST_SIDES = 4, ROUNDS = 7, MEAN_ROW = 64, BINS = 4096 };
 
@@ -42,6 +43,13 @@ static const struct Case CASES[] = {
   {"column", column, {100000, 2048}, 32, 1, {256, 1, 1}, 1, 0, 1},
   {"components", components, {4096, 256}, 1, 2, {32, 8, 1}, 2, 0, 1},
   {"tiny_regions", tiny_regions, {256, 256}, 1, 1, {256, 1, 1}, 1, 0, 100},
+};
+
+/* A kernel, and its other forms. */
+static Kernel *const FORMS[][3] = {
+  {stencil3d, stencil3d_openacc, stencil3d_concurrent},
+  {nbody, nbody_openacc, nbody_concurrent},
+  {column, column_openacc, column_concurrent},
 };
 
 struct Side {
@@ -124,6 +132,10 @@ static double next_random(void) {
   return (state >> 11) * 0x1p-53;
 }
 
+static void require_same(const struct Case *c, size_t size, const double *out, const double *expected) {
+  for (size_t i = 0; i < size; i++) require(fabs(out[i] - expected[i]) <= 1e-9 * (1 + fabs(expected[i])), c->name);
+}
+
 static void measure(const struct Case *c, const struct Side *sides, int count, int once) {
   int n = c->n[once];
   size_t size = c->factor * (size_t)pow(n, c->power), indices = c->run == spmv ? size + n + 1 : 1;
@@ -146,7 +158,12 @@ static void measure(const struct Case *c, const struct Side *sides, int count, i
     least[side] = turn < count ? time : fmin(least[side], time);
     if (turn == 0) memcpy(expected, out, size * sizeof *out);
     if (c->run == histogram) require(!memcmp(out, expected, BINS * sizeof(int)), c->name);
-    for (size_t i = 0; i < size && turn < count; i++) require(fabs(out[i] - expected[i]) <= 1e-9 * (1 + fabs(expected[i])), c->name);
+    if (turn < count) require_same(c, size, out, expected);
+    for (size_t at = 0; once && turn == 0 && at < sizeof FORMS / sizeof *FORMS; at++)
+      for (int form = 1; form < 3 && FORMS[at][0] == c->run; form++) {
+        run(&(struct Case){c->name, FORMS[at][form]}, sides[0], 1, n, size, out, a, b, index);
+        require_same(c, size, out, expected);
+      }
   }
   printf("%s", c->name);
   for (int side = 0; side < count; side++) printf(" %g", least[side]);

@@ -3,7 +3,7 @@
 #include <omp.h>
 #include <stdio.h>
 
-enum { N = 1 << 12, STEPS = 1000, RUNS = 500 };
+enum { N = 1 << 12, STEPS = 8000, RUNS = 500 };
 static double x[N];
 
 static double seconds_on(int devices) {

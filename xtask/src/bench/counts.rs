@@ -85,6 +85,27 @@ fn measure(compilers: &Path) -> Result<(Vec<String>, Costs)> {
     Ok((names.map(String::from).collect(), costs))
 }
 
+/// Gives whether the OpenACC and `do concurrent` forms execute about as many instructions as the OpenMP ones.
+fn compare_forms(costs: &Costs) -> Result<bool> {
+    let executed = |name: &str| {
+        let count = costs.0.get(name).map(|[ours, _]| ours.instructions).filter(|&count| count > 0);
+        count.with_context(|| format!("{name} was not counted"))
+    };
+    println!("\n| Kernel | OpenMP instructions | OpenACC | `do concurrent` |\n|---|---|---|---|");
+    let mut ratios = Ratios::new();
+    for name in ["stencil3d", "nbody", "column"] {
+        let openmp = executed(name)?;
+        print!("| {name} | {openmp} |");
+        for form in ["openacc", "concurrent"].map(|form| format!("{name}_{form}")) {
+            let ratio = executed(&form)? as f64 / openmp as f64;
+            print!(" {ratio:.3} |");
+            ratios.push((form, ratio));
+        }
+        println!();
+    }
+    Ok(meets("\ninstructions over the OpenMP form's, worst", worst(&ratios), 1.05))
+}
+
 /// Gives the ratios of instructions, and whether every goal is met.
 pub fn run(compilers: &Path) -> Result<(Ratios, bool)> {
     let (names, costs) = measure(compilers)?;
@@ -109,5 +130,5 @@ pub fn run(compilers: &Path) -> Result<(Ratios, bool)> {
         & meets("sectors, worst", worst(&sectors), 1.02)
         & meets("more registers, worst", more_registers as f64, 8.0)
         & meets("bytes of stack or scratch where the twin has none", needless_stack as f64, 0.0);
-    Ok((instructions, holds))
+    Ok((instructions, holds & compare_forms(&costs)?))
 }

@@ -51,7 +51,8 @@ fn meets(what: &str, figure: f64, goal: f64) -> bool {
 /// The command that builds the benchmark as `program`, in that one's folder.
 pub fn compile(compilers: &Path, flags: &[OsString], program: &Path) -> Command {
     let mut command = Command::new(compilers.join("ompfc"));
-    command.arg("-O3").args(["kernels.F90", "kernels.c", "main.c"].map(source)).args(flags).arg("-o").arg(program);
+    let sources = ["kernels.F90", "openacc.f90", "concurrent.f90", "kernels.c", "main.c"].map(source);
+    command.args(["-O3", "-fopenacc", "-fdo-concurrent=device"]).args(sources).args(flags).arg("-o").arg(program);
     command.arg("-J").arg(program.parent().unwrap_or(program));
     command
 }

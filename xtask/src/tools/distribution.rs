@@ -43,6 +43,8 @@ pub const HIP_HEADER: &[Package] = &[Package {
 /// What the benchmarks compare with.
 pub const PEERS: &[Package] = &[
     Package { probe: &["clang-22", "--version"], apt: "clang-22", dnf: "clang" },
+    // Clang's offload linker runs LLVM's tools.
+    Package { probe: &["llvm-ar-22", "--version"], apt: "llvm-22", dnf: "llvm" },
     Package { probe: &["flang-22", "--version"], apt: "flang-22", dnf: "flang" },
     Package {
         probe: &["clang-22", "-E", "-include", "omp.h", "-xc", "/dev/null"],
