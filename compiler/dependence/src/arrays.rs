@@ -247,8 +247,7 @@ pub fn scratch_arrays(shared: &Loop, variables: &[Variable]) -> Vec<(VariableId,
         let is_read = uses.iter().any(|access| !matches!(access.mode, Mode::Write(_)));
         // A procedure that is given a whole array and an index will pick its own elements.
         let is_scratch = is_read && !(write.is_passed && write.mode == Mode::ReadWrite);
-        let starts_written =
-            matches!(uses[0].mode, Mode::Write(_)) && !uses.iter().any(|it| it.writes() && varies(&it));
+        let starts_written = matches!(uses[0].mode, Mode::Write(_)) && !uses.iter().any(|it| it.writes() && varies(it));
         is_scratch.then_some((variable, write.span, starts_written))
     };
     let is_candidate = |id: &VariableId| variables[*id].class != Class::Scalar && !own.contains(id);

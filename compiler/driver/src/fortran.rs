@@ -12,8 +12,8 @@ use ompc_source::{SourceText, decode, line_marker};
 use crate::build::Session;
 use crate::dependencies::Rule;
 use crate::flags::{Flags, Language, Source};
-use crate::front::{Offload, Translation, preprocess};
-use crate::tools;
+use crate::front::{Offload, Translation};
+use crate::{indented_cpp, tools};
 
 /// What `-x` said, or else the file's ending.
 fn dialect(source: &Source) -> String {
@@ -107,8 +107,11 @@ pub fn with_includes(session: &Session, source: &Source, text: &str) -> Result<S
 
 pub fn translate(session: &Session, source: &Source) -> Result<Translation> {
     let (flags, form) = (session.flags, form(session.flags, source));
-    let text =
-        if is_preprocessed(flags, source) { preprocess(session, source)? } else { decode(&tools::read(&source.path)?) };
+    let text = if is_preprocessed(flags, source) {
+        indented_cpp::preprocess(session, source, form)?
+    } else {
+        decode(&tools::read(&source.path)?)
+    };
     let mut search = Search::new(session, source)?;
     let expanded = search.expand_includes(source, &text, form);
     if !flags.is_check() && !fortran::has_device_directives(&expanded, form, options(flags).extensions) {

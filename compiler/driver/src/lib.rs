@@ -13,6 +13,7 @@ mod explain;
 mod flags;
 mod fortran;
 mod front;
+mod indented_cpp;
 mod inspect;
 mod link;
 mod native;

@@ -53,3 +53,33 @@ fn the_checks_and_the_sanitizer_accept_right_programs() {
     folder.run(OMPC, &format!("run -acc -Werror=map -fsanitize=offload {root}/queues.c"));
     folder.run(OMPC, &format!("check -acc -Werror=map {root}/routines.f90"));
 }
+
+const DEPENDENT: &str = "void f(int n, double *restrict a, double *b, double *c, int *at) {
+  double sum = 0;
+#pragma acc kernels
+  {
+    for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) a[i * n + j] = b[j * n + i];
+    for (int i = 0; i < n; i++) sum += a[i];
+    for (int i = 1; i < n; i++) a[i] = a[i - 1];
+    for (int i = 0; i < n; i++) b[i] = c[i];
+    for (int i = 0; i < n; i++) a[at[i]] = sum;
+  }\n}\n";
+
+#[test]
+fn remarks_name_the_access_that_keeps_a_loop_in_order() {
+    let folder = Folder::with(&[("f.c", DEPENDENT)]);
+    let output = folder.command(OMPC, "check -acc -Minfo --message-format=short f.c").output().unwrap();
+    let remarks = stderr(&output);
+    insta::assert_snapshot!(remarks.lines().filter(|line| line.contains("[loop")).collect::<Vec<_>>().join("\n"));
+}
+
+const HOST_LOOP: &str = "real :: a(9)\n!$acc data copyout(a)\n!$acc kernels\na = 1\n!$acc end kernels
+do concurrent (i = 1:9)\n  a(i) = a(i) + 1\nend do\n!$acc end data\nprint *, a\nend\n";
+
+#[test]
+fn do_concurrent_on_the_host_is_warned_of_newer_device_data() {
+    let folder = Folder::with(&[("s.f90", HOST_LOOP)]);
+    let found = stderr(&folder.command(OMPFC, "check -acc --message-format=short s.f90").output().unwrap());
+    assert!(found.starts_with("s.f90:7:10: warning[stale-host-copy]"), "{found}");
+    folder.run(OMPFC, "check -acc -stdpar=gpu -Werror=map s.f90");
+}

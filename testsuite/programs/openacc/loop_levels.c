@@ -60,6 +60,8 @@ int main(void) {
 #pragma acc loop
     for (c = 1; c < C; c++) line[c] = c + 1;
   }
+  // The copies start from the host's values, even if the device has others.
+#pragma acc data create(line[0:C])
 #pragma acc parallel loop gang firstprivate(line[0:C])
   for (r = 0; r < R; r++) sums[r] = line[r] + line[C - 1];
   for (r = 0; r < R; r++) CHECK(sums[r] == r + 1 + C);

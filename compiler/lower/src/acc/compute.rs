@@ -67,7 +67,7 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
             std::mem::take(&mut directive.clauses).into_iter().partition(|clause| SHARING.contains(&clause.kind));
         let behind_pointers = sharing.iter().filter(|it| it.kind == Firstprivate).flat_map(|it| &it.items);
         let sources = behind_pointers.filter(|item| S::private_item(item).1).cloned().collect();
-        clauses.push(clause(Map, &["to", "implicit"], sources, directive.span));
+        clauses.push(clause(Map, &["firstprivate", "implicit"], sources, directive.span));
         let is_private =
             |id: &VariableId| lists::<S>(&sharing, &[Private, Firstprivate], &self.survey.variables[*id].name);
         let mut private = named(self.survey.statement(span)).into_keys().filter(is_private);

@@ -46,8 +46,10 @@ impl Survey {
     }
 
     pub fn counted_loop(&self, span: Span) -> Option<&Loop> {
-        let own = |node| if let &Node::Loop(ref found) = node { Some(found) } else { None };
-        self.statement(span).iter().find_map(own).filter(|found| !found.counters.is_empty())
+        self.statement(span)
+            .iter()
+            .find_map(|node| if let Node::Loop(found) = node { Some(found) } else { None })
+            .filter(|found| !found.counters.is_empty())
     }
 
     /// Whether only this procedure has the variable, and every loop that reads it has written it first.

@@ -181,6 +181,7 @@ fn explicit_items<'a, S: Summariser<'a>>(s: &mut S, directive: &'a Directive<S::
         for (access, text) in s.items(item) {
             let is_bare_pointer = directive.acc.is_some() && access.class == Class::Pointer;
             let is_unfollowed = ["zero", "no_create", "attach", "detach"].iter().any(|word| clause.says(word))
+                || kind == MapKind::FirstPrivate
                 || directive.acc.is_some() && clause.says("delete")
                 || matches!(on, DeviceKind::Update) && directive.acc.is_some() && !clause.says("present")
                 || is_bare_pointer && (kind == MapKind::Release || clause.says("present"))

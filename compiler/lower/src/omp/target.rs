@@ -191,6 +191,8 @@ pub fn map_kind<E>(clause: &Clause<E>) -> Result<Option<MapKind>> {
         ("tofrom", MapKind::ToFrom),
         ("release", MapKind::Release),
         ("delete", MapKind::Delete),
+        // Only the rewriting of OpenACC says this.
+        ("firstprivate", MapKind::FirstPrivate),
     ];
     let mut named = named.into_iter().filter(|(word, _)| clause.says(word)).map(|(_, kind)| kind);
     match (named.next(), named.next()) {

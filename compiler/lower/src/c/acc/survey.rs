@@ -354,8 +354,8 @@ impl<'a> Surveyor<'_, 'a> {
         let is_logical = matches!(operator, "&&" | "||");
         let is_exact = ty.is_arithmetic() && !ty.is_integer()
             || is_wide_integer(&ty) && operands.iter().all(|it| self.is_integer(it));
-        if !(is_exact && matches!(operator, "+" | "*" | "&" | "|" | "^" | "max" | "min"))
-            && !(is_logical && ty.is_integer())
+        if !(is_exact && matches!(operator, "+" | "*" | "&" | "|" | "^" | "max" | "min")
+            || is_logical && ty.is_integer())
         {
             return None;
         }

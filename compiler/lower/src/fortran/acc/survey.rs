@@ -227,7 +227,7 @@ impl<'a> Surveyor<'_, 'a> {
                     this.block(body);
                 });
             }
-            StmtKind::Call(callee, args) => _ = self.reference(callee, args, false, span),
+            StmtKind::Call(callee, args) => self.reference(callee, args, false, span),
             StmtKind::Cycle(name) | StmtKind::Exit(name) => {
                 let (open, ends_loop) = (
                     self.loops.iter().rfind(|open| name.is_none() || open.0 == *name),

@@ -41,7 +41,7 @@ pub fn lanes<'s>(function: &Function, shared: &'s SharedLoop) -> Option<Lanes<'s
         reads(function, test).len() == 1 && function.exprs_in(from_ref(test)).iter().any(is_short)
     });
     // Other lanes change a reduction variable between one run and the next.
-    let stale = search.derived_from(&shared.accumulators);
+    let stale = search.derived_from(&shared.accumulators)?;
     if is_all_short && arrays.is_empty() || scalars.iter().chain(arrays.keys()).any(|kept| stale.contains(kept)) {
         return None;
     }
@@ -157,21 +157,27 @@ impl<'s, 'f> Search<'s, 'f> {
         is_regular.then_some(arrays)
     }
 
-    /// These locals, and all whose values come from them or are chosen by them.
-    fn derived_from(&self, sources: &[LocalId]) -> BTreeSet<LocalId> {
+    /// These locals, and all whose values come from them or are chosen by them. `None` if such a value reaches memory
+    /// that is not private.
+    fn derived_from(&self, sources: &[LocalId]) -> Option<BTreeSet<LocalId>> {
+        let mut escapes = false;
         let (mut derived, mut before): (BTreeSet<_>, _) = (sources.iter().copied().collect(), 0);
         while std::mem::replace(&mut before, derived.len()) != derived.len() {
             walk(self.body, &mut |stmt| {
                 if reads(self.function, stmt).iter().any(|local| derived.contains(local)) {
                     let decided = if jumps(from_ref(stmt)).is_empty() { from_ref(stmt) } else { self.body };
                     walk(decided, &mut |inner| match *inner {
-                        Stmt::Store { address, .. } => derived.extend(local_at(self.function, address)),
+                        Stmt::Store { address, .. } => {
+                            let array = local_at(self.function, address).filter(|array| self.private.contains(array));
+                            escapes |= array.is_none();
+                            derived.extend(array);
+                        }
                         _ => derived.extend(inner.written()),
                     });
                 }
             });
         }
-        derived
+        (!escapes).then_some(derived)
     }
 
     /// How much each of the statement's expressions grows from one lane to the next, where that is known.
