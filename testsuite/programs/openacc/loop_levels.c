@@ -49,6 +49,16 @@ int main(void) {
   }
   for (r = 0; r < R; r++) CHECK(a[r][C - 1] == sums[r]);
 
+  // An inner loop with no directive keeps the order of its atomics.
+#pragma acc parallel loop
+  for (r = 0; r < R; r++)
+    for (c = 0; c < C; c++) {
+#pragma acc atomic capture
+      a[r][c] = sums[r]++;
+    }
+  for (r = 0; r < R; r++)
+    for (c = 0; c < C; c++) CHECK(a[r][c] == sums[r] - C + c);
+
 #pragma acc parallel loop auto
   for (r = 1; r < R; r++) sums[r] = sums[r - 1] + 1;
   CHECK(sums[R - 1] == sums[0] + R - 1);
