@@ -73,6 +73,8 @@ pub struct Case {
     refusals: Vec<(String, String)>,
     /// The only kinds of device that it runs on. Empty for all.
     only_on: Vec<String>,
+    /// Each rank of a job runs it. Any other program runs on rank 0, with the other ranks' devices.
+    pub is_for_every_rank: bool,
     pub environment: Vec<(String, String)>,
 }
 
@@ -126,6 +128,7 @@ impl Case {
             flags: Vec::new(),
             refusals: Vec::new(),
             only_on: Vec::new(),
+is_for_every_rank: false,
             environment: Vec::new(),
         };
         let lines = sources.iter().flat_map(|source| source.text.lines().take(HEADER_LINES));
@@ -140,6 +143,7 @@ impl Case {
         let list = |text: &str| text.split(',').map(|device| device.trim().to_owned()).collect::<Vec<_>>();
         match comment.split_once(' ')? {
             ("flags", flags) => self.flags.extend(flags.split_whitespace().map(String::from)),
+            ("runs-on", "every rank") => self.is_for_every_rank = true,
             ("only-on", devices) => self.only_on = list(devices),
             ("env", settings) => {
                 for setting in settings.split_whitespace() {
@@ -160,7 +164,7 @@ impl Case {
     }
 
     pub fn runs_on(&self, device: &TestDevice) -> bool {
-        self.only_on.is_empty() || self.only_on.iter().any(|kind| device.is_only(kind))
+        (self.only_on.is_empty() || self.only_on.iter().any(|kind| device.is_only(kind))) && (device.job.is_some() || !self.is_for_every_rank)
     }
 
     /// What it must print as it fails there, if it must fail.

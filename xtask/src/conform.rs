@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -23,7 +22,8 @@ const SHOWN_LINES: usize = 12;
 pub struct Options {
     /// A folder to search, or one source file
     pub path: PathBuf,
-    /// Devices, such as cpu,cpu:4,opencl,cuda-sim,hip-sim:2; mix them in one process as in cuda-sim+cpu
+    /// Devices, such as cpu,cpu:4,opencl,cuda-sim,hip-sim:2; mix them in one process as in cuda-sim+cpu, and use
+    /// several ranks as in cpu@mpich:3
     #[arg(long, value_delimiter = ',', default_value = "cpu")]
     pub on: Vec<TestDevice>,
     /// More devices, for the cases that --also-for names
@@ -32,6 +32,9 @@ pub struct Options {
     /// A regular expression for the cases that run on the devices of --also-on
     #[arg(long)]
     pub also_for: Option<regex_lite::Regex>,
+    /// More pairs like those two.
+    #[arg(skip)]
+    pub groups: Vec<(regex_lite::Regex, Vec<TestDevice>)>,
     /// Only the cases whose name matches this regular expression
     #[arg(long)]
     pub only: Option<regex_lite::Regex>,
@@ -101,7 +104,8 @@ struct Harness<'a> {
     options: &'a Options,
     compilers: PathBuf,
     flags: Vec<OsString>,
-    devices: &'a [TestDevice],
+    /// Each with the cases that it is for, unless it is for all.
+    devices: Vec<(&'a TestDevice, Option<&'a regex_lite::Regex>)>,
     environments: Vec<Environment>,
     validator: Option<Validator>,
 }
@@ -117,10 +121,13 @@ pub fn run_cases(options: &Options) -> Result<Tally> {
     cases.retain(|case| options.only.as_ref().is_none_or(|only| only.is_match(&case.name)));
     ensure!(!cases.is_empty(), "no program was found in {}", options.path.display());
     tools::install(tools::COMPILERS)?;
-    let devices = [&options.on[..], &options.also_on].concat();
+    let mut chosen: Vec<_> = options.on.iter().map(|device| (device, None)).collect();
+    chosen.extend(options.also_on.iter().map(|device| (device, options.also_for.as_ref())));
+    chosen.extend(options.groups.iter().flat_map(|(names, devices)| devices.iter().map(move |it| (it, Some(names)))));
+    let devices: Vec<TestDevice> = chosen.iter().map(|it| it.0.clone()).collect();
     let harness = Harness {
         options,
-        devices: &devices,
+        devices: chosen,
         compilers: options.compilers.as_ref().map_or_else(|| workspace::build("ompc"), |it| Ok(it.canonicalize()?))?,
         flags: options.flags.iter().map(with_absolute_path).collect(),
         environments: devices.iter().map(TestDevice::prepare).collect::<Result<_>>()?,
@@ -146,9 +153,10 @@ impl Harness<'_> {
             Some(keep) => std::path::absolute(keep.join(&case.name))?,
             None => temporary.path().to_owned(),
         };
-        let runs_on_all = self.options.also_for.as_ref().is_some_and(|names| names.is_match(&case.name));
-        let devices = if runs_on_all { self.devices } else { &self.options.on };
-        let columns = devices.iter().map(TestDevice::to_string);
+        let all = self.devices.iter().zip(&self.environments);
+        let named = all.filter(|((_, names), _)| names.is_none_or(|names| names.is_match(&case.name)));
+        let devices = named.map(|(&(device, _), environment)| (device, environment));
+        let columns = devices.clone().map(|(device, _)| device.to_string());
         if let Some(failed) = case.build(&self.compilers, &self.flags, &[], &folder)? {
             let verdict = match failed.status.map(|status| status.code()) {
                 None => Verdict::Timeout,
@@ -158,11 +166,12 @@ impl Harness<'_> {
             return Ok(columns.map(|column| Outcome { column, verdict, output: failed.output() }).collect());
         }
         let mut outcomes = Vec::new();
-        for ((device, environment), column) in devices.iter().zip(&self.environments).zip(columns) {
+        for ((device, environment), column) in devices.zip(columns) {
             if !case.runs_on(device) {
                 continue;
             }
-            let mut program = Command::new(folder.join("program"));
+            let mut program = device.command(folder.join("program").as_os_str());
+program.envs(device.job.filter(|_| !case.is_for_every_rank).map(|_| ("OMPC_REMOTE", "mpi")));
             program.current_dir(&folder).envs(environment.iter().cloned()).envs(case.environment.iter().cloned());
             let finished = process::capture(&mut program, Duration::from_secs(self.options.timeout))?;
             let refusal = case.refusal_on(device);
@@ -230,7 +239,7 @@ fn summarise(cases: &[Case], results: &[Vec<Outcome>], devices: &[TestDevice]) -
         let passed = counts.remove(&Verdict::Passed).unwrap_or(0);
         let failed: usize = counts.values().sum();
         let reasons: String = counts.iter().map(|(verdict, count)| format!("; {}: {count}", verdict.name())).collect();
-        println!("{column:<24} {:<8} {passed} of {}{reasons}", format!("{language:?}"), passed + failed);
+        println!("{column:<28} {:<8} {passed} of {}{reasons}", format!("{language:?}"), passed + failed);
         tally = Tally { passed: tally.passed + passed, failed: tally.failed + failed };
     }
     tally
@@ -238,6 +247,8 @@ fn summarise(cases: &[Case], results: &[Vec<Outcome>], devices: &[TestDevice]) -
 
 #[cfg(test)]
 mod tests {
+    use std::process::Command;
+
     use super::*;
 
     fn verdict(script: &str, refusal: Option<&str>) -> Verdict {

@@ -1,11 +1,14 @@
 //! The devices that tests run on, and the environment that selects each.
 
+use std::ffi::OsStr;
 use std::fmt;
+use std::process::Command;
 use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::{Context, Result};
 
+use crate::jobs::Job;
 use crate::tools::{self, Environment};
 use crate::workspace;
 
@@ -35,9 +38,12 @@ const KINDS: [(Kind, &str, &str); 9] = [
     (Kind::Hip, "hip", "hip"),
 ];
 
-/// What one process sees: indices into [`KINDS`], each with a count.
+/// What one process sees: indices into [`KINDS`], each with a count. With a job, each of its ranks sees that.
 #[derive(Clone)]
-pub struct TestDevice(Vec<(usize, Option<u16>)>);
+pub struct TestDevice {
+    parts: Vec<(usize, Option<u16>)>,
+    pub job: Option<Job>,
+}
 
 impl FromStr for TestDevice {
     type Err = anyhow::Error;
@@ -51,13 +57,14 @@ impl FromStr for TestDevice {
             )?;
             Ok((kind, count.map(str::parse).transpose().context("a count must follow the colon")?))
         };
-        text.split('+').map(part).collect::<Result<_>>().map(TestDevice)
+        let (parts, job) = text.split_once('@').map_or((text, None), |(parts, job)| (parts, Some(job)));
+Ok(TestDevice { parts: parts.split('+').map(part).collect::<Result<_>>()?, job: job.map(str::parse).transpose()? })
     }
 }
 
 impl fmt::Display for TestDevice {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(&self.spell(|kind| KINDS[kind].1, "+"))
+        f.pad(&(self.spell(|kind| KINDS[kind].1, "+") + &self.job.map_or(String::new(), |job| format!("@{job}"))))
     }
 }
 
@@ -66,27 +73,32 @@ impl TestDevice {
         let part = |&(kind, count): &(usize, Option<u16>)| {
             count.map_or(name(kind).to_owned(), |count| format!("{}:{count}", name(kind)))
         };
-        self.0.iter().map(part).collect::<Vec<_>>().join(separator)
+        self.parts.iter().map(part).collect::<Vec<_>>().join(separator)
     }
 
     pub fn with_count(self, count: Option<u16>) -> TestDevice {
-        TestDevice(self.0.into_iter().map(|(kind, own)| (kind, own.or(count))).collect())
+        TestDevice { parts: self.parts.into_iter().map(|(kind, own)| (kind, own.or(count))).collect(), ..self }
+    }
+
+    pub fn command(&self, program: &OsStr) -> Command {
+        self.job.map_or_else(|| Command::new(program), |job| job.command(program))
     }
 
     /// `hip` names the simulator too.
     pub fn includes(&self, name: &str) -> bool {
-        self.0.iter().any(|&(kind, _)| ["any", KINDS[kind].1, KINDS[kind].2].contains(&name))
+        self.parts.iter().any(|&(kind, _)| ["any", KINDS[kind].1, KINDS[kind].2].contains(&name))
     }
 
     pub fn is_only(&self, name: &str) -> bool {
-        self.0.len() == 1 && self.includes(name)
+        self.parts.len() == 1 && self.includes(name)
     }
 
     /// Installs or builds what the device needs.
     pub fn prepare(&self) -> Result<Environment> {
         let mut environment: Environment = vec![("OMPC_DEVICES", self.spell(|kind| KINDS[kind].2, ",").into())];
         let mut libraries = Vec::new();
-        for &(kind, count) in &self.0 {
+        self.job.map_or(Ok(()), |_| tools::install(tools::MPIS))?;
+        for &(kind, count) in &self.parts {
             let (package, library, variable) = match KINDS[kind].0 {
                 Kind::Cpu | Kind::Cuda | Kind::Hip => continue,
                 Kind::OpenCl => {

@@ -7,6 +7,7 @@ mod devices;
 mod dist;
 mod images;
 mod installation;
+mod jobs;
 mod kit;
 mod process;
 mod test;
@@ -15,7 +16,7 @@ mod workspace;
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
@@ -29,7 +30,7 @@ enum Task {
     Test(test::Options),
     /// Run a command on a test device
     With {
-        /// cpu, opencl, cuda-sim, hip-sim or gfx90a-sim; mix them as in cuda-sim:2+cpu
+        /// cpu, opencl, cuda-sim, hip-sim or gfx90a-sim; mix them as in cuda-sim:2+cpu; start ranks as in cpu@mpich:3
         device: TestDevice,
         /// How many devices of each kind
         #[arg(long, value_parser = clap::value_parser!(u16).range(1..=64))]
@@ -55,8 +56,8 @@ fn run(task: Task) -> Result<bool> {
         Task::Conform(options) => conform::run(&options),
         Task::GpuKit(options) => kit::run(&options),
         Task::With { device, devices, command } => {
-            let environment = device.with_count(devices).prepare()?;
-            let failure = Command::new(&command[0]).args(&command[1..]).envs(environment).exec();
+            let environment = device.clone().with_count(devices).prepare()?;
+            let failure = device.command(&command[0]).args(&command[1..]).envs(environment).exec();
             Err(failure).with_context(|| format!("cannot run {}", command[0].display()))
         }
     }

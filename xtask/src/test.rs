@@ -10,9 +10,13 @@ use crate::conform::{self, Tally};
 use crate::{process, tools, workspace};
 
 const DEVICES: &[&str] = &["cpu", "cpu:4", "cuda-sim", "hip-sim", "gfx90a-sim", "opencl", "hip-sim:2+cuda-sim:2+cpu"];
-/// The programs that use several devices also run on these.
-const NODES: &[&str] = &["cuda-sim:4", "hip-sim:4", "cuda-sim+hip-sim+opencl+cpu"];
-const PROGRAMS_FOR_NODES: &str = "^(devices|dialect|collectives)/";
+/// Some programs also run on several devices, or on several ranks.
+const GROUPS: &[(&str, &[&str])] = &[
+    ("^(devices|dialect|collectives)/", &["cuda-sim:4", "hip-sim:4", "cuda-sim+hip-sim+opencl+cpu"]),
+    ("^(devices|remote)/", &["cpu@openmpi:3", "cpu@mpich:3", "cuda-sim:4@openmpi:3", "cuda-sim:4@mpich:3"]),
+    ("^(collectives|examples|remote)/", &["cpu:2+hip-sim:2@openmpi:2"]),
+    ("^ranks/", &["cpu@openmpi:1", "cpu@openmpi:2", "cpu@mpich:3", "cpu@openmpi:4", "cuda-sim@openmpi:3", "cuda-sim@mpich:2"]),
+];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -80,11 +84,13 @@ fn unit_tests(packages: &[String]) -> Result<Tally> {
 }
 
 fn programs(only: Option<Regex>) -> Result<Tally> {
+    let devices = |names: &[&str]| names.iter().map(|name| name.parse()).collect::<Result<Vec<_>>>();
     conform::run_cases(&conform::Options {
         path: workspace::root().join("testsuite/programs"),
-        on: DEVICES.iter().map(|name| name.parse()).collect::<Result<_>>()?,
-        also_on: NODES.iter().map(|name| name.parse()).collect::<Result<_>>()?,
-        also_for: Some(Regex::new(PROGRAMS_FOR_NODES)?),
+        on: devices(DEVICES)?,
+        also_on: Vec::new(),
+        also_for: None,
+        groups: GROUPS.iter().map(|(cases, on)| Ok((Regex::new(cases)?, devices(on)?))).collect::<Result<_>>()?,
         only,
         timeout: 300,
         jobs: process::cores(),

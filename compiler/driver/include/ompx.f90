@@ -1,4 +1,4 @@
-! The Fortran form of ompx.h. The driver writes the collectives' generic interfaces where the comment below says.
+! The Fortran form of ompx.h. The driver writes the generic interfaces where the comment below says.
 module ompx
   use, intrinsic :: iso_c_binding, only: c_int, c_int64_t, c_ptr
   implicit none
@@ -48,7 +48,45 @@ module ompx
       import
       integer(c_int), value :: group
     end subroutine
+    integer(c_int) function ompx_group_world() bind(c, name='ompc_group_world')
+      import
+    end function
+    integer(c_int) function ompx_group_join(own) bind(c, name='ompc_group_join')
+      import
+      integer(c_int), value :: own
+    end function
+    integer(c_int) function ompx_group_rank(group, member) bind(c, name='ompc_group_rank')
+      import
+      integer(c_int), value :: group, member
+    end function
+    integer(c_int) function ompx_rank() bind(c, name='ompc_rank')
+      import
+    end function
+    integer(c_int) function ompx_num_ranks() bind(c, name='ompc_num_ranks')
+      import
+    end function
+    integer(c_int) function ompx_node_rank() bind(c, name='ompc_node_rank')
+      import
+    end function
+    subroutine ompx_global_free(object) bind(c, name='ompc_global_free')
+      import
+      type(c_ptr), value :: object
+    end subroutine
+    subroutine ompx_unshare(mapped) bind(c, name='ompc_unshare')
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: mapped
+      type(*), dimension(*) :: mapped
+    end subroutine
+    integer(c_int64_t) function ompx_global_size(object, rank) bind(c, name='ompc_global_size')
+      import
+      !GCC$ ATTRIBUTES NO_ARG_CHECK :: object
+      type(*), dimension(*) :: object
+      integer(c_int), value :: rank
+    end function
+    subroutine ompx_fence() bind(c, name='ompc_fence')
+    end subroutine
+    subroutine ompx_world_barrier() bind(c, name='ompc_world_barrier')
+    end subroutine
   end interface
 
-  ! COLLECTIVES
+  ! GENERIC INTERFACES
 end module

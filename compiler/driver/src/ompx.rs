@@ -27,25 +27,52 @@ const COLLECTIVES: [(&str, &str, &str); 8] = [
     ("alltoall", "send, recv", "type, group"),
 ];
 
-/// A buffer may have any type and rank, and a count either kind of integer.
+const WIDTHS: [(&str, &str); 2] = [("", "c_int64_t"), ("_i4", "c_int")];
+
+fn of_any_type(names: &str) -> String {
+    format!("!GCC$ ATTRIBUTES NO_ARG_CHECK :: {names}\ntype(*), dimension(*) :: {names}")
+}
+
+/// Each form has the ending of its name in the runtime, and its declarations. A `result` makes them functions.
+fn generic(name: &str, result: &str, arguments: &str, forms: &[(&str, String)]) -> String {
+    let (mut text, kind) =
+        (format!("interface ompx_{name}\n"), if result.is_empty() { "subroutine" } else { "function" });
+    for (ending, declarations) in forms {
+        let _ = writeln!(
+            text,
+            "{result} {kind} ompc_{name}{ending}({arguments}) bind(c)\nimport\n{declarations}\nend {kind}"
+        );
+    }
+    let specifics: Vec<String> = forms.iter().map(|(ending, _)| format!("ompc_{name}{ending}")).collect();
+    format!("{text}end interface\nprivate :: {}\n", specifics.join(", "))
+}
+
+/// A buffer may have any type and rank, and a count or size either kind of integer.
 pub fn fortran_module() -> String {
+    let counted = |count: &str, rest: &str| {
+        WIDTHS.map(|(ending, kind)| (ending, format!("integer({kind}), value :: {count}\n{rest}")))
+    };
     let mut text = String::new();
     for (name, buffers, rest) in COLLECTIVES {
-        let mapped = format!("!GCC$ ATTRIBUTES NO_ARG_CHECK :: {buffers}\ntype(*), dimension(*)");
-        for (form, declaration) in [("", mapped.as_str()), ("_ptr", "type(c_ptr), dimension(*), intent(in)")] {
-            let _ = writeln!(text, "interface ompx_{name}{form}");
-            for (width, kind) in [("", "c_int64_t"), ("_i4", "c_int")] {
-                let _ = writeln!(
-                    text,
-                    "subroutine ompc_{name}{form}{width}({buffers}, count, {rest}) bind(c)\nimport\n\
-                     {declaration} :: {buffers}\ninteger({kind}), value :: count\ninteger(c_int), value :: {rest}\n\
-                     end subroutine"
-                );
-            }
-            let _ = writeln!(text, "end interface\nprivate :: ompc_{name}{form}, ompc_{name}{form}_i4");
+        let pointers = format!("type(c_ptr), dimension(*), intent(in) :: {buffers}");
+        for (form, declaration) in [("", of_any_type(buffers)), ("_ptr", pointers)] {
+            let forms = counted("count", &format!("{declaration}\ninteger(c_int), value :: {rest}"));
+            text += &generic(&format!("{name}{form}"), "", &format!("{buffers}, count, {rest}"), &forms);
         }
     }
-    MODULE.replace("  ! COLLECTIVES\n", &text)
+    for name in ["symmetric_alloc", "asymmetric_alloc"] {
+        text += &generic(name, "type(c_ptr)", "bytes", &counted("bytes", ""));
+    }
+    text += &generic("share", "", "mapped, bytes", &counted("bytes", &of_any_type("mapped")));
+    let forms = [("", 0, 0), ("_i8_i4", 0, 1), ("_i4_i8", 1, 0), ("_i4", 1, 1)].map(|(ending, offset, bytes)| {
+        let sizes =
+            format!("integer({}), value :: offset\ninteger({}), value :: bytes", WIDTHS[offset].1, WIDTHS[bytes].1);
+        (ending, format!("integer(c_int), value :: rank\n{sizes}\n{}", of_any_type("object, buffer")))
+    });
+    for name in ["put", "get", "put_nb", "get_nb"] {
+        text += &generic(name, "", "rank, object, offset, buffer, bytes", &forms);
+    }
+    MODULE.replace("  ! GENERIC INTERFACES\n", &text)
 }
 
 /// Whether a file with this text, in lower case, may call a collective that needs kernels.

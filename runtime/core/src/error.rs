@@ -39,7 +39,10 @@ pub fn flush_output() {
 
 pub fn fail(message: fmt::Arguments) -> ! {
     flush_output();
-    say(format_args!("error: {message}"));
+    match crate::cluster::note_failure() {
+        Some(rank) => say(format_args!("error: rank {rank}: {message}")),
+        None => say(format_args!("error: {message}")),
+    }
     exit(1)
 }
 

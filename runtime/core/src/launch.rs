@@ -8,10 +8,11 @@ use smallvec::SmallVec;
 
 use crate::console::{self, Stop};
 use crate::device::Function;
-use crate::error::{Result, bail, error, lock};
+use crate::error::{Error, Result, bail, error, lock};
 use crate::foreign::{Name, items};
 use crate::registry::Registered;
 use crate::stream::{Stream, trace};
+use crate::target::Target;
 use crate::variables::Location;
 
 /// Stands for a link variable that is not mapped. No device has memory there.
@@ -44,22 +45,29 @@ enum HiddenWord {
     Slice(u32),
 }
 
+/// Loads the kernel's unit on the device, if this is the first of its kernels.
+pub fn function(registered: &Registered, target: &Target) -> Result<Function> {
+    let (Registered { name, kernel, unit, .. }, device) = (registered, &*target.device);
+    let module = match lock(&target.modules).entry(std::ptr::from_ref(*unit) as usize) {
+        std::collections::btree_map::Entry::Occupied(loaded) => *loaded.get(),
+        // SAFETY: all that a unit points to is static.
+        std::collections::btree_map::Entry::Vacant(slot) => *slot.insert(device.load(unsafe { items(&unit.images) })?),
+    };
+    device.function(module, name, kernel)
+}
+
 fn load(registered: &Registered, stream: &mut Stream) -> Result<Loaded> {
-    let Registered { name, kernel, unit, .. } = *registered;
+    let kernel = registered.kernel;
     let (target, device) = (stream.target, &*stream.target.device);
     let format = device.description().limits.map(|limits| limits.image_format);
     // SAFETY: all that a unit points to is static.
-    let (reason, images, hidden) = unsafe {
+    let (reason, hidden) = unsafe {
         let reason = format.and_then(|format| Name::new(kernel.missing[format as usize]).get());
-        (reason, items(&unit.images), items(if format.is_some() { &kernel.hidden } else { &kernel.cpu_hidden }))
+        (reason, items(if format.is_some() { &kernel.hidden } else { &kernel.cpu_hidden }))
     };
     if let Some(reason) = reason {
         bail!("this region cannot run on this kind of device: {}", reason.to_string_lossy());
     }
-    let module = match lock(&target.modules).entry(std::ptr::from_ref(unit) as usize) {
-        std::collections::btree_map::Entry::Occupied(loaded) => *loaded.get(),
-        std::collections::btree_map::Entry::Vacant(slot) => *slot.insert(device.load(images)?),
-    };
     if kernel.flags & KERNEL_RECURSIVE != 0 {
         let bytes = target.settings.stack_bytes;
         let reserve = || target.pool.give_back(device).and_then(|()| device.reserve_stack(bytes));
@@ -69,7 +77,7 @@ fn load(registered: &Registered, stream: &mut Stream) -> Result<Loaded> {
         })?;
     }
     Ok(Loaded {
-        function: device.function(module, name, kernel)?,
+        function: function(registered, target)?,
         hidden: hidden.iter().map(|hidden| resolve(hidden, stream)).collect::<Result<_>>()?,
         max_direct_words: format.map_or(usize::MAX, max_direct_words),
     })
@@ -220,11 +228,21 @@ pub unsafe fn prepare<'k>(registered: &'k Registered, words: &mut Words, stream:
     Ok(Ready { loaded, geometry, nest: request.nest })
 }
 
+pub fn failure(cause: &Error) -> Error {
+    error!("the kernel failed: {cause}; if a map is wrong, -fsanitize=offload names it")
+}
+
 /// Runs the kernel to its end and prints what it printed. Gives its wish to stop the program, if it has one.
+/// On a remote device, the wait for any copies that follow serves for the kernel too.
 ///
 /// # Safety
 /// `words` are the region's arguments, translated for this device.
-pub unsafe fn run(registered: &Registered, words: &mut Words, stream: &mut Stream) -> Result<Option<Stop>> {
+pub unsafe fn run(
+    registered: &Registered,
+    words: &mut Words,
+    copies_follow: bool,
+    stream: &mut Stream,
+) -> Result<Option<Stop>> {
     let (target, device) = (stream.target, stream.target.driver()?);
     // SAFETY: the caller's contract.
     let ready = unsafe { prepare(registered, words, stream) }?;
@@ -236,9 +254,12 @@ pub unsafe fn run(registered: &Registered, words: &mut Words, stream: &mut Strea
         // SAFETY: the words are the arguments, then the derived words, then the hidden ones.
         unsafe { device.launch(stream.queue(), loaded.function, words, &geometry) }
     });
-    launched
-        .and_then(|()| stream.synchronize())
-        .map_err(|cause| error!("the kernel failed: {cause}; if a map is wrong, -fsanitize=offload names it"))?;
+    launched.map_err(|cause| failure(&cause))?;
+    if target.is_remote() && began.is_none() && (copies_follow || loaded.hidden.contains(&HiddenWord::Console)) {
+        stream.run_ahead();
+    } else {
+        stream.synchronize().map_err(|cause| failure(&cause))?;
+    }
     began.into_iter().for_each(|began| crate::profile::record_kernel(Name::of(registered.name), began, stream));
     match stream.lane.console.filter(|_| loaded.hidden.contains(&HiddenWord::Console)) {
         // SAFETY: all that a unit points to is static.

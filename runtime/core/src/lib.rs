@@ -1,9 +1,11 @@
 //! The runtime that compiled programs link.
 //!
 //! From the top: [`entry`] and [`routines`] are the C ABI; [`directive`] and [`launch`] run one directive on a
-//! [`target::Target`], which is a [`device::Device`] with its mapping table, memory pool and queues.
+//! [`target::Target`], which is a [`device::Device`] with its mapping table, memory pool and queues. [`remote`]
+//! devices and [`global`] memory reach other ranks through [`cluster`].
 
 mod chain;
+mod cluster;
 mod collectives;
 mod console;
 mod deferred;
@@ -12,6 +14,7 @@ mod directive;
 mod entry;
 mod error;
 mod foreign;
+mod global;
 mod gomp;
 mod launch;
 mod mapping;
@@ -22,6 +25,7 @@ mod pool;
 mod printf;
 mod profile;
 mod registry;
+mod remote;
 mod routines;
 mod settings;
 mod stream;

@@ -1,15 +1,17 @@
 //! The process's devices, found on first use.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ompc_abi::DEFAULT_DEVICE;
 
+use crate::cluster::Cluster;
 use crate::device::cpu::Cpu;
 use crate::device::discover;
 use crate::error::{Result, bail, say};
 use crate::settings::{Offload, Settings};
 use crate::target::{Target, watch_for_exit};
-use crate::{gomp, registry};
+use crate::{gomp, registry, remote};
 
 const INITIAL_DEVICE: i64 = -1;
 
@@ -17,6 +19,7 @@ pub struct Node {
     devices: Vec<Target>,
     pub host: Target,
     process: u32,
+    has_finished: AtomicBool,
 }
 
 static NODE: OnceLock<Result<Node>> = OnceLock::new();
@@ -29,10 +32,17 @@ impl Node {
     fn start() -> Result<Node> {
         let mut settings = Settings::from_environment()?;
         if crate::watch::watcher().is_some() {
+            if settings.remote {
+                bail!(
+                    "the sanitizer cannot follow other ranks' devices; unset OMPC_REMOTE, and set OMPC_DEVICES=cpu:N"
+                );
+            }
             settings.suit_sanitizer();
         }
         let unified = registry::requires_unified_memory();
-        let found = discover::devices(&settings, unified)?;
+        let found =
+            if settings.remote { remote::devices(&settings, unified) } else { discover::devices(&settings, unified) }?;
+        settings.trace &= !settings.remote || Cluster::join()?.rank == 0;
         watch_for_exit();
         let count = found.len();
         let numbered = found.into_iter().enumerate();
@@ -44,14 +54,15 @@ impl Node {
             }
         }
         let host = Box::new(Cpu::new(discover::cpu_threads(&settings, 1)));
-        Ok(Node { devices, process: std::process::id(), host: Target::new(host, count, count, unified, &settings) })
+        let host = Target::new(host, count, count, unified, &settings);
+        Ok(Node { devices, host, process: std::process::id(), has_finished: AtomicBool::new(false) })
     }
 
     /// Called as the program exits: lets deferred work end, and writes the profile.
     pub fn finish() {
         let Some(Ok(node)) = NODE.get() else { return };
         // A forked child has none of the threads that it would wait for.
-        if node.process != std::process::id() {
+        if node.process != std::process::id() || node.has_finished.swap(true, Ordering::SeqCst) {
             return;
         }
         if crate::error::begin_normal_exit() {

@@ -21,6 +21,7 @@ pub fn staging_for(transfer: &Transfer, stream: &mut Stream) -> Result<Option<u6
     let (target, crosses) = (stream.target, matches!(transfer.direction, Direction::ToDevice | Direction::ToHost));
     if transfer.bytes < 2 * CHUNK_BYTES
         || !crosses
+        || target.is_remote()
         || !matches!(target.device.description().kind, Kind::Cuda | Kind::Hip)
     {
         return Ok(None);

@@ -13,6 +13,12 @@ pub struct Block {
     bytes: u64,
 }
 
+impl Block {
+    pub fn end(&self) -> u64 {
+        self.address + self.bytes
+    }
+}
+
 pub struct Pool {
     /// Zero turns pooling and rounding off, so that memory checkers see each object's true bounds.
     idle_limit: u64,

@@ -61,6 +61,10 @@ pub fn variables_after(seen: usize) -> Vec<&'static Definition> {
     if VARIABLE_COUNT.load(Ordering::Acquire) == seen { Vec::new() } else { lock(&VARIABLES)[seen..].to_vec() }
 }
 
+pub fn kernel_named(name: &CStr) -> Option<&'static Registered> {
+    lock(&KERNELS).get(name).copied()
+}
+
 /// # Safety
 /// `site` comes from glue.
 pub unsafe fn kernel_at(site: *mut Site) -> Result<&'static Registered> {
@@ -72,7 +76,7 @@ pub unsafe fn kernel_at(site: *mut Site) -> Result<&'static Registered> {
         }
         (cache, Name::new((*site).kernel))
     };
-    let Some(registered) = name.get().and_then(|name| lock(&KERNELS).get(name).copied()) else {
+    let Some(registered) = name.get().and_then(kernel_named) else {
         bail!(
             "this region has no device code, because it uses procedures or variables of other files and the program \
              was linked without a device link; link with ompc, ompfc or ompcxx, or add the object that \

@@ -30,6 +30,11 @@ pub struct Settings {
     pub pool: bool,
     pub opencl_usm: bool,
     pub trace: bool,
+    pub remote: bool,
+    pub ranks_per_node: Option<u32>,
+    /// Unset, MPI is asked.
+    pub gpu_aware_mpi: Option<bool>,
+    pub mpi_counts: bool,
 }
 
 const MAX_DEVICES_OF_A_KIND: usize = 1024;
@@ -79,6 +84,13 @@ impl Settings {
             stack_bytes: setting!("OMPC_STACK_SIZE", size, bytes).unwrap_or(16 << 10),
             pool: setting!("OMPC_POOL", "0 or 1", switch).unwrap_or(true),
             opencl_usm: setting!("OMPC_OPENCL_USM", "0 or 1", switch).unwrap_or(true),
+            remote: setting!("OMPC_REMOTE", "mpi", |text| (text == "mpi").then_some(())).is_some(),
+            ranks_per_node: setting!("OMPC_RANKS_PER_NODE", "a number from 1", |text| text
+                .parse()
+                .ok()
+                .filter(|&it| it > 0)),
+            gpu_aware_mpi: setting!("OMPC_MPI_GPU_AWARE", "0 or 1", switch),
+            mpi_counts: setting!("OMPC_MPI_COUNTS", "0 or 1", switch).unwrap_or(false),
             trace: setting!("OMPC_TRACE", "0 or 1", switch).unwrap_or_else(|| {
                 // These are another runtime's, so no value is an error.
                 let is_on = |value: String| !value.trim().is_empty() && switch(value.trim()) != Some(false);

@@ -1,13 +1,16 @@
 //! One directive's use of one of a device's queues.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Weak};
 
 use smallvec::SmallVec;
 
 use crate::device::{Direction, Queue, Transfer};
 use crate::error::{Result, bail, lock, say};
 use crate::foreign::{Name, Place};
+use crate::mapping::write_if_changed;
 use crate::pool::Block;
 use crate::target::Target;
 use crate::watch::{self, Event};
@@ -31,6 +34,26 @@ pub struct Lane {
     pub number: usize,
 }
 
+/// A download that reaches the program's memory only where it has changed, and never within `kept`.
+struct Landing {
+    host: Range<u64>,
+    bytes: Vec<u8>,
+    /// From the highest down.
+    kept: Vec<Range<u64>>,
+}
+
+impl Landing {
+    fn finish(self) {
+        let (start, mut end) = (self.host.start, self.host.end);
+        for kept in self.kept.into_iter().chain(std::iter::once(start..start)) {
+            if kept.end < end {
+                write_if_changed(kept.end, &self.bytes[(kept.end - start) as usize..(end - start) as usize]);
+            }
+            end = kept.start;
+        }
+    }
+}
+
 pub struct Stream<'a> {
     pub target: &'a Target,
     pub place: Place,
@@ -41,6 +64,9 @@ pub struct Stream<'a> {
     temporaries: SmallVec<[Block; 4]>,
     is_postponing: bool,
     postponed: Vec<Transfer>,
+    landings: Vec<Landing>,
+    /// Held from a kernel's launch to the next wait, where a wait is dear enough to leave that to the copies back.
+    ahead: Option<Arc<Queue>>,
     /// For the profile: the copies that have begun.
     copies: Vec<profile::Copy>,
 }
@@ -78,6 +104,8 @@ impl<'a> Stream<'a> {
             temporaries: SmallVec::new(),
             is_postponing: false,
             postponed: Vec::new(),
+            landings: Vec::new(),
+            ahead: None,
             copies: Vec::new(),
         })
     }
@@ -154,7 +182,7 @@ impl<'a> Stream<'a> {
     /// Both sides stay valid until the directive ends.
     pub unsafe fn copy_or_postpone(&mut self, transfer: &Transfer) -> Result<()> {
         // Attached pointers are written over a strided copy, so that must come first.
-        if self.is_postponing && transfer.rows == 1 && transfer.bytes >= POSTPONED_BYTES {
+        if self.is_postponing && (self.ahead.is_some() || transfer.rows == 1 && transfer.bytes >= POSTPONED_BYTES) {
             self.postponed.push(*transfer);
             return Ok(());
         }
@@ -186,6 +214,22 @@ impl<'a> Stream<'a> {
         unsafe { self.copy(&transfer) }
     }
 
+    /// Copies back what differs, at the next wait, but for the ranges in `kept`.
+    ///
+    /// # Safety
+    /// The host's range stays valid until the directive ends.
+    pub unsafe fn download_changes(&mut self, host: Range<u64>, address: u64, kept: Vec<Range<u64>>) -> Result<()> {
+        let mut bytes = vec![0u8; (host.end - host.start) as usize];
+        let transfer = Transfer::run(Direction::ToHost, bytes.as_mut_ptr() as u64, address, bytes.len() as u64);
+        self.landings.push(Landing { host, bytes, kept });
+        // SAFETY: the bytes live until the next wait, and postponed copies are made before that.
+        unsafe { if self.ahead.is_some() { self.copy_or_postpone(&transfer) } else { self.copy(&transfer) } }
+    }
+
+    pub fn landing_ranges(&self) -> impl Iterator<Item = Range<u64>> {
+        self.landings.iter().map(|landing| landing.host.clone())
+    }
+
     /// Waits for the queue.
     pub fn download_into<T: Copy>(&mut self, buffer: &mut [T], address: u64) -> Result<()> {
         let transfer =
@@ -203,10 +247,27 @@ impl<'a> Stream<'a> {
         unsafe { self.target.driver()?.fill(self.queue(), address, value, bytes) }
     }
 
+    /// Goes on without waiting for the kernel just launched. The next wait reports its failure.
+    pub fn run_ahead(&mut self) {
+        self.ahead = Some(Arc::new(self.lane.queue));
+    }
+
+    /// The queue, for as long as it may be running such a kernel.
+    pub fn running_kernel(&self) -> Option<Weak<Queue>> {
+        self.ahead.as_ref().map(Arc::downgrade)
+    }
+
+    /// Makes sure that other queues see what has been uploaded.
+    pub fn publish(&mut self) -> Result<()> {
+        if self.busy && self.target.device.fence(self.lane.queue)? { Ok(()) } else { self.synchronize() }
+    }
+
     pub fn synchronize(&mut self) -> Result<()> {
         if std::mem::take(&mut self.busy) {
-            self.target.device.synchronize(self.lane.queue)?;
+            let (waited, was_ahead) = (self.target.device.synchronize(self.lane.queue), self.ahead.take().is_some());
+            waited.map_err(|cause| if was_ahead { crate::launch::failure(&cause) } else { cause })?;
             self.staged.clear();
+            self.landings.drain(..).for_each(Landing::finish);
         }
         Ok(())
     }
@@ -223,7 +284,8 @@ impl<'a> Stream<'a> {
 
 impl Drop for Stream<'_> {
     fn drop(&mut self) {
-        // Only a failure leaves work queued, and that failure is the one to report.
+        // Only a failure leaves work queued, and that failure is the one to report. Its landings may be unfilled.
+        let _unlanded = std::mem::take(&mut self.landings);
         if self.synchronize().is_ok() {
             lock(&self.target.idle_lanes).push(self.lane);
         }

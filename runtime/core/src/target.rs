@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use ompc_abi::device_kind;
 
 use crate::deferred::{Event, Workers};
-use crate::device::{Device, Kind, Module};
+use crate::device::{Description, Device, Direction, Kind, Module};
 use crate::error::{Result, bail, lock};
 use crate::mapping::Table;
 use crate::node::Node;
@@ -126,7 +126,11 @@ impl Target {
 
     /// Whether the host can use this device's addresses.
     pub fn is_cpu(&self) -> bool {
-        self.device.description().kind == Kind::Cpu
+        self.device.description().kind == Kind::Cpu && !self.is_remote()
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.device.description().rank.is_some()
     }
 
     /// The device, unless its driver has shut down, when calling it would crash.
@@ -198,12 +202,17 @@ impl Target {
             return stream.end_copies().and(value);
         }
         let done = Arc::new(Event::default());
-        data.claims.extend(copies.iter().filter(|_| claims).map(|copy| (copy.host_range(), done.clone())));
+        let claimed = copies.iter().map(|copy| copy.host_range()).chain(stream.landing_ranges());
+        data.claims.extend(claimed.filter(|_| claims).map(|range| (range, done.clone())));
         drop(guard);
         // SAFETY: the program keeps an item's memory for the whole directive, and the stream keeps the device's.
         let copied =
             value.and_then(|value| copies.iter().try_for_each(|copy| unsafe { stream.copy(copy) }).map(|()| value));
-        let finished = copied.and_then(|value| stream.synchronize().and_then(|()| stream.end_copies()).map(|()| value));
+        let only_uploads = copies.iter().all(|copy| copy.direction == Direction::ToDevice);
+        let finished = copied.and_then(|value| {
+            if only_uploads { stream.publish() } else { stream.synchronize() }?;
+            stream.end_copies().map(|()| value)
+        });
         // After a failure the data is not there, so whoever waits for it must not go on before the program ends.
         finished.inspect(|_| done.signal())
     }
@@ -214,6 +223,10 @@ impl fmt::Display for Target {
         if self.is_host() {
             return f.write_str("the host");
         }
-        write!(f, "device {} ({})", self.number, self.device.description().kind)
+        let Description { kind, rank, .. } = self.device.description();
+        match rank {
+            Some(rank) => write!(f, "device {} ({kind} on rank {rank})", self.number),
+            None => write!(f, "device {} ({kind})", self.number),
+        }
     }
 }

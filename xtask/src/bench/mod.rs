@@ -2,6 +2,7 @@
 
 mod chart;
 pub mod counts;
+mod ranks;
 mod times;
 
 use std::ffi::OsString;
@@ -22,6 +23,9 @@ pub struct Options {
     /// Only count, on the simulator, and time nothing
     #[arg(long, conflicts_with = "chart")]
     counts: bool,
+    /// Only time puts, gets and remote devices
+    #[arg(long, conflicts_with_all = ["chart", "counts"])]
+    ranks: bool,
     /// Also draw the ratios, as SVG
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
@@ -75,12 +79,15 @@ pub fn cuda_twins(arch: &str, folder: &Path) -> Result<PathBuf> {
 pub fn run(options: &Options) -> Result<bool> {
     tools::install(tools::COMPILERS)?;
     let (compilers, folder) = (workspace::build("ompc")?, tempfile::tempdir()?);
+    let program = folder.path().join("benchmark");
+    if options.ranks {
+        return ranks::run(&compilers, &program);
+    }
     let (instructions, counts_hold) = counts::run(&compilers)?;
     if options.counts {
         return Ok(counts_hold);
     }
     tools::install(tools::PEERS)?;
-    let program = folder.path().join("benchmark");
     let (times, times_hold) = times::kernels(&compilers, &program)?;
     if let Some(file) = &options.chart {
         let panels = [
@@ -89,5 +96,6 @@ pub fn run(options: &Options) -> Result<bool> {
         ];
         std::fs::write(file, chart::draw(&panels))?;
     }
-    Ok(counts_hold & times_hold & times::launch(&compilers, &program)? & times::two_devices(&compilers, &program)?)
+    let others_hold = times::launch(&compilers, &program)? & times::two_devices(&compilers, &program)?;
+    Ok(counts_hold & times_hold & others_hold & ranks::run(&compilers, &program)?)
 }

@@ -28,7 +28,11 @@ pub const BUILD_TOOLS: &[Package] = &[
     Package { probe: &["python3", "--version"], apt: "python3", dnf: "python3" },
     Package { probe: &["git", "--version"], apt: "git", dnf: "git" },
     Package { probe: &["gdb", "--version"], apt: "gdb", dnf: "gdb" },
-    Package { probe: &["mpicc", "--showme:version"], apt: "libopenmpi-dev", dnf: "openmpi-devel" },
+];
+
+pub const MPIS: &[Package] = &[
+    Package { probe: &["mpicc.openmpi", "-E", "-include", "mpi.h", "-xc", "/dev/null"], apt: "libopenmpi-dev", dnf: "openmpi-devel" },
+    Package { probe: &["mpicc.mpich", "-E", "-include", "mpi.h", "-xc", "/dev/null"], apt: "libmpich-dev", dnf: "mpich-devel" },
 ];
 
 pub const SPIRV_TOOLS: &[Package] =

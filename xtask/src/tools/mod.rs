@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-pub use distribution::{COMPILERS, HIP_HEADER, PEERS, SPIRV_TOOLS, install};
+pub use distribution::{COMPILERS, HIP_HEADER, MPIS, PEERS, SPIRV_TOOLS, install};
 
 pub type Environment = Vec<(&'static str, OsString)>;
 
@@ -56,7 +56,7 @@ pub fn search_path(variable: &str, folders: Vec<PathBuf>) -> Result<OsString> {
 
 /// Installs every tool, and gives the variables through which cargo's tests find them.
 pub fn for_unit_tests() -> Result<Environment> {
-    install(&[COMPILERS, distribution::BUILD_TOOLS, SPIRV_TOOLS, HIP_HEADER].concat())?;
+    install(&[COMPILERS, distribution::BUILD_TOOLS, MPIS, SPIRV_TOOLS, HIP_HEADER].concat())?;
     let cuda = cuda()?;
     Ok(vec![
         ("OMPC_TEST_PTXAS", cuda.join("ptxas").into()),

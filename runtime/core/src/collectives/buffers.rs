@@ -25,7 +25,7 @@ pub struct Buffers(pub Vec<Pair>);
 
 fn mapped(stream: &mut Stream, which: &str, host: u64, bytes: u64) -> Result<u64> {
     let target = stream.target;
-    if target.shares_host_memory {
+    if target.shares_host_memory || crate::global::is_allocated_on(target, host, bytes) {
         return Ok(host);
     }
     let ends = [host, host.wrapping_add(bytes - 1)];
@@ -50,7 +50,7 @@ impl Buffers {
     /// An array of device addresses is null, or has one for each member.
     pub unsafe fn find(place: Place, group: &Group, request: &Request, addresses: Addresses) -> Result<Buffers> {
         let is_mapped = matches!(addresses, Addresses::Mapped { .. });
-        if is_mapped && group.members.iter().filter(|target| target.shares_host_memory).count() > 1 {
+        if is_mapped && group.targets.iter().filter(|target| target.shares_host_memory).count() > 1 {
             bail!("{place}: these devices all use the host's copy of a variable; give the _ptr form a buffer for each");
         }
         let part = request.part_bytes();
@@ -79,7 +79,11 @@ impl Buffers {
             Ok(Pair { send, receive })
         };
         let members = group.members.iter().enumerate();
-        let pairs = members.map(|(member, target)| on_stream(target, place, |stream| pair(member, stream)));
+        let pairs = members.map(|(index, member)| match member.target() {
+            Some(target) => on_stream(target, place, |stream| pair(index, stream)),
+            // Every rank must make the same plan, so another's buffers count as one.
+            None => Ok(Pair { send: 0, receive: 0 }),
+        });
         pairs.collect::<Result<_>>().map(Buffers)
     }
 

@@ -3,14 +3,15 @@
 use std::ffi::{CStr, c_int};
 
 use super::execute::{COMBINE, Combine};
-use super::{Addresses, Element, Operator, Pattern, Request, group};
-use crate::entry::or_fail;
+use super::group::Member;
+use super::{Addresses, Element, Operator, Pattern, Request, group, ranks};
+use crate::entry::{or_fail, routine};
 use crate::error::{Result, bail, error};
 use crate::foreign::Place;
 use crate::node::Node;
 
-fn routine<T>(name: &CStr, action: impl FnOnce() -> Result<T>) -> T {
-    or_fail(action().map_err(|cause| error!("{}: {cause}", name.to_string_lossy())))
+fn device(number: i64) -> Result<Member> {
+    Node::get()?.target(number).map(Member::Here)
 }
 
 /// # Safety
@@ -32,9 +33,19 @@ extern "C" fn ompc_install_reductions(combine: Combine) {
 #[unsafe(no_mangle)]
 extern "C" fn ompc_group_all() -> c_int {
     routine(c"ompx_group_all", || {
-        let node = Node::get()?;
-        group::create((0..node.host.number.max(1) as i64).map(|number| node.target(number)).collect::<Result<_>>()?)
+        group::create((0..Node::get()?.host.number.max(1) as i64).map(device).collect::<Result<_>>()?)
     })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompc_group_world() -> c_int {
+    routine(c"ompx_group_world", || group::create(ranks::join(|| Ok(vec![device(ompc_abi::DEFAULT_DEVICE)?]))?))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompc_group_join(handle: c_int) -> c_int {
+    let own = || if handle == group::NULL { Ok(Vec::new()) } else { Ok(group::find(handle)?.members.clone()) };
+    routine(c"ompx_group_join", || group::create(ranks::join(own)?))
 }
 
 #[unsafe(no_mangle)]
@@ -42,7 +53,7 @@ unsafe extern "C" fn ompc_group_create(count: c_int, devices: *const c_int) -> c
     routine(c"ompx_group_create", || {
         // SAFETY: the caller's contract.
         let devices = unsafe { array(devices, count) }?;
-        group::create(devices.iter().map(|&number| Node::get()?.target(number.into())).collect::<Result<_>>()?)
+        group::create(devices.iter().map(|&number| device(number.into())).collect::<Result<_>>()?)
     })
 }
 
@@ -60,10 +71,10 @@ unsafe extern "C" fn ompc_group_split(handle: c_int, colours: *const c_int, colo
 #[unsafe(no_mangle)]
 extern "C" fn ompc_group_merge(first: c_int, second: c_int) -> c_int {
     routine(c"ompx_group_merge", || {
-        let mut members = Vec::<&crate::target::Target>::new();
+        let mut members = Vec::<Member>::new();
         for handle in [first, second].into_iter().filter(|&handle| handle != group::NULL) {
             for &member in &group::find(handle)?.members {
-                if !members.iter().any(|earlier| earlier.number == member.number) {
+                if !members.iter().any(|earlier| earlier.is(member)) {
                     members.push(member);
                 }
             }
@@ -88,13 +99,21 @@ extern "C" fn ompc_group_size(handle: c_int) -> c_int {
 extern "C" fn ompc_group_device(handle: c_int, member: c_int) -> c_int {
     routine(c"ompx_group_device", || {
         let group = group::find(handle)?;
-        Ok(group.members[group.member(member)?].number as c_int)
+        Ok(group.members[group.member(member)?].number() as c_int)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompc_group_rank(handle: c_int, member: c_int) -> c_int {
+    routine(c"ompx_group_rank", || {
+        let group = group::find(handle)?;
+        Ok(group.members[group.member(member)?].rank() as c_int)
     })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn ompc_barrier(handle: c_int) {
-    routine(c"ompx_barrier", || super::barrier(Place::named(c"ompx_barrier"), &*group::find(handle)?));
+    routine(c"ompx_barrier", || super::barrier(Place::named(c"ompx_barrier"), &*group::find(handle)?, None));
 }
 
 /// A call's arguments, not yet checked.

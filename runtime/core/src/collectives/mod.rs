@@ -1,14 +1,16 @@
 //! The collectives of `ompx.h`.
 //!
 //! [`entry`] is the C ABI. A [`Request`] names members only by their place in a [`Group`]. [`buffers`] finds its
-//! memory, and then either [`vendor`] hands it to NCCL or RCCL, or [`schedule`] turns it into rounds of steps that
-//! [`execute`] carries out. Only that last part knows how bytes travel.
+//! memory, and then either [`vendor`] hands it to NCCL or RCCL, or [`schedule`] or [`levels`] turns it into rounds
+//! of steps that [`execute`] carries out. Only that last part knows how bytes travel.
 
 mod buffers;
 mod element;
 mod entry;
 mod execute;
 mod group;
+mod levels;
+mod ranks;
 mod schedule;
 mod vendor;
 
@@ -66,14 +68,12 @@ impl Request {
 }
 
 /// Every collective starts with a `taskwait`. A deferred copy may use two devices, so none can be left out.
-fn barrier(place: Place, group: &Group) -> Result<()> {
-    unsafe extern "C" {
-        safe fn GOMP_taskwait();
-    }
-    GOMP_taskwait();
-    crate::deferred::wait_for_all();
-    watch::tell(group.members[0], place, Event::Collective);
-    group.members.iter().try_for_each(|target| target.driver().map(drop))
+fn barrier(place: Place, group: &Group, request: Option<&Request>) -> Result<()> {
+    crate::deferred::taskwait();
+    let Some(first) = group.targets.first() else { return Ok(()) };
+    watch::tell(first, place, Event::Collective);
+    group.targets.iter().try_for_each(|target| target.driver().map(drop))?;
+    if group.is_spread() { ranks::meet(group, request) } else { Ok(()) }
 }
 
 /// Its errors name `place`.
@@ -82,14 +82,14 @@ fn barrier(place: Place, group: &Group) -> Result<()> {
 /// The addresses are what `ompx.h` asks for.
 unsafe fn run(place: Place, group: &Group, request: &Request, addresses: Addresses) -> Result<()> {
     let here = |cause| error!("{place}: {cause}");
-    barrier(place, group).map_err(here)?;
-    if request.count == 0 {
+    barrier(place, group, Some(request)).map_err(here)?;
+    if request.count == 0 || group.targets.is_empty() {
         return Ok(());
     }
     // SAFETY: the caller's contract.
     let buffers = unsafe { Buffers::find(place, group, request, addresses) }?;
     let trace = |method: &str| {
-        if group.members[0].settings.trace {
+        if group.targets[0].settings.trace {
             say(format_args!(
                 "{place}: {} bytes a part over {} devices, by {method}",
                 request.part_bytes(),
@@ -104,7 +104,10 @@ unsafe fn run(place: Place, group: &Group, request: &Request, addresses: Address
         return unsafe { clique.run(place, group, request, &buffers) };
     }
     drop(library);
-    let schedule = schedule::plan(request, &group.ring(), buffers.has_one_in_place());
+    let ring = group.ring();
+    let nodes: Vec<&[usize]> = ring.chunk_by(|&a, &b| group.members[a].node() == group.members[b].node()).collect();
+    let schedule =
+        levels::plan(request, &nodes).unwrap_or_else(|| schedule::plan(request, &ring, buffers.has_one_in_place()));
     trace(schedule.method);
     // SAFETY: the buffers were just found.
     unsafe { execute::run(place, group, request, &buffers, &schedule) }

@@ -6,7 +6,7 @@
 use super::{Pattern, Request};
 
 /// From this many bytes in a buffer, bandwidth matters more than the number of rounds.
-const RING_BYTES: u64 = 256 << 10;
+pub const RING_BYTES: u64 = 256 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Buffer {
@@ -45,19 +45,19 @@ impl Schedule {
     }
 }
 
-fn send(member: usize, offset: u64) -> Spot {
+pub fn send(member: usize, offset: u64) -> Spot {
     Spot { member, buffer: Buffer::Send, offset }
 }
 
-fn receive(member: usize, offset: u64) -> Spot {
+pub fn receive(member: usize, offset: u64) -> Spot {
     Spot { member, buffer: Buffer::Receive, offset }
 }
 
-fn scratch(member: usize, offset: u64) -> Spot {
+pub fn scratch(member: usize, offset: u64) -> Spot {
     Spot { member, buffer: Buffer::Scratch, offset }
 }
 
-fn copy(to: Spot, from: Spot, count: u64) -> Step {
+pub fn copy(to: Spot, from: Spot, count: u64) -> Step {
     Step { to, from, with: None, count }
 }
 
@@ -270,7 +270,9 @@ mod tests {
                     let start = spot.offset + if is_own_part { spot.member as u64 * count } else { 0 };
                     ((spot.member, spot.buffer == Buffer::Scratch), start)
                 };
-                for round in plan(&request, &ring, true).rounds {
+                let nodes: Vec<&[usize]> = ring.chunks(3).collect();
+                let on_nodes = super::super::levels::plan(&request, &nodes).into_iter().flat_map(|it| it.rounds);
+                for round in plan(&request, &ring, true).rounds.into_iter().chain(on_nodes) {
                     for write in round.iter().filter(|step| step.with.is_some() || memory(step.to) != memory(step.from))
                     {
                         for read in round.iter().filter(|step| step.to.member != write.to.member) {

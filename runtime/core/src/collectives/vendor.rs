@@ -127,9 +127,16 @@ impl Library {
             "own" => return Ok(Library::Unused),
             other => bail!("OMPC_COLLECTIVES is `{other}`, but must be auto, own or vendor"),
         };
-        let kind = group.members[0].device.description().kind;
-        let api = match group.members.iter().all(|target| target.device.description().kind == kind) {
-            _ if group.members.len() == 1 && !is_required => return Ok(Library::Unused),
+        if group.is_spread() || group.targets.iter().any(|target| target.is_remote()) {
+            return if is_required {
+                Err(error!("the vendor's library serves only one rank's devices"))
+            } else {
+                Ok(Library::Unused)
+            };
+        }
+        let kind = group.targets[0].device.description().kind;
+        let api = match group.targets.iter().all(|target| target.device.description().kind == kind) {
+            _ if group.targets.len() == 1 && !is_required => return Ok(Library::Unused),
             true => Api::of(kind),
             false => Err(error!("the group has devices of several kinds")),
         };
@@ -163,7 +170,7 @@ impl Library {
             return Ok(());
         };
         // A driver that has shut down has freed everything.
-        let mut live = communicators.into_iter().filter(|_| group.members[0].driver().is_ok());
+        let mut live = communicators.into_iter().filter(|_| group.targets[0].driver().is_ok());
         // SAFETY: no work on a communicator outlasts its collective.
         live.try_for_each(|communicator| api.check(unsafe { (api.destroy)(communicator) }))
     }
@@ -171,7 +178,7 @@ impl Library {
 
 impl Clique {
     fn new(api: &'static Api, group: &Group) -> Result<Clique> {
-        let peers = group.members.iter().map(|target| target.driver()?.as_peer()).collect::<Result<Vec<_>>>()?;
+        let peers = group.targets.iter().map(|target| target.driver()?.as_peer()).collect::<Result<Vec<_>>>()?;
         let ordinals: Vec<c_int> = peers.into_iter().flatten().map(|peer| peer.ordinal).collect();
         let mut communicators = vec![0; ordinals.len()];
         // SAFETY: both arrays have that many elements.
@@ -223,8 +230,8 @@ impl Clique {
         let api = self.api;
         let is_ours = |&index: &usize| self.ordinals.iter().any(|&ordinal| ordinal as usize % api.turns.len() == index);
         let _turns: Vec<_> = (0..api.turns.len()).filter(is_ours).map(|index| lock(&api.turns[index])).collect();
-        let on = |member: usize| move |cause| error!("{place}: on {}: {cause}", group.members[member]);
-        let open = |member: usize| Stream::open(group.members[member], place).map_err(on(member));
+        let on = |member: usize| move |cause| error!("{place}: on {}: {cause}", group.targets[member]);
+        let open = |member: usize| Stream::open(group.targets[member], place).map_err(on(member));
         let mut streams = (0..request.members).map(open).collect::<Result<Vec<_>>>()?;
         // SAFETY: the caller's contract. One thread may call for several members only within a group of calls.
         let queued = unsafe {

@@ -129,6 +129,15 @@ fn wait_where(is_chosen: impl Fn(&Pending) -> bool) {
     events.iter().for_each(|event| event.wait());
 }
 
+/// Waits for the host's child tasks too.
+pub fn taskwait() {
+    unsafe extern "C" {
+        safe fn GOMP_taskwait();
+    }
+    GOMP_taskwait();
+    wait_for_all();
+}
+
 /// Waits for all that this thread has deferred.
 pub fn wait_for_all() {
     wait_where(|_| true);

@@ -15,6 +15,7 @@ const HUGE_PAGE: u64 = 2 << 20;
 pub struct Cpu {
     description: Description,
     pool: Pool,
+    threads: usize,
 }
 
 impl Cpu {
@@ -27,14 +28,19 @@ impl Cpu {
             memory_bytes: pages.max(0) as u64 * page_bytes.max(0) as u64,
             reaches_host_memory: true,
             limits: None,
+            rank: None,
         };
-        Cpu { description, pool: Pool::new(threads) }
+        Cpu { description, pool: Pool::new(threads), threads }
     }
 }
 
 impl Device for Cpu {
     fn description(&self) -> &Description {
         &self.description
+    }
+
+    fn threads(&self) -> usize {
+        self.threads
     }
 
     fn allocate(&self, bytes: u64) -> Result<Option<u64>> {
@@ -70,10 +76,8 @@ impl Device for Cpu {
     }
 
     unsafe fn copy(&self, _: Queue, transfer: &Transfer) -> Result<()> {
-        for (to, from) in transfer.each_row() {
-            // SAFETY: the caller's contract.
-            unsafe { std::ptr::copy(from as *const u8, to as *mut u8, transfer.bytes as usize) };
-        }
+        // SAFETY: the caller's contract.
+        unsafe { transfer.copy_on_host() };
         Ok(())
     }
 

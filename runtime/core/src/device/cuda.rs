@@ -90,6 +90,7 @@ impl Cuda {
             memory_bytes: limits.memory_bytes,
             reaches_host_memory: attribute(Attribute::CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS)? != 0,
             limits: Some(limits),
+            rank: None,
         };
         let capability = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? * 10
             + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
@@ -184,12 +185,18 @@ impl Device for Cuda {
         Some(format!("CUDA {}.{}", version / 1000, version % 1000 / 10))
     }
 
+    fn identity(&self) -> Result<Vec<u8>> {
+        let mut uuid = [0u8; 16];
+        // SAFETY: that is a `CUuuid`. This version tells the parts of a partitioned GPU apart.
+        unsafe { cuda!(cuDeviceGetUuid_v2(uuid.as_mut_ptr().cast(), self.device)) }.map(|()| uuid.to_vec())
+    }
+
     fn as_peer(&self) -> Result<Option<Peer>> {
-        Ok(Some(Peer { kind: Kind::Cuda, ordinal: self.device, context: self.context()? }))
+        Ok(Some(Peer { kind: Kind::Cuda, ordinal: self.device, context: self.context()?, rank: None }))
     }
 
     fn reaches(&self, peer: Peer) -> Result<bool> {
-        if peer.kind != Kind::Cuda {
+        if peer.kind != Kind::Cuda || peer.rank.is_some() {
             return Ok(false);
         }
         let mut known = lock(&self.peers);

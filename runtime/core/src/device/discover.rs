@@ -2,18 +2,27 @@
 
 use super::cpu::Cpu;
 use super::{Device, Kind, cuda, hip, opencl, selector};
+use crate::cluster::Cluster;
 use crate::error::{Result, bail, error, say};
 use crate::settings::{Offload, Settings, Wanted};
 
-type Devices = Vec<Box<dyn Device>>;
+pub type Devices = Vec<Box<dyn Device>>;
 
 /// `unified` is whether the program requires unified shared memory.
 pub fn devices(settings: &Settings, unified: bool) -> Result<Devices> {
-    let mut devices = match &settings.devices {
+    let devices = match &settings.devices {
         _ if settings.offload == Offload::Disabled => return Ok(Vec::new()),
         Some(wanted) => named(wanted, settings, unified)?,
-        None => every_gpu(settings, unified)?,
+        None => match every_gpu(settings, unified) {
+            (gpus, lack) if gpus.is_empty() => in_place_of_gpus(&lack, settings, true)?,
+            (gpus, _) => gpus,
+        },
     };
+    chosen(devices, settings)
+}
+
+/// Those that OpenMP's variables leave.
+pub fn chosen(mut devices: Devices, settings: &Settings) -> Result<Devices> {
     // The sanitizer's devices stand for whichever were meant.
     if let Some(selectors) = settings.available.as_ref().filter(|_| crate::watch::watcher().is_none()) {
         let kinds: Vec<Kind> = devices.iter().map(|device| device.description().kind).collect();
@@ -29,7 +38,8 @@ pub fn devices(settings: &Settings, unified: bool) -> Result<Devices> {
 
 /// The threads of each of `sharers` CPU devices.
 pub fn cpu_threads(settings: &Settings, sharers: usize) -> usize {
-    settings.cpu_threads.unwrap_or_else(|| (available_cpus() / sharers.max(1)).max(1))
+    let ranks = Cluster::running().map_or(1, |cluster| cluster.cpu_sharers);
+    settings.cpu_threads.unwrap_or_else(|| (available_cpus() / sharers.max(1) / ranks).max(1))
 }
 
 fn available_cpus() -> usize {
@@ -44,7 +54,7 @@ fn boxed<T: Device + 'static>(devices: Vec<T>) -> Devices {
     devices.into_iter().map(|device| Box::new(device) as Box<dyn Device>).collect()
 }
 
-fn named(wanted: &[Wanted], settings: &Settings, unified: bool) -> Result<Devices> {
+pub fn named(wanted: &[Wanted], settings: &Settings, unified: bool) -> Result<Devices> {
     let cpus = wanted.iter().filter(|entry| entry.kind == Kind::Cpu).map(|entry| entry.count.unwrap_or(1)).sum();
     let kinds: Vec<Kind> = wanted.iter().map(|entry| entry.kind).collect();
     let mut devices = Devices::new();
@@ -73,7 +83,13 @@ fn named(wanted: &[Wanted], settings: &Settings, unified: bool) -> Result<Device
     Ok(devices)
 }
 
-fn every_gpu(settings: &Settings, unified: bool) -> Result<Devices> {
+/// What to say if there is no GPU.
+pub struct Lack {
+    summary: &'static str,
+    reasons: String,
+}
+
+pub fn every_gpu(settings: &Settings, unified: bool) -> (Devices, Lack) {
     let mut devices = Devices::new();
     let mut reasons = String::new();
     for kind in [Kind::Cuda, Kind::Hip, Kind::OpenCl] {
@@ -89,14 +105,17 @@ fn every_gpu(settings: &Settings, unified: bool) -> Result<Devices> {
             Err(cause) => reasons += &format!("\n  {kind}: {cause}"),
         }
     }
-    let lack = if devices.is_empty() { "no GPU was found" } else { "no GPU here offers unified_shared_memory" };
+    let summary = if devices.is_empty() { "no GPU was found" } else { "no GPU here offers unified_shared_memory" };
     devices.retain(|device| !unified || device.description().reaches_host_memory);
-    if !devices.is_empty() {
-        return Ok(devices);
-    }
+    (devices, Lack { summary, reasons })
+}
+
+pub fn in_place_of_gpus(Lack { summary: lack, reasons }: &Lack, settings: &Settings, says_so: bool) -> Result<Devices> {
     if settings.offload == Offload::Mandatory {
         bail!("OMP_TARGET_OFFLOAD is MANDATORY, but {lack}; set OMPC_DEVICES=cpu to use the CPU device{reasons}");
     }
-    say(format_args!("{lack}, so regions run on the CPU device (OMPC_DEVICES=cpu silences this)"));
+    if says_so {
+        say(format_args!("{lack}, so regions run on the CPU device (OMPC_DEVICES=cpu silences this)"));
+    }
     Ok(boxed(vec![Cpu::new(cpu_threads(settings, 1))]))
 }

@@ -47,6 +47,8 @@ pub struct Description {
     pub reaches_host_memory: bool,
     /// None on the CPU.
     pub limits: Option<Limits>,
+    /// The other rank that serves it.
+    pub rank: Option<u32>,
 }
 
 /// The driver's own handles, for `omp interop`.
@@ -117,6 +119,15 @@ impl Transfer {
         (0..self.rows).map(|row| (self.to + row * self.to_pitch, self.from + row * self.from_pitch))
     }
 
+    /// # Safety
+    /// Both sides are host memory.
+    pub unsafe fn copy_on_host(&self) {
+        for (to, from) in self.each_row() {
+            // SAFETY: the caller's contract.
+            unsafe { std::ptr::copy(from as *const u8, to as *mut u8, self.bytes as usize) };
+        }
+    }
+
     /// Whether CUDA's and HIP's two-dimensional copies are sure to take it.
     fn suits_2d_copy(&self) -> bool {
         self.rows > 1
@@ -125,12 +136,13 @@ impl Transfer {
     }
 }
 
-/// How a GPU's own driver knows it.
+/// How a GPU's own driver knows it, or the rank that serves it.
 #[derive(Clone, Copy)]
 pub struct Peer {
     pub kind: Kind,
     pub ordinal: i32,
-    context: usize,
+    pub context: usize,
+    pub rank: Option<u32>,
 }
 
 /// What CUDA, HIP and the CPU device align allocations to. OpenCL promises half of it.
@@ -142,6 +154,16 @@ pub trait Device: Send + Sync {
 
     fn driver_version(&self) -> Option<String> {
         None
+    }
+
+    /// The same in each process of a machine that sees this GPU, whatever its number there. Empty on the CPU.
+    fn identity(&self) -> Result<Vec<u8>> {
+        Ok(Vec::new())
+    }
+
+    /// Zero on a GPU.
+    fn threads(&self) -> usize {
+        0
     }
 
     /// None where the driver has no copies between devices.
@@ -230,10 +252,16 @@ pub trait Device: Send + Sync {
         Ok(())
     }
 
+    /// Puts the queue's work so far before all later work on the device, and has read what it uploads, if that needs
+    /// no waiting. Gives whether it did.
+    fn fence(&self, _queue: Queue) -> Result<bool> {
+        Ok(false)
+    }
+
     fn synchronize(&self, queue: Queue) -> Result<()>;
 }
 
-fn geometry_within(limits: &Limits, function: Function, flags: u32, request: &Request) -> Geometry {
+pub fn geometry_within(limits: &Limits, function: Function, flags: u32, request: &Request) -> Geometry {
     gpu_geometry(flags, request, &Limits { max_threads: limits.max_threads.min(function.max_threads), ..*limits })
 }
 

@@ -231,7 +231,7 @@ impl Directive {
         let is_sanitized = kernel.kernel.flags & KERNEL_SANITIZED != 0;
         self.tell(Event::Launching { items: &self.items, args: &self.args, words: &words, stack, is_sanitized });
         // SAFETY: glue passes the arguments that this kernel takes.
-        let stop = unsafe { launch::run(kernel, &mut words, stream) }?;
+        let stop = unsafe { launch::run(kernel, &mut words, !is_resident, stream) }?;
         self.tell(Event::Landed);
         if stop.is_none() && !(is_resident && self.release_resident(&held, stream)?) {
             leave(&self.items, Hold::Kernel, stream)?;

@@ -89,7 +89,7 @@ impl Directive {
             let stop = on_stream(target, place, |stream| {
                 fetch(&fetches, stream, |index, word| words[index] = word)?;
                 // SAFETY: glue passed the arguments that this kernel takes.
-                let stop = unsafe { launch::run(kernel, &mut words, stream) }?;
+                let stop = unsafe { launch::run(kernel, &mut words, false, stream) }?;
                 stream.synchronize()?;
                 if stop.is_none() && !target.with_data(stream, |data, _| Ok(data.table.release_resident(&held)))? {
                     leave(&items, Hold::Kernel, stream)?;

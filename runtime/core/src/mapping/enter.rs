@@ -191,7 +191,8 @@ impl Table {
         let is_zeroed = members.iter().any(|item| item.has(ZERO));
         if is_zeroed {
             stream.fill(address, 0, bytes)?;
-        } else if stream.target.is_cpu() && !whole.any(|item| item.has(TO)) {
+        } else if stream.target.device.description().kind == crate::device::Kind::Cpu && !whole.any(|item| item.has(TO))
+        {
             stream.fill(address, 0xff, bytes.min(POISONED_BYTES))?;
         }
         stream.tell(Event::Created { host: range.clone(), address, leader, members });

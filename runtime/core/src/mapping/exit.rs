@@ -9,7 +9,7 @@ use super::Hold;
 use super::item::Item;
 use super::table::{Entry, Storage, Table};
 use super::transfer::Copies;
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::stream::{Stream, trace};
 use crate::watch::Event;
 
@@ -66,7 +66,12 @@ impl Table {
             self.detach(item, &mut detached, stream);
         }
         if !ended.is_empty() || !detached.is_empty() {
-            self.settle()?;
+            self.settle(&ended, stream)?;
+        }
+        if let Some(queue) = stream.running_kernel() {
+            self.still_used.retain(|(_, queue)| queue.strong_count() > 0);
+            let kept = found.iter().map(|&(_, start)| start).filter(|start| !ended.contains(start));
+            self.still_used.extend(kept.map(|start| (start, queue.clone())));
         }
         if !detached.is_empty() {
             self.upload(Copies::default(), &detached, false, stream)?;
@@ -89,13 +94,21 @@ impl Table {
 
     /// Ends each mapping that only `enter data` holds, and copies nothing.
     pub fn exit_all(&mut self, stream: &mut Stream) -> Result<()> {
-        self.settle()?;
         let unheld = self.entries.values().filter(|entry| entry.is_counted() && entry.structured == 0);
-        self.discard(&unheld.map(|entry| entry.start).collect::<Vec<_>>(), stream);
+        let ended: Vec<_> = unheld.map(|entry| entry.start).collect();
+        self.settle(&ended, stream)?;
+        self.discard(&ended, stream);
         Ok(())
     }
 
-    fn settle(&self) -> Result<()> {
+    /// Waits for the kernels that may still use the entries that start at `ended`.
+    fn settle(&self, ended: &[u64], stream: &Stream) -> Result<()> {
+        if let Some(entry) = ended.iter().filter_map(|start| self.entries.get(start)).find(|entry| entry.shares > 0) {
+            bail!("other ranks can still reach {entry}; call ompx_unshare before its mapping ends");
+        }
+        let mut users =
+            self.still_used.iter().filter(|(start, _)| ended.contains(start)).filter_map(|it| it.1.upgrade());
+        users.try_for_each(|queue| stream.target.driver()?.synchronize(*queue))?;
         self.backlogs.iter().filter_map(Weak::upgrade).try_for_each(|backlog| backlog.settle())
     }
 

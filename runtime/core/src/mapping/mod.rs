@@ -25,6 +25,7 @@ pub use private::copy_private_items;
 pub use resident::Held;
 pub use shape::Shape;
 pub use table::{Origin, Table};
+pub use transfer::write_if_changed;
 
 /// Which kind of directive holds, or lets go of, a mapping.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

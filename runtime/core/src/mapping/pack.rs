@@ -39,7 +39,7 @@ impl Pack {
     ) -> Result<Option<Pack>> {
         let small = wanted.filter(|(range, members)| is_small(range, members));
         let (count, bytes) = small.fold((0, 0), |(count, used), (range, _)| (count + 1, slot(used, range).end));
-        if count < 2 || stream.target.is_cpu() || !stream.target.settings.pool {
+        if count < 2 || stream.target.is_cpu() || stream.target.is_remote() || !stream.target.settings.pool {
             return Ok(None);
         }
         Ok(Some(Pack { block: Arc::new(stream.allocate(bytes, &"the block of small items")?), used: 0 }))

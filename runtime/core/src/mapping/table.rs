@@ -10,6 +10,7 @@ use super::attach::{Attachment, KnownPointer};
 use super::item::Item;
 use super::shape::Shape;
 use crate::chain::Backlog;
+use crate::device::Queue;
 use crate::error::{Error, Result, error};
 use crate::foreign::{Name, Place};
 use crate::pool::Block;
@@ -52,6 +53,8 @@ pub(super) struct Entry {
     pub counted: u64,
     /// Only the region that created it has used it, and that one does not write it.
     pub is_unwritten: bool,
+    /// How many parts of it other ranks can reach.
+    pub shares: u32,
     /// What was asked for, by address, if that leaves gaps between `start` and `end`.
     pub pieces: Vec<Shape>,
     /// Its keys in `Table::bases` and `Table::known_pointers`.
@@ -139,6 +142,8 @@ pub struct Table {
     pub(super) now: u64,
     /// Chained regions hold no count while they run, so a mapping ends only after these.
     pub backlogs: Vec<Weak<Backlog>>,
+    /// Nor does a region that runs ahead, whose entries start here.
+    pub(super) still_used: Vec<(u64, Weak<Queue>)>,
 }
 
 impl Table {
@@ -180,6 +185,22 @@ impl Table {
         self.containing(host).map(|entry| host.wrapping_add(entry.offset))
     }
 
+    /// Where the bytes start on the device, if all are there.
+    pub fn mapped_range(&self, host: Range<u64>) -> Option<u64> {
+        self.mapped_address(host.start).filter(|_| self.holds(&Shape::contiguous(host)))
+    }
+
+    /// The same for bytes that other ranks will use, so that their mapping may not end.
+    pub fn share(&mut self, host: Range<u64>) -> Result<u64> {
+        let address = self.mapped_range(host.clone()).ok_or_else(|| error!("not all of these bytes are mapped"))?;
+        self.containing_mut(host.start).into_iter().for_each(|entry| entry.shares += 1);
+        Ok(address)
+    }
+
+    pub fn unshare(&mut self, host: u64) {
+        self.containing_mut(host).into_iter().for_each(|entry| entry.shares = entry.shares.saturating_sub(1));
+    }
+
     pub fn host_address(&self, device: u64) -> Option<u64> {
         let candidates = self.entries.values().map(|entry| (entry, device.wrapping_sub(entry.offset)));
         candidates.filter(|(entry, host)| (entry.start..entry.end).contains(host)).map(|(_, host)| host).next()
@@ -216,6 +237,7 @@ impl Table {
             created: self.now,
             counted: 0,
             is_unwritten: false,
+            shares: 0,
             pieces: Vec::new(),
             bases: Vec::new(),
             known_pointers: Vec::new(),
@@ -259,7 +281,13 @@ impl Table {
     }
 
     pub fn disassociate(&mut self, host: u64) -> Result<()> {
-        let associated = self.entries.get(&host).is_some_and(|entry| matches!(entry.storage, Storage::Associated));
-        associated.then(|| self.remove(host)).map(drop).ok_or_else(|| error!("{host:#x} is not associated"))
+        let associated = self
+            .entries
+            .get(&host)
+            .is_some_and(|entry| matches!(entry.storage, Storage::Associated) && entry.shares == 0);
+        associated
+            .then(|| self.remove(host))
+            .map(drop)
+            .ok_or_else(|| error!("{host:#x} is not associated, or is shared with other ranks"))
     }
 }

@@ -115,7 +115,7 @@ fn relative(range: &Range<u64>, origin: u64) -> Range<usize> {
 }
 
 impl Table {
-    /// Also writes the pointers at `attached`, and waits.
+    /// Also writes the pointers at `attached`. Other queues then see it all.
     pub(super) fn upload(
         &mut self,
         copies: Copies,
@@ -137,7 +137,7 @@ impl Table {
                 stream.upload_owned(at.wrapping_add(entry.offset), attachment.bytes.to_vec())?;
             }
         }
-        stream.synchronize()
+        stream.publish()
     }
 
     fn upload_run(&mut self, Run { range, entry: start, .. }: &Run, stream: &mut Stream) -> Result<()> {
@@ -166,7 +166,7 @@ impl Table {
         stream.upload_owned(range.start.wrapping_add(offset), staged)
     }
 
-    /// Waits for the copies.
+    /// Waits for the copies, unless they follow a kernel that still runs: those are all postponed.
     pub(super) fn download(&self, copies: Copies, stream: &mut Stream) -> Result<()> {
         let mut runs = copies.start(Direction::ToHost, stream)?;
         self.download_packed(&mut runs, stream)?;
@@ -176,22 +176,15 @@ impl Table {
                 copy_shape(&Shape::contiguous(range), entry.offset, Direction::ToHost, stream)?;
                 continue;
             }
-            let mut staged = vec![0u8; (range.end - range.start) as usize];
-            stream.download_into(&mut staged, range.start.wrapping_add(entry.offset))?;
-            let mut end = range.end;
-            let kept = attachments_in(entry, &range).map(|(_, _, overlap)| overlap);
-            for kept in kept.chain(std::iter::once(range.start..range.start)) {
-                if kept.end < end {
-                    write_if_changed(kept.end, &staged[relative(&(kept.end..end), range.start)]);
-                }
-                end = kept.start;
-            }
+            let kept = attachments_in(entry, &range).map(|(_, _, overlap)| overlap).collect();
+            // SAFETY: the program keeps an item's memory for the whole directive.
+            unsafe { stream.download_changes(range.clone(), range.start.wrapping_add(entry.offset), kept) }?;
         }
-        stream.synchronize()
+        if stream.running_kernel().is_some() { Ok(()) } else { stream.synchronize() }
     }
 }
 
-pub(super) fn write_if_changed(address: u64, bytes: &[u8]) {
+pub fn write_if_changed(address: u64, bytes: &[u8]) {
     // SAFETY: the range is part of an item, and if the device changed it, the program may write it.
     unsafe {
         if host_bytes(address, bytes.len() as u64) != bytes {

@@ -52,7 +52,7 @@ fn allocated(bytes: usize, allocator: usize, allocate: impl FnOnce(usize) -> usi
     };
     let address = allocate(pages);
     let (mut pinners, start): (Vec<&Target>, _) = (Vec::new(), address as u64);
-    for target in or_fail(Node::get()).targets().filter(|_| address != 0) {
+    for target in or_fail(Node::get()).targets().filter(|target| address != 0 && !target.is_remote()) {
         let has_pinner =
             pinners.iter().any(|other| other.device.description().kind == target.device.description().kind);
         // SAFETY: the block is unpinned before it is freed.

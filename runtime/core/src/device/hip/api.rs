@@ -77,6 +77,7 @@ functions! {
     copy_peer = hipMemcpyPeerAsync(Handle, c_int, Handle, c_int, usize, Handle) -> c_int;
     device_count = hipGetDeviceCount(*mut c_int) -> c_int;
     device_name = hipDeviceGetName(*mut c_char, c_int, c_int) -> c_int;
+    device_bus = hipDeviceGetPCIBusId(*mut c_char, c_int, c_int) -> c_int;
     device_memory = hipDeviceTotalMem(*mut usize, c_int) -> c_int;
     device_attribute = hipDeviceGetAttribute(*mut c_int, c_int, c_int) -> c_int;
     set_device = hipSetDevice(c_int) -> c_int;

@@ -96,6 +96,7 @@ impl Hip {
             memory_bytes: limits.memory_bytes,
             reaches_host_memory: attribute(api::PAGEABLE_MEMORY_ACCESS).is_ok_and(|value| value != 0),
             limits: Some(limits),
+            rank: None,
         };
         Ok(Hip { description, limits, api, ordinal, arch, peers: Mutex::default() })
     }
@@ -119,12 +120,19 @@ impl Device for Hip {
         Some(format!("HIP {}.{}", version / 10_000_000, version / 100_000 % 100))
     }
 
+    fn identity(&self) -> Result<Vec<u8>> {
+        let mut bus = [0u8; 64];
+        // SAFETY: the buffer is as long as stated.
+        unsafe { hip!(self.api, device_bus(bus.as_mut_ptr().cast(), bus.len() as c_int, self.ordinal)) }
+            .map(|()| bus.to_vec())
+    }
+
     fn as_peer(&self) -> Result<Option<Peer>> {
-        Ok(Some(Peer { kind: Kind::Hip, ordinal: self.ordinal, context: 0 }))
+        Ok(Some(Peer { kind: Kind::Hip, ordinal: self.ordinal, context: 0, rank: None }))
     }
 
     fn reaches(&self, peer: Peer) -> Result<bool> {
-        if peer.kind != Kind::Hip {
+        if peer.kind != Kind::Hip || peer.rank.is_some() {
             return Ok(false);
         }
         let mut known = lock(&self.peers);

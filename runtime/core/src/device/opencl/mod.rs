@@ -7,6 +7,7 @@ mod select;
 
 use std::ffi::{CStr, c_void};
 use std::ptr::{null, null_mut};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use cl3::device::{CL_DEVICE_VERSION, CL_DRIVER_VERSION};
@@ -53,6 +54,8 @@ pub struct OpenCl {
     description: Description,
     limits: Limits,
     found: Found,
+    /// Among those that this process has opened.
+    position: usize,
     started: OnceLock<Result<(usize, Memory)>>,
 }
 
@@ -61,7 +64,14 @@ type SharedKernel = Mutex<usize>;
 
 impl OpenCl {
     fn new(found: Found, description: Description, limits: Limits) -> OpenCl {
-        OpenCl { description, limits, found, started: OnceLock::new() }
+        static OPENED: AtomicUsize = AtomicUsize::new(0);
+        OpenCl {
+            description,
+            limits,
+            found,
+            position: OPENED.fetch_add(1, Ordering::Relaxed),
+            started: OnceLock::new(),
+        }
     }
 
     fn device(&self) -> Handle {
@@ -104,6 +114,12 @@ impl OpenCl {
 impl Device for OpenCl {
     fn description(&self) -> &Description {
         &self.description
+    }
+
+    /// A driver that has no UUIDs shows each process the same devices, which `position` tells apart.
+    fn identity(&self) -> Result<Vec<u8>> {
+        let uuid = cl3::device::get_device_data(self.device(), cl3::device::CL_DEVICE_UUID_KHR);
+        Ok(uuid.unwrap_or_else(|_| format!("{} {}", self.description.name, self.position).into_bytes()))
     }
 
     fn driver_version(&self) -> Option<String> {

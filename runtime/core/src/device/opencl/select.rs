@@ -58,6 +58,7 @@ impl Found {
             reaches_host_memory: self.number(CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL) != 0
                 || self.number(CL_DEVICE_SVM_CAPABILITIES) & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM != 0,
             limits: Some(limits),
+            rank: None,
         };
         OpenCl::new(self, description, limits)
     }

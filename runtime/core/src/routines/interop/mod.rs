@@ -40,7 +40,7 @@ thread_local! {
 fn init(code: u32, device: i64) -> Result<usize> {
     static NEXT_HANDLE: AtomicUsize = AtomicUsize::new(1);
     let target = Node::get()?.target(device)?;
-    if target.is_cpu() {
+    if target.is_cpu() || target.is_remote() {
         return Ok(NONE);
     }
     let on_target = |cause| error!("on {target}: {cause}");

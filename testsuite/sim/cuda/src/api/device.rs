@@ -46,6 +46,14 @@ pub unsafe extern "C" fn cuDeviceGetName(name: *mut c_char, length: c_int, devic
     })
 }
 
+/// Every process sees the same simulated devices.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuDeviceGetUuid_v2(uuid: Option<&mut [u8; 16]>, device: c_int) -> Status {
+    with_driver("cuDeviceGetUuid", |driver| {
+        driver.device(device).and_then(|_| give(uuid, i128::from(device).to_be_bytes()))
+    })
+}
+
 #[unsafe(no_mangle)]
 pub extern "C" fn cuDeviceTotalMem_v2(bytes: Option<&mut u64>, device: c_int) -> Status {
     with_driver("cuDeviceTotalMem", |driver| {

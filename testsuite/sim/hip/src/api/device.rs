@@ -47,6 +47,20 @@ pub unsafe extern "C" fn hipDeviceGetName(name: *mut c_char, length: c_int, devi
     })
 }
 
+/// Every process sees the same simulated devices.
+///
+/// # Safety
+/// `text` has room for `length` bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipDeviceGetPCIBusId(text: *mut c_char, length: c_int, device: c_int) -> Status {
+    with_driver("hipDeviceGetPCIBusId", |driver, _| {
+        let bus = format!("0000:{device:02x}:00.0\0");
+        require!(!text.is_null() && length >= bus.len() as c_int, InvalidValue, "there is no room for the text");
+        // SAFETY: the caller's contract.
+        driver.device(device).map(|_| unsafe { text.copy_from(bus.as_ptr().cast(), bus.len()) })
+    })
+}
+
 /// Gives only the two names.
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGetDevicePropertiesR0600(

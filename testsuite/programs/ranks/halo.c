@@ -1,0 +1,1 @@
+../../../examples/many-nodes/halo.c
