@@ -56,15 +56,16 @@ impl<'a> Build<'a> {
     }
 
     pub fn cpu(&mut self) -> Result<Task, Error> {
+        let settings = Settings { optimize: self.settings.optimize && !self.options.keeps_cpu_loops, ..self.settings };
         let mut lowered = flatten(self.prepared, Machine::Cpu)?;
         self.options.line_tables.iter().for_each(|lines| lines.apply(&mut lowered.flat));
         let plans: Vec<_> = lowered.entries.iter().filter_map(|entry| entry.plan).collect();
         for ((info, entry), &plan) in self.kernels.iter_mut().zip(lowered.entries).zip(&plans) {
             info.plan_symbol = lowered.flat.module.functions[plan].name.clone();
-            info.cpu = cpu::entry_points(&lowered.flat, entry.function, self.settings);
+            info.cpu = cpu::entry_points(&lowered.flat, entry.function, settings);
             info.cpu_hidden = entry.hidden;
         }
-        Ok(Task::Llvm { format: NATIVE, job: cpu::job(&lowered.flat, &self.ids, &plans, self.settings) })
+        Ok(Task::Llvm { format: NATIVE, job: cpu::job(&lowered.flat, &self.ids, &plans, settings) })
     }
 
     fn flatten_for(&mut self, format: u32, lanes: Option<u32>) -> Result<Flat, Error> {

@@ -8,6 +8,8 @@ pub struct Options {
     /// CPU code is always made.
     pub targets: Vec<Target>,
     pub optimize: bool,
+    /// CPU loops are neither unrolled nor vectorised, since a debugger stops in only one copy of a line.
+    pub keeps_cpu_loops: bool,
     pub fast_math: bool,
     pub fp_contract: bool,
     pub device_libm: DeviceLibm,
@@ -30,6 +32,7 @@ impl Default for Options {
         Options {
             targets: vec![Target::Ptx { sm: 70 }, amdgcn("gfx90a"), amdgcn("gfx942"), Target::Spirv],
             optimize: true,
+            keeps_cpu_loops: false,
             fast_math: false,
             fp_contract: true,
             device_libm: DeviceLibm::Auto,

@@ -1,6 +1,7 @@
 //! Whether two iterations of a loop may touch the same element.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::discriminant;
 
 use ompc_source::Span;
 
@@ -160,6 +161,8 @@ impl Reference<'_> {
                 ((Step::Member(a), Step::Member(b)), ..) if a.is_empty() || a != b => {
                     return !a.is_empty() && !b.is_empty();
                 }
+                // One leaves out subscripts, so the steps that follow do not correspond.
+                ((a, b), ..) if discriminant(a) != discriminant(b) => return false,
                 (_, Some(a), Some(b)) if are_apart(a, b, &naturals) == Some(true) => return true,
                 _ => {}
             }
@@ -218,40 +221,6 @@ pub fn conflict(shared: &Loop, variables: &[Variable], private: &BTreeSet<Variab
     opaque
         .map(Conflict::Opaque)
         .or_else(|| writes.find_map(|write| search.references.iter().find_map(|it| between(write, it))))
-}
-
-/// The variables, other than scalars, that iterations write and read with no subscript that tells them apart; and
-/// whether each iteration starts by writing.
-pub fn scratch_arrays(shared: &Loop, variables: &[Variable]) -> Vec<(VariableId, Span, bool)> {
-    let (all, own) = (accesses(&shared.body), declared(&shared.body));
-    let mut varying: BTreeSet<_> = shared.counters.iter().map(|counter| counter.variable).collect();
-    let mut inner_counters = BTreeMap::new();
-    walk(&shared.body, &mut |node| {
-        if let Node::Loop(inner) = node {
-            inner_counters.extend(inner.counters.iter().map(|counter| (counter.variable, &inner.bounds_read)));
-        }
-    });
-    varying.extend(written(&shared.body).into_iter().filter(|variable| !inner_counters.contains_key(variable)));
-    for _ in 0..inner_counters.len() {
-        let follows = inner_counters.iter().filter(|(_, read)| !read.is_disjoint(&varying));
-        varying.extend(follows.map(|(&counter, _)| counter).collect::<Vec<_>>());
-    }
-    let varies = |access: &&&Access| {
-        let is_varying =
-            |step: &Step| matches!(step, Step::Index(Some(it)) if it.variables().any(|id| varying.contains(&id)));
-        access.path.iter().any(is_varying)
-    };
-    let scratch = |variable: VariableId| {
-        let uses: Vec<_> = all.iter().filter(|access| access.variable == variable).collect();
-        let write = uses.iter().find(|access| access.writes() && !varies(access))?;
-        let is_read = uses.iter().any(|access| !matches!(access.mode, Mode::Write(_)));
-        // A procedure that is given a whole array and an index will pick its own elements.
-        let is_scratch = is_read && !(write.is_passed && write.mode == Mode::ReadWrite);
-        let starts_written = matches!(uses[0].mode, Mode::Write(_)) && !uses.iter().any(|it| it.writes() && varies(it));
-        is_scratch.then_some((variable, write.span, starts_written))
-    };
-    let is_candidate = |id: &VariableId| variables[*id].class != Class::Scalar && !own.contains(id);
-    written(&shared.body).into_iter().filter(is_candidate).filter_map(scratch).collect()
 }
 
 /// The positions of the loop's counters, from the one that subscripts first dimensions most to the one that does least.

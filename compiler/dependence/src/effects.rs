@@ -26,11 +26,20 @@ pub struct Variable {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Class {
     Scalar,
+    /// A scalar whose value cannot be followed, since it is volatile or has other names.
+    UnsteadyScalar,
     /// A C pointer.
     Pointer,
     /// An array of numbers whose size is known.
     Array,
     Other,
+}
+
+impl Class {
+    /// Whether a region takes it by value unless it is mapped.
+    pub fn is_scalar(self) -> bool {
+        matches!(self, Class::Scalar | Class::UnsteadyScalar)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,6 +67,8 @@ pub enum Node {
     /// Any other jump.
     Goto(Span),
     Label,
+    /// Ends a statement that runs on a device, whose writes the host sees only if they are copied back.
+    EndOfKernels,
     /// May do anything to the variables that it names and to static data.
     Opaque(Span),
     /// Calls a procedure that writes only its arguments, but may read static data.

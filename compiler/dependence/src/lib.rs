@@ -7,8 +7,10 @@ mod arrays;
 mod effects;
 mod polynomial;
 mod scalars;
+mod scratch;
 
-pub use arrays::{Conflict, conflict, fastest_first, scratch_arrays};
+pub use arrays::{Conflict, conflict, fastest_first};
 pub use effects::*;
 pub use polynomial::{Atom, Polynomial};
-pub use scalars::{Role, exposed, live, roles};
+pub use scalars::{Role, exposed, is_set_first, live, roles};
+pub use scratch::{FirstUse, scratch_arrays};

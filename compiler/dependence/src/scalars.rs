@@ -30,8 +30,10 @@ type Assigned = Option<BTreeSet<VariableId>>;
 struct Flow<'a> {
     /// The first read of each variable that no write is sure to precede.
     exposed: BTreeMap<VariableId, &'a Access>,
-    /// A value that a loop may have changed counts as not written.
+    /// A value that a loop or `kernels` may have changed counts as not written.
     forgets_in_loops: bool,
+    /// What is written where an iteration ends early, with its loop.
+    at_early_ends: Vec<(Span, BTreeSet<VariableId>)>,
 }
 
 impl<'a> Flow<'a> {
@@ -39,7 +41,8 @@ impl<'a> Flow<'a> {
         for node in block {
             match (node, &mut assigned) {
                 (Node::Label, _) => assigned = Some(BTreeSet::new()),
-                (Node::Leave { .. } | Node::Goto(_), _) => assigned = None,
+                (Node::Leave { from, .. }, _) => self.at_early_ends.extend(assigned.take().map(|known| (*from, known))),
+                (Node::Goto(_), _) => assigned = None,
                 (Node::Access(access), Some(known)) => {
                     let is_whole = access.path.is_empty();
                     if matches!(access.mode, Mode::Write(_)) && access.is_direct() {
@@ -48,7 +51,12 @@ impl<'a> Flow<'a> {
                         self.exposed.entry(access.variable).or_insert(access);
                     }
                 }
-                (Node::Statement(_, body), _) => assigned = self.follow(body, assigned),
+                (Node::Statement(_, body), _) => {
+                    assigned = self.follow(body, assigned);
+                    if self.forgets_in_loops && matches!(body.last(), Some(Node::EndOfKernels)) {
+                        assigned = assigned.map(|known| &known - &written(body));
+                    }
+                }
                 (Node::Branch(arms), _) => {
                     let ends: Vec<_> = arms.iter().filter_map(|arm| self.follow(arm, assigned.clone())).collect();
                     assigned = ends.into_iter().reduce(|a, b| &a & &b);
@@ -77,7 +85,7 @@ pub fn exposed(block: &[Node]) -> BTreeSet<VariableId> {
     flow.exposed.into_keys().collect()
 }
 
-/// The variables whose values may be needed after some loop of the procedure that writes them.
+/// The variables whose values may be needed after some loop or `kernels` of the procedure that writes them.
 pub fn live(procedure: &[Node], variables: &[Variable]) -> BTreeSet<VariableId> {
     let mut flow = Flow { forgets_in_loops: true, ..Flow::default() };
     flow.follow(procedure, Some(BTreeSet::new()));
@@ -90,19 +98,38 @@ pub fn live(procedure: &[Node], variables: &[Variable]) -> BTreeSet<VariableId> 
         .collect()
 }
 
+/// Whether the body sets the variable, on some paths, before it first reads it. A flag that only ever gets one value
+/// does not count, since iterations may mean to tell each other.
+pub fn is_set_first(shared: &Loop, variable: VariableId) -> bool {
+    let uses: Vec<_> = accesses(&shared.body).into_iter().filter(|access| access.variable == variable).collect();
+    let Some(first @ Mode::Write(value)) = uses.first().map(|access| &access.mode) else { return false };
+    let is_constant = value.as_ref().is_some_and(|value| value.constant().is_some());
+    let is_flag = is_constant && uses.iter().all(|access| !access.writes() || access.mode == *first);
+    !is_flag && !uses.iter().any(|access| access.is_atomic)
+}
+
 /// For each scalar from outside that the loop's body writes, other than atomically.
 pub fn roles(shared: &Loop, variables: &[Variable]) -> BTreeMap<VariableId, Role> {
     let (own, all, mut flow) = (declared(&shared.body), accesses(&shared.body), Flow::default());
-    let mut at_end = flow.follow(&shared.body, Some(BTreeSet::new())).unwrap_or_default();
-    if jump_out(&shared.body, None).is_some() {
-        at_end.clear();
-    }
+    let last = flow.follow(&shared.body, Some(BTreeSet::new()));
+    let early = flow.at_early_ends.iter().filter(|(from, _)| *from == shared.span).map(|(_, known)| known.clone());
+    let at_end = early.chain(last).reduce(|a, b| &a & &b);
+    let at_end = at_end.filter(|_| jump_out(&shared.body, Some(shared.span)).is_none()).unwrap_or_default();
+    // A loop reads its counter, whether or not its body does.
+    let mut counters = BTreeSet::new();
+    walk(&shared.body, &mut |node| {
+        if let Node::Loop(inner) = node {
+            counters.extend(inner.counters.iter().map(|counter| counter.variable));
+        }
+    });
     let role = |variable: VariableId| {
         let uses: Vec<_> = all.iter().filter(|access| access.variable == variable).collect();
         let is_always_written = at_end.contains(&variable);
         let role = match flow.exposed.get(&variable) {
             _ if uses.iter().all(|access| access.is_atomic) => return None,
-            None if uses.iter().all(|access| matches!(access.mode, Mode::Write(_))) => {
+            None if !counters.contains(&variable)
+                && uses.iter().all(|access| matches!(access.mode, Mode::Write(_))) =>
+            {
                 Role::Output { is_always_written }
             }
             None => Role::Temporary { is_always_written },

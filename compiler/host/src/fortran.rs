@@ -40,6 +40,14 @@ pub fn rewrite_fortran(source: &SourceText, lowered: &Lowered, form: Form) -> St
     for site in plan.sites.iter().rev() {
         let directive = &lowered.module.directives[site.directive];
         let (mut opening, mut closing) = Writer { plan, imports: BTreeSet::new() }.site(site, directive);
+        let labelled = |labels: &[(Span, u32)], at: Span| {
+            labels.iter().find(|it| it.0 == at).map(|(_, label)| format!("{label} continue"))
+        };
+        match directive.kind {
+            DirectiveKind::Target(_) => _ = opening.splice(0..0, labelled(&plan.start_labels, site.directive_span)),
+            DirectiveKind::Data => _ = closing.splice(0..0, labelled(&plan.end_labels, site.span)),
+            _ => {}
+        }
         let line_end = end_of_line(site.span.end);
         let mut replaced = site.directive_span;
         if let Some(label) = site.shared_label {

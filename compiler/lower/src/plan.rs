@@ -13,6 +13,10 @@ pub struct HostPlan {
     pub interops: Vec<HostInterop>,
     /// Directives that the host compiler must not see, and what it sees instead.
     pub replaced: Vec<(Span, String)>,
+    /// Labels that move from a Fortran statement to just before the region that starts at this gap.
+    pub start_labels: Vec<(Span, u32)>,
+    /// Labels that Fortran's jumps need just before the ends of the data regions at these spans.
+    pub end_labels: Vec<(Span, u32)>,
     /// File-local variables that glue must reach, and the symbol to export each as.
     pub exports: Vec<(String, String)>,
     /// Definitions to add at the end of a C file.

@@ -269,7 +269,9 @@ impl Flags {
 
     pub fn device_options(&self) -> Result<Options> {
         let mut options = device_options(self.architectures.as_deref())?;
-        options.optimize = self.host_texts().rfind(|flag| flag.starts_with("-O")) != Some("-O0");
+        let level = self.host_texts().rfind(|flag| flag.starts_with("-O"));
+        options.optimize = level != Some("-O0");
+        options.keeps_cpu_loops = self.wants_line_tables() && matches!(level, None | Some("-Og"));
         options.fast_math =
             self.last_of(&["-ffast-math", "-Ofast", "-fno-fast-math"]).is_some_and(|flag| flag != "-fno-fast-math");
         options.fp_contract =

@@ -17,6 +17,8 @@ pub(super) struct Region<S: Syntax> {
     pub is_in_loop: bool,
     pub has_private_arrays: bool,
     pub has_gang_loop: bool,
+    /// Its own data clauses.
+    pub maps: Vec<Clause<S::Expr>>,
     /// Those around this point.
     pub reductions: Vec<Clause<S::Expr>>,
     pub gang_reductions: Vec<Clause<S::Expr>>,
@@ -36,6 +38,7 @@ impl<S: Syntax> Region<S> {
             is_in_loop,
             has_private_arrays,
             has_gang_loop,
+            maps: Vec::new(),
             reductions,
             gang_reductions,
             results,
@@ -65,13 +68,14 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
         self.region = Region::new(directive.acc);
         let (mut sharing, mut clauses): (Vec<_>, Vec<_>) =
             std::mem::take(&mut directive.clauses).into_iter().partition(|clause| SHARING.contains(&clause.kind));
+        self.region.maps = clauses.iter().filter(|clause| clause.kind == Map).cloned().collect();
         let behind_pointers = sharing.iter().filter(|it| it.kind == Firstprivate).flat_map(|it| &it.items);
         let sources = behind_pointers.filter(|item| S::private_item(item).1).cloned().collect();
         clauses.push(clause(Map, &["firstprivate", "implicit"], sources, directive.span));
         let is_private =
             |id: &VariableId| lists::<S>(&sharing, &[Private, Firstprivate], &self.survey.variables[*id].name);
         let mut private = named(self.survey.statement(span)).into_keys().filter(is_private);
-        self.region.has_private_arrays = private.any(|id| self.survey.variables[id].class != Class::Scalar);
+        self.region.has_private_arrays = private.any(|id| !self.survey.variables[id].class.is_scalar());
         self.region.reductions = sharing.iter().filter(|clause| clause.kind == Reduction).cloned().collect();
 
         let is_one =
@@ -163,7 +167,7 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
             }
             let (kind, words): (_, &[_]) = match variable.class {
                 _ if lists::<S>(&self.visible, &[HasDeviceAddr], &variable.name) => (HasDeviceAddr, &[]),
-                Class::Scalar if self.is_in_data_clause(id, &[]) => (Map, &["tofrom", "implicit"]),
+                class if class.is_scalar() && self.is_in_data_clause(id, &[]) => (Map, &["tofrom", "implicit"]),
                 Class::Scalar if passed.contains(&id) && self.region.kind != Some(Acc::Kernels) => (Firstprivate, &[]),
                 Class::Array if are_present => (Map, &["present", "tofrom", "implicit"]),
                 _ => continue,

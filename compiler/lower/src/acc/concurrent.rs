@@ -1,6 +1,6 @@
 //! DO CONCURRENT. Its iterations may run in any order, but those that share scratch space may not run at once.
 
-use ompc_dependence::{Class, Loop, Role, fastest_first, roles, scratch_arrays};
+use ompc_dependence::{Class, FirstUse, Loop, Role, fastest_first, roles, scratch_arrays, written};
 use ompc_parse::directive::ClauseKind::*;
 use ompc_parse::directive::{Acc, Directive, Leaf};
 use ompc_source::{Fault, Severity, Span};
@@ -13,7 +13,7 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
     pub(super) fn concurrent(&mut self, stmt: S::Stmt) -> S::Stmt {
         let span = S::span(&stmt);
         let (Some(gap), Some(shared)) = (self.syntax.gap_before(&stmt), self.survey.counted_loop(span)) else {
-            self.unit.error(Fault::unsupported(span, "offloading a DO CONCURRENT that has a label or shares a line"));
+            self.unit.error(Fault::unsupported(span, "offloading a DO CONCURRENT that shares a line"));
             return stmt;
         };
         self.region = Region::new(Some(Acc::Concurrent));
@@ -34,9 +34,11 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
                 ([&[Leaf::Teams], &shared.leaves[..]].concat(), shared.stmt)
             }
         };
-        let results = roles(shared, &self.survey.variables).into_keys().filter(|&id| {
+        let is_unsteady = |id: &usize| self.survey.variables[*id].class == Class::UnsteadyScalar;
+        let unsteady = written(&shared.body).into_iter().filter(is_unsteady);
+        let results = roles(shared, &self.survey.variables).into_keys().chain(unsteady).filter(|&id| {
             let (variable, own) = (&self.survey.variables[id], &SHARING[..SHARING.len() - 1]);
-            variable.class == Class::Scalar && !variable.is_resident && !lists::<S>(&clauses, own, &variable.name)
+            variable.class.is_scalar() && !variable.is_resident && !lists::<S>(&clauses, own, &variable.name)
         });
         let results = self.items(results.collect::<Vec<_>>(), span);
         clauses.retain(|clause| clause.kind != Shared);
@@ -50,10 +52,14 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
     /// Makes the loop's scratch arrays private. Gives a variable that keeps it from running at once, and where.
     pub(super) fn misuse(&self, candidate: &mut Candidate<S>, shared: &Loop) -> Option<(Span, String)> {
         let (variables, settled) = (&self.survey.variables, self.settled(&candidate.clauses, shared));
-        for (id, place, starts_written) in
+        for (id, place, first_use) in
             scratch_arrays(shared, variables).into_iter().filter(|it| !settled.contains(&it.0))
         {
-            if !starts_written || !self.survey.is_scratch(id, shared.span) {
+            // What is needed afterwards is a result, in which the procedure picks the iteration's own elements.
+            if first_use == FirstUse::Passed && self.survey.is_read_elsewhere(id, shared.span) {
+                continue;
+            }
+            if first_use != FirstUse::Filled || !self.survey.is_scratch(id, shared.span) {
                 return Some((place, variables[id].name.clone()));
             }
             candidate.clauses.push(clause(Firstprivate, &[], self.items([id], shared.span), place));

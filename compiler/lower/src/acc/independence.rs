@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use ompc_dependence::{Conflict, Loop, Role, VariableId, accesses, conflict, jump_out, named, roles, written};
+use ompc_dependence::{
+    Conflict, Loop, Role, VariableId, accesses, conflict, is_set_first, jump_out, named, roles, written,
+};
 use ompc_parse::directive::ClauseKind::*;
 use ompc_parse::directive::{Acc, Clause};
 use ompc_source::{Fault, Severity, Span};
@@ -109,7 +111,8 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
                 }
                 Role::Temporary { .. } => {}
                 Role::Returned => found.kind = Firstprivate,
-                Role::Reduction(operator) if !is_own => {
+                Role::Carried(_) if is_set_first(shared, id) => found.kind = Firstprivate,
+                Role::Reduction(operator) if !is_own || self.is_in_data_clause(id, &self.region.maps) => {
                     (found.kind, found.identifier) = (Reduction, Some(operator.into()))
                 }
                 _ => continue,
@@ -117,6 +120,13 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
             implied.push(found);
         }
         implied
+    }
+
+    /// A loop with no directive leaves its counter as the serial program would.
+    pub(super) fn last_counters(&self, shared: &Loop) -> Clause<S::Expr> {
+        let counters = shared.counters.iter().map(|counter| counter.variable);
+        let live = counters.filter(|&id| self.survey.is_live(id, shared.span));
+        clause(Lastprivate, &[], self.items(live, shared.span), shared.span)
     }
 
     /// The reductions, named within the loop or around it, that span all its iterations.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use ompc_dependence::{Class, Node, VariableId, accesses, declared, exposed, jump_out, named, walk, written};
 use ompc_parse::directive::ClauseKind::*;
 use ompc_parse::directive::{Acc, Clause, Leaf};
-use ompc_source::Span;
+use ompc_source::{Fault, Severity, Span};
 
 use super::compute::{Region, separate_loop};
 use super::loops::Candidate;
@@ -21,6 +21,18 @@ struct Cutting<E> {
     counters: BTreeSet<VariableId>,
 }
 
+/// What a statement does itself, such as each operand of `&&` in its condition, and the statements within it.
+fn steering(effects: &[Node]) -> Vec<&Node> {
+    let mut found = Vec::new();
+    for node in effects {
+        match node {
+            Node::Branch(arms) => found.extend(arms.iter().flat_map(|arm| steering(arm))),
+            node => found.push(node),
+        }
+    }
+    found
+}
+
 impl<S: Syntax> Rewriter<'_, '_, S> {
     pub(super) fn kernels(&mut self, mut parts: Parts<S>) -> S::Stmt {
         let (span, effects) = (parts.shell.span, self.survey.statement(parts.shell.span));
@@ -29,7 +41,7 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
         parts.directive.clauses.retain(|clause| clause.kind != NumTeams);
         let (clauses, written) = (parts.directive.clauses.clone(), &written(effects) - &declared(effects));
         let mut cutting = Cutting { clauses, written, launches: Vec::new(), counters: BTreeSet::new() };
-        let moves_pointer = cutting.written.iter().any(|&id| self.survey.variables[id].class == Class::Pointer);
+        let moves_pointer = self.check_moved_pointers(&cutting.written, span);
         let whole = parts.directive.span;
         let mut lone = self.lone_loop(&parts.body);
         let statements: Vec<_> = parts.body.iter().filter(|stmt| !S::is_inert(stmt)).collect();
@@ -48,6 +60,22 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
         self.add_scalars(&mut clauses, &kept.collect(), &[span], whole);
         (parts.directive.leaves, parts.directive.clauses) = (launch.directive.leaves, clauses);
         self.finish(Parts { body, ..parts })
+    }
+
+    /// Gives whether any of the variables is a pointer. The host has no use for an address on the device.
+    fn check_moved_pointers(&mut self, written: &BTreeSet<VariableId>, span: Span) -> bool {
+        let survey = self.survey;
+        let pointers: Vec<_> = written.iter().filter(|&&id| survey.variables[id].class == Class::Pointer).collect();
+        for &&id in &pointers {
+            if let Some(read) = survey.later_read(id, span) {
+                let name = &survey.variables[id].name;
+                let message =
+                    format!("`kernels` changes only its own copy of the pointer `{name}`, so this reads the old one");
+                let fault = Fault::new("scalar-result-lost", read, message);
+                self.unit.report(Severity::Warning, fault.with_note("change the pointer outside the construct"));
+            }
+        }
+        !pointers.is_empty()
     }
 
     fn loop_launch(&mut self, candidate: Candidate<S>, gap: Span) -> Parts<S> {
@@ -82,7 +110,7 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
                 && !self.is_in_data_clause(*id, &cutting.clauses)
                 && if is_counter { !self.survey.is_live(*id, span) } else { !cutting.written.contains(id) }
         };
-        let is_steady = effects.iter().all(|node| match node {
+        let is_steady = steering(effects).into_iter().all(|node| match node {
             Node::Access(access) => is_hosts(&access.variable),
             Node::Loop(inner) => written(&inner.body).iter().all(|id| !counters.contains(id)),
             node => !matches!(node, Node::Opaque(_) | Node::PureCall(_)),
@@ -162,7 +190,7 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
             for id in named(self.survey.statement(span)).into_keys().filter(|id| kept.contains(id)) {
                 let variable = &self.survey.variables[id];
                 let is_named = lists::<S>(clauses, &[SHARING, &[Map]].concat(), &variable.name);
-                if variable.class == Class::Scalar && !variable.is_resident && !is_named {
+                if variable.class.is_scalar() && !variable.is_resident && !is_named {
                     clauses.push(clause(Map, &["tofrom", "implicit"], self.items([id], span), at));
                 }
             }
@@ -179,7 +207,8 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
             |id: &VariableId| !cutting.counters.contains(id) && (self.survey.is_live(*id, span) || needed.contains(id));
         let kept: BTreeSet<_> = cutting.written.iter().copied().filter(is_kept).collect();
         self.visible.extend(cutting.clauses.iter().cloned());
-        let repeated: Vec<_> = cutting.clauses.iter().filter(|it| matches!(it.kind, If | Async)).cloned().collect();
+        let repeated: Vec<_> =
+            cutting.clauses.iter().filter(|it| matches!(it.kind, If | AccSelf | Async)).cloned().collect();
         let mut private = Vec::new();
         self.each_launch(&mut parts.body, &mut |this, launch| {
             let own = cutting.launches.iter().find(|(gap, _)| *gap == launch.directive.span);
@@ -204,8 +233,7 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
                 || lists::<S>(&private, &[Private], &variable.name);
             let has_default = self.visible.iter().any(|clause| clause.kind == Default && clause.says("present"));
             if !is_placed
-                && (variable.class == Class::Array && !has_default
-                    || variable.class == Class::Scalar && kept.contains(&id))
+                && (variable.class == Class::Array && !has_default || variable.class.is_scalar() && kept.contains(&id))
             {
                 let kind = if is_changed(id) { "tofrom" } else { "to" };
                 parts.directive.clauses.push(clause(Map, &[kind, "implicit"], self.items([id], span), at));

@@ -146,7 +146,10 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
             };
             let is_tested = inner.says(Auto)
                 || !inner.says(Independent) && (inner.shell.is_none() || self.region.kind == Some(Acc::Kernels));
-            let all = [&candidate.clauses[..], &inner.clauses].concat();
+            // What is private to an outer iteration, all of its inner ones share.
+            let is_outer_reduction = |clause: &&Clause<S::Expr>| clause.kind == Reduction;
+            let all: Vec<_> =
+                candidate.clauses.iter().filter(is_outer_reduction).chain(&inner.clauses).cloned().collect();
             let accumulates = || self.implied(level, &all, false).iter().any(|clause| clause.kind == Reduction);
             let nested =
                 (1..more).filter_map(|below| self.survey.counted_loop(S::span(at_depth::<S>(&mut inner.stmt, below)?)));
@@ -176,11 +179,16 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
         let names_threads = candidate.says(Worker) || candidate.says(Vector);
         let among_gangs = runners == Runners::Gangs && (candidate.says(Gang) || !names_threads || is_alone);
         let (span, mut depth) = (candidate.span, candidate.depth());
-        if let Some(shared) = self.survey.counted_loop(S::span(&candidate.stmt)) {
+        if let Some(shared) = self.survey.any_loop(S::span(&candidate.stmt)) {
             let spanning = self.spanning(shared, &candidate.stmt, among_gangs);
             merge::<S>(&mut candidate.clauses, spanning);
             let implied = self.implied(shared, &candidate.clauses, among_gangs);
             merge::<S>(&mut candidate.clauses, implied);
+        }
+        if let Some(shared) = self.survey.counted_loop(S::span(&candidate.stmt)) {
+            if candidate.shell.is_none() {
+                merge::<S>(&mut candidate.clauses, [self.last_counters(shared)]);
+            }
             let unfolded = self.unfold(&mut candidate, shared);
             depth = depth.map(|depth| self.join(&mut candidate, shared, depth.max(unfolded)));
         }

@@ -76,6 +76,11 @@ pub trait Syntax: Sized {
         None
     }
 
+    /// Moves a statement's numeric label to one that does nothing.
+    fn take_label(_: &mut Self::Stmt) -> Option<(u32, Self::Stmt)> {
+        None
+    }
+
     /// Makes DO CONCURRENT a nest of plain loops, whose innermost takes the range at the first of `order`.
     /// `enclose` gets their body. Gives the declaration of their variables, if the statement held one.
     fn unfold(
@@ -145,8 +150,10 @@ impl<'r, 'a, S: Syntax> Rewriter<'r, 'a, S> {
         }
         let mut parts = match S::open(stmt) {
             Ok(parts) => parts,
-            Err(stmt) if self.offloads_concurrent && S::locality(&stmt).is_some() => {
-                return vec![self.concurrent(stmt)];
+            Err(mut stmt) if self.offloads_concurrent && S::locality(&stmt).is_some() => {
+                let (label, holder) = S::take_label(&mut stmt).unzip();
+                self.unit.plan.start_labels.extend(self.syntax.gap_before(&stmt).zip(label));
+                return holder.into_iter().chain([self.concurrent(stmt)]).collect();
             }
             Err(mut stmt) => {
                 if let Some(end) = S::directive(&stmt).filter(|directive| directive.acc.is_some() && directive.is_end) {

@@ -45,11 +45,26 @@ impl Survey {
         steps.fold(&self.procedures[*procedure].0[..], |block, (position, number)| blocks(&block[position])[number])
     }
 
+    pub fn any_loop(&self, span: Span) -> Option<&Loop> {
+        self.statement(span).iter().find_map(|node| if let Node::Loop(found) = node { Some(found) } else { None })
+    }
+
     pub fn counted_loop(&self, span: Span) -> Option<&Loop> {
-        self.statement(span)
-            .iter()
-            .find_map(|node| if let Node::Loop(found) = node { Some(found) } else { None })
-            .filter(|found| !found.counters.is_empty())
+        self.any_loop(span).filter(|found| !found.counters.is_empty())
+    }
+
+    /// A place after the statement at `span` where the variable's value may be read before it is set again.
+    pub fn later_read(&self, variable: VariableId, span: Span) -> Option<Span> {
+        let all = accesses(&self.procedures[self.statements.get(&span)?.0].0);
+        let next = all.into_iter().find(|it| it.variable == variable && it.span.start >= span.end)?;
+        (!matches!(next.mode, Mode::Write(_))).then_some(next.span)
+    }
+
+    /// Whether other procedures have the variable, or this one plainly reads it outside the statement at `span`.
+    pub fn is_read_elsewhere(&self, variable: VariableId, span: Span) -> bool {
+        let reads = |it: &&Access| it.variable == variable && it.mode == Mode::Read && !span.contains(it.span);
+        !self.variables[variable].is_local
+            || self.statements.get(&span).is_none_or(|at| accesses(&self.procedures[at.0].0).iter().any(reads))
     }
 
     /// Whether only this procedure has the variable, and every loop that reads it has written it first.

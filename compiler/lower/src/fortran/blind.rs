@@ -46,7 +46,11 @@ impl Lowering<'_, '_> {
             && !self.visible_declarations().iter().any(|(_, declared)| declared.directive.has(Leaf::DeclareMapper))
             && directive.clauses.iter().all(|clause| {
                 let is_blind = |value| {
-                    if clause.kind == ClauseKind::If { self.is_condition(value) } else { self.is_number(value) }
+                    if matches!(clause.kind, ClauseKind::If | ClauseKind::AccSelf) {
+                        self.is_condition(value)
+                    } else {
+                        self.is_number(value)
+                    }
                 };
                 clause.value.iter().all(is_blind) && clause.items.iter().all(|item| self.is_blind_item(item))
             })

@@ -107,13 +107,18 @@ pub fn summarise_directive<'a, S: Summariser<'a>>(
     let is_queued = directive
         .find(ClauseKind::Async)
         .is_some_and(|it| it.value.as_ref().is_none_or(|queue| is_queue(s.value(queue))));
+    let mut condition = directive.condition(directive.first()).map(|condition| s.value(condition));
+    if let Some(clause) = directive.find(ClauseKind::AccSelf) {
+        let stays = clause.value.as_ref().map_or(Expr::Integer(1), |stays| s.value(stays));
+        condition = Some(Expr::Choice(Box::new([stays, Expr::Integer(0), condition.unwrap_or(Expr::Integer(1))])));
+    }
     let mut device = Device {
         kind,
         is_openacc: directive.acc.is_some(),
         items: explicit_items(s, directive, kind),
         captures: Vec::new(),
         device: directive.value(ClauseKind::Device).map(|number| s.value(number)),
-        condition: directive.condition(directive.first()).map(|condition| s.value(condition)),
+        condition,
         is_deferred: directive.find(ClauseKind::Nowait).is_some() || is_queued && kind != DeviceKind::Data,
         has_dependences: directive.find(ClauseKind::Depend).is_some() || directive.acc.is_some(),
         body: Vec::new(),

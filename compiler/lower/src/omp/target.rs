@@ -104,8 +104,13 @@ fn clauses<'u, 'a: 'u, F: Frontend<'u, 'a>>(f: &mut F, directive: &'a Directive<
     // A task reduction's copy lasts only as long as the task around the directive.
     lowered.nowait = directive.find(ClauseKind::Nowait).is_some() && directive.find(InReduction).is_none();
     lowered.depends = directive.find(Depend).is_some();
-    if let Some(condition) = directive.condition(directive.first()) {
-        let value = HostValue::Truth(f.host_text(condition));
+    let mut truth = |condition| HostValue::Truth(f.host_text(condition));
+    let mut condition = directive.condition(directive.first()).map(&mut truth);
+    if let Some(clause) = directive.find(ClauseKind::AccSelf) {
+        let is_offloaded = HostValue::Const(1).with('-', clause.value.as_ref().map_or(HostValue::Const(1), truth));
+        condition = Some(condition.unwrap_or(HostValue::Const(1)).with('*', is_offloaded));
+    }
+    if let Some(value) = condition {
         let site = f.cx().site(span)?;
         let index = site.slot("condition", value);
         site.directive.condition = Some(Operand::Input(index));

@@ -222,9 +222,7 @@ impl<S: Scanner> Reader<'_, S> {
                 self.flags.push(name);
                 return Ok(false);
             }
-            "self" if self.acc != Acc::Update => {
-                return Err(Fault::unsupported(clause.span, "`self` on a compute construct"));
-            }
+            "self" if self.acc != Acc::Update => (AccSelf, &[]),
             "bind" => return Err(Fault::unsupported(clause.span, "`bind`")),
             "copy" => (Map, &["tofrom"]),
             "copyin" => (Map, &["to"]),
@@ -250,10 +248,10 @@ impl<S: Scanner> Reader<'_, S> {
         match kind {
             Wait => self.queues(clause)?,
             Seq | Independent | Auto | Read | Write | AtomicUpdate | Capture => {}
-            Async | Gang | Worker | Vector if !self.scanner.eat("(") => {}
+            Async | AccSelf | Gang | Worker | Vector if !self.scanner.eat("(") => {}
             Gang | Worker | Vector => self.scanner.skip_to_close()?,
             _ => {
-                if kind != Async {
+                if !matches!(kind, Async | AccSelf) {
                     self.scanner.expect("(")?;
                 }
                 self.argument(clause)?;
@@ -289,7 +287,7 @@ impl<S: Scanner> Reader<'_, S> {
                     }
                 }
             }
-            If | Async | Collapse | NumTeams | ThreadLimit | DeviceNum | DefaultAsync => {
+            If | AccSelf | Async | Collapse | NumTeams | ThreadLimit | DeviceNum | DefaultAsync => {
                 self.modifier("force");
                 clause.value = Some(self.scanner.expr()?);
                 if clause.kind == NumTeams && self.scanner.eat(",") {

@@ -151,7 +151,7 @@ clauses! {
 
     // Only OpenACC has these.
     @ Async "async" Wait "wait" AccDeviceType "device_type" DeviceNum "device_num" DefaultAsync "default_async"
-    Gang "gang" Worker "worker" Vector "vector" Seq "seq" Independent "independent" Auto "auto"
+    Gang "gang" Worker "worker" Vector "vector" Seq "seq" Independent "independent" Auto "auto" AccSelf "self"
 }
 
 impl ClauseKind {

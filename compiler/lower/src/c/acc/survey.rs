@@ -6,7 +6,7 @@ use ompc_dependence::*;
 use ompc_ir::MathFn;
 use ompc_parse::Name;
 use ompc_parse::c::ast::{self, Derived, Expr, ExprKind, Item, Stmt, StmtKind, StorageClass};
-use ompc_parse::directive::Leaf;
+use ompc_parse::directive::{Acc, Leaf};
 use ompc_source::Span;
 
 use crate::COptions;
@@ -83,7 +83,8 @@ impl<'a> Surveyor<'_, 'a> {
             Kind::Array(_, length) if !matches!(length, Length::Unknown) && ty.innermost().is_arithmetic() => {
                 Class::Array
             }
-            _ if ty.is_arithmetic() && !ty.is_volatile => Class::Scalar,
+            _ if ty.is_arithmetic() && ty.is_volatile => Class::UnsteadyScalar,
+            _ if ty.is_arithmetic() => Class::Scalar,
             _ => Class::Other,
         };
         let is_resident =
@@ -172,6 +173,7 @@ impl<'a> Surveyor<'_, 'a> {
                 let was_atomic = std::mem::replace(&mut self.record.is_atomic, directive.has(Leaf::Atomic));
                 body.iter().for_each(|body| self.statement(body));
                 self.record.is_atomic = was_atomic;
+                self.record.block.extend((directive.acc == Some(Acc::Kernels)).then_some(Node::EndOfKernels));
             }
             StmtKind::Unsupported(_) | StmtKind::Unparsed(_) => self.unreadable(span),
         }
@@ -254,12 +256,18 @@ impl<'a> Surveyor<'_, 'a> {
             return None;
         };
         let first = (sets(start) && is_single && !ty.is_volatile).then(|| first.clone())?;
-        let step = match &parts.step.as_ref()?.kind {
-            ExprKind::Prefix("++" | "--", it) | ExprKind::Postfix(_, it) if it.name() == own.name() => None,
-            ExprKind::Assign(Some("+" | "-"), it, step) if it.name() == own.name() => Some(&**step),
+        let (operator, step) = match &parts.step.as_ref()?.kind {
+            ExprKind::Prefix(operator @ ("++" | "--"), it) | ExprKind::Postfix(operator, it)
+                if it.name() == own.name() =>
+            {
+                (operator, None)
+            }
+            ExprKind::Assign(Some(operator @ ("+" | "-")), it, step) if it.name() == own.name() => {
+                (operator, Some(&**step))
+            }
             _ => return None,
         };
-        let rises = relation.starts_with('<');
+        let (rises, controls) = (relation.starts_with('<'), self.record.block.len());
         let short_by = Polynomial::from(if relation.ends_with('=') {
             0
         } else if rises {
@@ -268,7 +276,11 @@ impl<'a> Surveyor<'_, 'a> {
             -1
         });
         let last = self.value(limit).and_then(|limit| limit.with("-", &short_by));
-        step.into_iter().for_each(|step| _ = self.value(step));
+        let is_negative = step.and_then(|step| self.value(step)?.constant()).is_some_and(|step| step < 0);
+        // A counter that moves away from its limit ends the loop by wrapping round.
+        if (operator.starts_with('+') != is_negative) != rises || self.record.read_since(controls).contains(&variable) {
+            return None;
+        }
         let range = first.zip(last).map(|(first, last)| if rises { [first, last] } else { [last, first] });
         Some((Counter { variable, range, span: own.span }, [&**limit].into_iter().chain(step).collect()))
     }

@@ -12,6 +12,8 @@ use super::syntax::{Fortran, statement};
 use crate::acc::{Parts, Runners, Shell, Syntax, routine_runners};
 use crate::unit::Unit;
 
+const HIGHEST_LABEL: u32 = 99999;
+
 /// Makes `declare target` of each `routine`, and of each `declare` for a module's variables or for common blocks.
 pub fn mark_for_devices(own: &mut ast::Unit, unit: &mut Unit, routines: &mut HashMap<Name, Runners>) {
     let is_module = matches!(own.kind, UnitKind::Module | UnitKind::Submodule { .. } | UnitKind::BlockData);
@@ -113,6 +115,33 @@ fn follow_allocations(block: &mut Vec<Stmt>, found: &Findings, syntax: &Fortran,
     }
 }
 
+/// Makes each RETURN a jump to `label`, and gives whether there was one.
+fn redirect_returns(block: &mut [Stmt], label: u32, syntax: &Fortran, unit: &mut Unit) -> bool {
+    let mut found = false;
+    for stmt in block {
+        let (span, own_label) = (stmt.span, stmt.label.map_or(String::new(), |it| format!("{it} ")));
+        let action = match &mut stmt.kind {
+            StmtKind::If(arms) if matches!(&arms[..], [(_, body)] if matches!(&body[..], [only] if only.span == span)) => {
+                &mut arms[0].1[0]
+            }
+            _ => stmt,
+        };
+        let StmtKind::Return(alternative) = &action.kind else {
+            action.blocks_mut().into_iter().for_each(|inner| found |= redirect_returns(inner, label, syntax, unit));
+            continue;
+        };
+        if alternative.is_some() || !syntax.has_own_lines(span) {
+            let what = "a RETURN that has a number or shares its line, where `declare` makes data,";
+            unit.error(Fault::unsupported(span, what));
+        }
+        let text = syntax.tree.text(span);
+        let condition = text.rfind(')').map_or("", |end| &text[..=end]);
+        unit.plan.replaced.push((syntax.tree.lines_at(span.start), format!("{own_label}{condition} goto {label}")));
+        (action.kind, found) = (StmtKind::Goto(label), true);
+    }
+    found
+}
+
 /// A procedure's `declare` is a data construct around its executable statements.
 pub fn add_data_directives(own: &mut ast::Unit, found: &Findings, syntax: &Fortran, unit: &mut Unit) {
     let mut clauses = Vec::new();
@@ -125,9 +154,15 @@ pub fn add_data_directives(own: &mut ast::Unit, found: &Findings, syntax: &Fortr
         }
     }
     let first = own.body.iter().position(|stmt| found.executable.contains(&stmt.span));
-    let is_ending =
-        |stmt: &Stmt| matches!(stmt.kind, StmtKind::Return(None) | StmtKind::Continue | StmtKind::Specification(_));
+    let is_ending = |stmt: &Stmt| match stmt.kind {
+        StmtKind::Return(None) | StmtKind::Continue => stmt.label.is_none(),
+        StmtKind::Specification(_) => true,
+        _ => false,
+    };
     let last = own.body.iter().rposition(|stmt| !is_ending(stmt));
+    let mut labels = Vec::new();
+    ast::walk(&own.body, &mut |stmt| labels.extend(stmt.label));
+    let end_label = (1..=HIGHEST_LABEL).rfind(|label| !labels.contains(label)).unwrap_or(HIGHEST_LABEL);
     if let (Some((first, last)), Some(clause)) =
         (first.zip(last).filter(|(first, last)| first <= last), clauses.first())
     {
@@ -146,17 +181,13 @@ pub fn add_data_directives(own: &mut ast::Unit, found: &Findings, syntax: &Fortr
         let (region, allocatables) =
             (of_life(Life::Call), of_life(Life::Allocation).into_iter().flat_map(|it| it.items));
         let freed = map(&["release", "delete"], allocatables.collect(), span);
-        let mut early = None;
-        ast::walk(&body, &mut |stmt| early = early.or(matches!(stmt.kind, StmtKind::Return(_)).then_some(stmt.span)));
         let only_tells =
             freed.items.is_empty() && region.iter().all(|it| it.kind != ClauseKind::Map || it.says("present"));
-        if let Some(early) = early.filter(|_| !only_tells) {
-            let fault = Fault::unsupported(early, "RETURN before the end of a procedure whose `declare` makes data");
-            unit.error(fault.with_note(
-                "jump to a labelled CONTINUE before its last statement, or use `enter data` and `exit data`",
-            ));
-        }
         let span = body.iter().map(|stmt| stmt.span).fold(gap, Span::to);
+        if !only_tells && redirect_returns(&mut body, end_label, syntax, unit) {
+            body.push(Stmt { label: Some(end_label), ..statement(StmtKind::Continue, Span::new(span.end, span.end)) });
+            unit.plan.end_labels.push((span, end_label));
+        }
         let leaves = vec![if only_tells { Leaf::Nothing } else { Leaf::TargetData }];
         let directive = Directive { acc: Some(Acc::Declare), clauses: region, ..Directive::new(leaves, gap) };
         body = vec![Fortran::close(Parts { shell: Shell::new(span), directive, body })];

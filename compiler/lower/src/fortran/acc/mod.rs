@@ -50,7 +50,7 @@ pub fn rewrite(unit: &mut Unit, tree: &mut Tree, modules: &Modules, options: For
         rewriter.orphans = routines.get(&own.name).copied().unwrap_or(Runners::Thread);
         rewriter.offloads_concurrent = extensions.concurrent && !stays_on_host;
         rewriter.host_block(&mut own.body);
-        unit.plan.replaced.extend(older_hosts::respell(&newer, &own.body, &syntax));
+        unit.plan.replaced.extend(older_hosts::respell(&newer, &own.body, &unit.plan.start_labels, &syntax));
     });
     tree.units = units;
 }

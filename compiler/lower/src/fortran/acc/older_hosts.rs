@@ -1,4 +1,5 @@
-//! Spells DO CONCURRENT for host compilers that know neither locality specifiers nor a type in its header.
+//! Spells DO CONCURRENT for host compilers that know neither locality specifiers nor a type in its header, and
+//! without a label that has moved to before its region.
 
 use ompc_parse::Name;
 use ompc_parse::directive::{ClauseKind, Leaf};
@@ -20,7 +21,7 @@ pub fn newer_loops(body: &[Stmt]) -> Vec<NewerLoop> {
     let mut found = Vec::new();
     ast::walk(body, &mut |stmt| match &stmt.kind {
         StmtKind::Do(LoopControl::Concurrent(header), _)
-            if header.type_spec.is_some() || !header.locality.is_empty() =>
+            if header.type_spec.is_some() || !header.locality.is_empty() || stmt.label.is_some() =>
         {
             let (span, label, name, header) = (stmt.span, stmt.label, stmt.name.clone(), Concurrent::clone(header));
             found.push(NewerLoop { span, label, name, header, has_end_do: Fortran::ends_apart(stmt) });
@@ -31,7 +32,12 @@ pub fn newer_loops(body: &[Stmt]) -> Vec<NewerLoop> {
 }
 
 /// The lines to replace. In a region the host's copy never runs, so it need only compile.
-pub fn respell(loops: &[NewerLoop], rewritten: &[Stmt], syntax: &Fortran) -> Vec<(Span, String)> {
+pub fn respell(
+    loops: &[NewerLoop],
+    rewritten: &[Stmt],
+    moved_labels: &[(Span, u32)],
+    syntax: &Fortran,
+) -> Vec<(Span, String)> {
     let (tree, mut regions, mut replaced) = (syntax.tree, Vec::new(), Vec::new());
     ast::walk(rewritten, &mut |stmt| {
         regions.extend(Fortran::directive(stmt).filter(|it| it.has(Leaf::Target)).map(|_| stmt.span));
@@ -43,6 +49,7 @@ pub fn respell(loops: &[NewerLoop], rewritten: &[Stmt], syntax: &Fortran) -> Vec
         let never_runs = regions.iter().any(|region| region.contains(*span));
         let has_copies =
             header.locality.iter().any(|it| matches!(it.kind, ClauseKind::Private | ClauseKind::Firstprivate));
+        let label = label.filter(|_| moved_labels.iter().all(|(gap, _)| gap.start != tree.lines_at(span.start).start));
         let (label, text) = (label.map_or(String::new(), |it| format!("{it} ")), tree.text(header.header));
         let type_name = text.split_once('(').and_then(|(_, rest)| rest.split_once("::")).map(|(spelling, _)| spelling);
         match type_name.filter(|_| header.type_spec.is_some()) {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use ompc_dependence::*;
 use ompc_parse::Name;
-use ompc_parse::directive::{ClauseKind, Leaf};
+use ompc_parse::directive::{Acc, ClauseKind, Leaf};
 use ompc_parse::fortran::Tree;
 use ompc_parse::fortran::ast::{self, Argument, Attribute, Expr, ExprKind, LoopControl, LoopRange, Stmt, StmtKind};
 use ompc_source::Span;
@@ -44,6 +44,10 @@ struct Surveyor<'u, 'a> {
     created: HashSet<EntityId>,
     /// Each open loop's name and span, and the label of its last statement.
     loops: Vec<(Option<Name>, Span, Option<u32>)>,
+    /// Those of the open loops, which nothing may change.
+    counters: Vec<VariableId>,
+    /// Within DO CONCURRENT or FORALL, where every procedure is pure.
+    is_pure: bool,
     /// The labels that something jumps to, bar the ends of loops.
     targets: HashSet<u32>,
     /// The names that the procedure's internal ones use.
@@ -79,6 +83,8 @@ pub fn of<'a>(
         loops,
         targets,
         shared_with_internal,
+        counters: Vec::new(),
+        is_pure: false,
         saw_array: false,
         depth: 0,
     };
@@ -134,8 +140,12 @@ impl<'a> Surveyor<'_, 'a> {
         let is_open =
             |dimension| declared_bounds(dimension).1.is_some_and(|upper| matches!(upper.kind, ExprKind::Star));
         let class = match entity.dimensions {
-            _ if !is_number || is_associate || entity.is_equivalenced || entity.has(Attribute::Pointer) => Class::Other,
-            None if entity.indirection().is_none() && !entity.has(Attribute::Volatile) => Class::Scalar,
+            None if is_associate => Class::UnsteadyScalar,
+            _ if !is_number || is_associate || entity.has(Attribute::Pointer) => Class::Other,
+            None if entity.indirection().is_some() => Class::Other,
+            None if entity.is_equivalenced || entity.has(Attribute::Volatile) => Class::UnsteadyScalar,
+            None => Class::Scalar,
+            _ if entity.is_equivalenced => Class::Other,
             Some(dimensions) if !dimensions.iter().any(is_open) => Class::Array,
             _ => Class::Other,
         };
@@ -211,11 +221,7 @@ impl<'a> Surveyor<'_, 'a> {
                 let effects = self.captured(|this| this.repeat(stmt, ranges, mask.as_ref()));
                 self.record.block.push(Node::Branch(vec![effects]));
             }
-            StmtKind::Associate(pairs, body) => {
-                pairs.iter().for_each(|(_, selector)| self.expose(selector));
-                let scope = self.lowering.associate_scope(pairs);
-                self.within(scope, |this| this.block(body));
-            }
+            StmtKind::Associate(pairs, body) => self.associate(pairs, body),
             StmtKind::Block(body) => {
                 let scope = self.lowering.construct_scope();
                 self.lowering.gather(scope, body);
@@ -255,6 +261,17 @@ impl<'a> Surveyor<'_, 'a> {
                 stmt.exprs().into_iter().for_each(|item| _ = self.value(item));
                 self.record.block.push(Node::Opaque(span));
             }
+            StmtKind::PointerAssign(pointer, target) if pointer.name().is_some() => {
+                // The pointer may be used to change its target.
+                match self.place(target) {
+                    Some(place) => self.record.access(place.root, place.path, Mode::ReadWrite, target.span),
+                    None => _ = self.value(target),
+                }
+                if let Some(place) = self.place(pointer) {
+                    self.record.access(place.root, Vec::new(), Mode::Write(None), pointer.span);
+                }
+                self.record.block.push(Node::Opaque(span));
+            }
             StmtKind::PointerAssign(..) | StmtKind::Allocate(_) | StmtKind::Deallocate(_) | StmtKind::Nullify(_) => {
                 self.allocation(stmt);
             }
@@ -271,6 +288,7 @@ impl<'a> Surveyor<'_, 'a> {
                 let was_atomic = std::mem::replace(&mut self.record.is_atomic, directive.has(Leaf::Atomic));
                 self.block(construct.body.as_deref().unwrap_or_default());
                 self.record.is_atomic = was_atomic;
+                self.record.block.extend((directive.acc == Some(Acc::Kernels)).then_some(Node::EndOfKernels));
             }
             StmtKind::HostOnly { body, .. } => {
                 self.unreadable(span);
@@ -327,11 +345,26 @@ impl<'a> Surveyor<'_, 'a> {
         self.record.block.push(Node::Opaque(span));
     }
 
-    /// Another name will stand for it.
-    fn expose(&mut self, selector: &'a Expr) {
-        self.value(selector);
-        if let Some((variable, _)) = selector.root().and_then(|name| self.variable(name, selector.span)) {
-            self.record.survey.variables[variable].is_local = false;
+    /// What is written by an associate name counts as written to all of its selector.
+    fn associate(&mut self, pairs: &'a [(Name, Expr)], body: &'a [Stmt]) {
+        for (_, selector) in pairs {
+            self.value(selector);
+            if let Some((variable, _)) = selector.root().and_then(|name| self.variable(name, selector.span)) {
+                self.record.survey.variables[variable].is_local = false;
+            }
+        }
+        let (scope, first, mut names) = (self.lowering.associate_scope(pairs), self.record.block.len(), Vec::new());
+        self.within(scope, |this| {
+            names.extend(pairs.iter().map(|(name, selector)| this.variable(name, selector.span).map(|own| own.0)));
+            this.record.block.extend(names.iter().flatten().map(|&own| Node::Declare(own)));
+            this.block(body);
+        });
+        for ((_, selector), own) in pairs.iter().zip(names) {
+            let is_written =
+                accesses(&self.record.block[first..]).iter().any(|it| Some(it.variable) == own && it.writes());
+            if let Some(Place { root, path, .. }) = is_written.then(|| self.place(selector)).flatten() {
+                self.record.access(root, path, Mode::ReadWrite, selector.span);
+            }
         }
     }
 
@@ -357,6 +390,9 @@ impl<'a> Surveyor<'_, 'a> {
         }
         let last_label = body.last().filter(|last| matches!(last.kind, StmtKind::Continue)).and_then(|last| last.label);
         self.loops.push((stmt.name.clone(), stmt.span, last_label));
+        let (outer, was_pure) = (self.counters.len(), self.is_pure);
+        self.counters.extend(counters.iter().map(|counter| counter.variable));
+        self.is_pure |= are_own && !ranges.is_empty();
         let body = self.captured(|this| match test {
             Some(test) => {
                 this.value(test);
@@ -365,6 +401,8 @@ impl<'a> Surveyor<'_, 'a> {
             None => this.block(body),
         });
         self.loops.pop();
+        self.counters.truncate(outer);
+        self.is_pure = was_pure;
         self.record.block.push(Node::Loop(Loop { counters, bounds_read, body, span: stmt.span }));
     }
 
@@ -376,7 +414,8 @@ impl<'a> Surveyor<'_, 'a> {
         let number = self.value(value);
         let Some(Place { root, path, ty, is_array, .. }) = self.place(target) else { return self.unreadable(span) };
         let is_exact = path.is_empty() && !is_array && matches!(ty, Some(Ty::Integer(_))) && self.is_integer(value);
-        self.record.access(root, path, Mode::Write(number.filter(|_| is_exact)), target.span);
+        let truth = if let ExprKind::Logical(truth, _) = value.kind { Some(i64::from(truth).into()) } else { None };
+        self.record.access(root, path, Mode::Write(number.filter(|_| is_exact).or(truth)), target.span);
         self.found.array_assignments.extend(is_array.then_some(span));
     }
 
@@ -465,6 +504,7 @@ impl<'a> Surveyor<'_, 'a> {
     fn pass(&mut self, arg: &'a Expr, mode: Mode) {
         match self.place(arg) {
             Some(Place { root, path, .. }) => {
+                let mode = if self.counters.contains(&root.0) { Mode::Read } else { mode };
                 self.record.access(root, path, mode, arg.span);
                 self.record.mark_last_as_passed();
             }
@@ -474,12 +514,13 @@ impl<'a> Surveyor<'_, 'a> {
 
     fn reference(&mut self, callee: &'a Expr, args: &'a [Argument], is_function: bool, span: Span) {
         const DEEPEST_STATEMENT_FUNCTION: u32 = 8;
+        let unknown = if is_function && self.is_pure { Mode::Read } else { Mode::ReadWrite };
         let Some(name) = callee.name() else {
             let owner = if let ExprKind::Component(owner, _) = &callee.kind { owner } else { callee };
             [owner]
                 .into_iter()
                 .chain(args.iter().map(|arg| &arg.value))
-                .for_each(|arg| self.pass(arg, Mode::ReadWrite));
+                .for_each(|arg| self.pass(arg, unknown.clone()));
             return self.record.block.push(Node::Opaque(span));
         };
         let (generics, entity) = (self.lowering.lookup_marked("@", name), self.lowering.lookup(name));
@@ -522,7 +563,7 @@ impl<'a> Surveyor<'_, 'a> {
                     _ if dummy.has(Attribute::Value) => Mode::Read,
                     (true, false) => Mode::Read,
                     (false, true) => Mode::Write(None),
-                    _ => Mode::ReadWrite,
+                    _ => unknown.clone(),
                 },
             );
         }

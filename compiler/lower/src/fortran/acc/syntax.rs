@@ -127,11 +127,18 @@ impl Syntax for Fortran<'_> {
         }
     }
 
+    fn take_label(stmt: &mut Stmt) -> Option<(u32, Stmt)> {
+        let (label, start) = (stmt.label.take()?, Span::new(stmt.span.start, stmt.span.start));
+        Some((label, Stmt { label: Some(label), ..statement(StmtKind::Continue, start) }))
+    }
+
     fn unfold(stmt: &mut Stmt, order: &[usize], enclose: &dyn Fn(Vec<Stmt>) -> Vec<Stmt>) -> Option<Stmt> {
         let StmtKind::Do(LoopControl::Concurrent(header), body) = &mut stmt.kind else { return None };
         let (header, span, mut body) = (header.clone(), stmt.span, enclose(std::mem::take(body)));
         if let Some(mask) = header.mask {
-            body = vec![statement(StmtKind::If(vec![(Some(mask), body)]), span)];
+            // With the loop's span, the survey would take it for the loop.
+            let own = mask.span;
+            body = vec![statement(StmtKind::If(vec![(Some(mask), body)]), own)];
         }
         // CYCLE goes on with the innermost.
         let mut name = stmt.name.take();
