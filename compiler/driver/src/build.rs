@@ -70,6 +70,10 @@ impl<'a> Session<'a> {
         }
         if self.flags.host_texts().any(|flag| flag.starts_with("-g")) {
             command.arg(format!("-fdebug-prefix-map={}=ompc", self.support.root().display()));
+            // The map does not reach the record of the flags, which names that folder of modules.
+            if language == Language::Fortran && !self.flags.host_texts().any(|flag| flag == "-grecord-gcc-switches") {
+                command.arg("-gno-record-gcc-switches");
+            }
         }
         Ok((compiler, command))
     }

@@ -10,9 +10,11 @@ program kernels_results
     type(point) :: at
   end type
   type(body) :: bodies(n)
-  integer :: a(n), b(n, 3), i, j, k, first, second, twin, other, printed, named
+  integer :: a(n), b(n, 3), i, j, k, first, second, twin, other, printed, named, extent, listed
   integer, volatile :: watched
   character(3) :: word
+  character(60) :: lines(4)
+  namelist /report/ listed
   equivalence (twin, other)
 
   a = [(i, i = 1, n)]
@@ -74,11 +76,27 @@ program kernels_results
   end do
   !$acc end kernels
   if (bodies(20)%at%x /= 99 * 2**19 + 1) stop 7
+
+  extent = 1; listed = 0
+  !$acc data create(a)
+  !$acc kernels
+  do i = 1, n
+    a(i) = -1
+    extent = i
+    listed = 12345
+  end do
+  !$acc end kernels
+  !$acc update self(a(1:extent))
+  !$acc end data
+  if (any(a /= -1)) stop 8
+  lines = ''
+  write (lines, nml=report)
+  if (all(index(lines, '12345') == 0)) stop 9
   print '(a)', 'PASS'
 contains
   subroutine check_printed
     character(3) :: text
-    write (text, '(i3)') printed
+    write (text, '(i3)', iostat=k) printed
     if (text /= '200') stop 5
   end subroutine
 end program

@@ -8,7 +8,7 @@ mod kernels;
 mod loops;
 mod survey;
 
-pub use survey::{Recorder, Survey};
+pub use survey::{Recorder, Survey, host_operands};
 
 use ompc_parse::Name;
 use ompc_parse::directive::{Acc, Clause, ClauseKind, Directive, Leaf};

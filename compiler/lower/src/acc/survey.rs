@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use ompc_dependence::*;
+use ompc_parse::directive::{ClauseKind, Directive, Leaf};
 use ompc_source::Span;
 
 #[derive(Default)]
@@ -109,6 +110,16 @@ fn blocks(node: &Node) -> Vec<&[Node]> {
         Node::Loop(Loop { body, .. }) | Node::Statement(_, body) => vec![body],
         _ => Vec::new(),
     }
+}
+
+/// The expressions of a directive that the host evaluates, or whose storage it hands over.
+pub fn host_operands<E>(directive: &Directive<E>) -> impl Iterator<Item = &E> {
+    let is_hosts = directive.is_device_directive() || directive.has(Leaf::AccCompute);
+    directive
+        .clauses
+        .iter()
+        .filter(move |it| is_hosts && it.kind != ClauseKind::Private)
+        .flat_map(|it| it.items.iter().chain(&it.value))
 }
 
 /// What both languages need to make a survey.
