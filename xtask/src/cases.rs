@@ -128,7 +128,7 @@ impl Case {
             flags: Vec::new(),
             refusals: Vec::new(),
             only_on: Vec::new(),
-is_for_every_rank: false,
+            is_for_every_rank: false,
             environment: Vec::new(),
         };
         let lines = sources.iter().flat_map(|source| source.text.lines().take(HEADER_LINES));
@@ -164,7 +164,8 @@ is_for_every_rank: false,
     }
 
     pub fn runs_on(&self, device: &TestDevice) -> bool {
-        (self.only_on.is_empty() || self.only_on.iter().any(|kind| device.is_only(kind))) && (device.job.is_some() || !self.is_for_every_rank)
+        (self.only_on.is_empty() || self.only_on.iter().any(|kind| device.is_only(kind)))
+            && (device.job.is_some() || !self.is_for_every_rank)
     }
 
     /// What it must print as it fails there, if it must fail.

@@ -171,7 +171,7 @@ impl Harness<'_> {
                 continue;
             }
             let mut program = device.command(folder.join("program").as_os_str());
-program.envs(device.job.filter(|_| !case.is_for_every_rank).map(|_| ("OMPC_REMOTE", "mpi")));
+            program.envs(device.job.filter(|_| !case.is_for_every_rank).map(|_| ("OMPC_REMOTE", "mpi")));
             program.current_dir(&folder).envs(environment.iter().cloned()).envs(case.environment.iter().cloned());
             let finished = process::capture(&mut program, Duration::from_secs(self.options.timeout))?;
             let refusal = case.refusal_on(device);

@@ -2,8 +2,8 @@
 
 use std::ffi::OsStr;
 use std::fmt;
-use std::process::Command;
 use std::path::PathBuf;
+use std::process::Command;
 use std::str::FromStr;
 
 use anyhow::{Context, Result};
@@ -58,7 +58,10 @@ impl FromStr for TestDevice {
             Ok((kind, count.map(str::parse).transpose().context("a count must follow the colon")?))
         };
         let (parts, job) = text.split_once('@').map_or((text, None), |(parts, job)| (parts, Some(job)));
-Ok(TestDevice { parts: parts.split('+').map(part).collect::<Result<_>>()?, job: job.map(str::parse).transpose()? })
+        Ok(TestDevice {
+            parts: parts.split('+').map(part).collect::<Result<_>>()?,
+            job: job.map(str::parse).transpose()?,
+        })
     }
 }
 

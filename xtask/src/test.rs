@@ -15,7 +15,10 @@ const GROUPS: &[(&str, &[&str])] = &[
     ("^(devices|dialect|collectives)/", &["cuda-sim:4", "hip-sim:4", "cuda-sim+hip-sim+opencl+cpu"]),
     ("^(devices|remote)/", &["cpu@openmpi:3", "cpu@mpich:3", "cuda-sim:4@openmpi:3", "cuda-sim:4@mpich:3"]),
     ("^(collectives|examples|remote)/", &["cpu:2+hip-sim:2@openmpi:2"]),
-    ("^ranks/", &["cpu@openmpi:1", "cpu@openmpi:2", "cpu@mpich:3", "cpu@openmpi:4", "cuda-sim@openmpi:3", "cuda-sim@mpich:2"]),
+    (
+        "^ranks/",
+        &["cpu@openmpi:1", "cpu@openmpi:2", "cpu@mpich:3", "cpu@openmpi:4", "cuda-sim@openmpi:3", "cuda-sim@mpich:2"],
+    ),
 ];
 
 #[derive(clap::Args)]

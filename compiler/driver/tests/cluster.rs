@@ -6,7 +6,8 @@ use std::process::Output;
 
 use folder::{Folder, OMPC, stderr};
 
-const PRELUDE: &str = "#include <omp.h>\n#include <ompx.h>\n#include <assert.h>\n#include <signal.h>\n#include <stdio.h>
+const PRELUDE: &str =
+    "#include <omp.h>\n#include <ompx.h>\n#include <assert.h>\n#include <signal.h>\n#include <stdio.h>
 #include <stdlib.h>\n#include <string.h>\n#define CASE(name) if (!strcmp(argv[1], name))\n";
 
 const REMOTE: &str = r#"
@@ -123,14 +124,20 @@ fn remote_devices_are_counted_once_and_spoken_to_sparingly() {
 fn a_remote_fault_names_its_rank() {
     let folder = built(REMOTE);
     folder.run(OMPC, "-w -O1 --offload-arch=cpu main.c -o other");
-    let fails = |device, case: &str, text| assert_fails(&folder, device, &format!("OMPC_REMOTE=mpi ./a.out {case}"), text);
+    let fails =
+        |device, case: &str, text| assert_fails(&folder, device, &format!("OMPC_REMOTE=mpi ./a.out {case}"), text);
     fails("cpu@mpich:2", "assert", "on device 1 (cpu on rank 1): assertion failed");
     fails("cuda-sim:2@mpich:2", "crash", "on device 1 (cuda on rank 1): the kernel failed");
     fails("cpu@mpich:3", "crash", "rank 2 (process");
     fails("cpu@mpich:1", "rank", "under OMPC_REMOTE only rank 0 does");
     fails("cpu@mpich:2", "count : -n 1 env OMPC_REMOTE=mpi ./other count", "rank 2 runs a different binary");
-    assert_fails(&folder, "cpu@mpich:2", "OMPC_REMOTE=mpi OMPC_MPICC=mpicc.openmpi OMPI_MCA_ess_singleton_isolated=1 \
-        OMPI_MCA_pml=ob1 OMPI_MCA_btl=self ./a.out count", "belongs to another MPI");
+    assert_fails(
+        &folder,
+        "cpu@mpich:2",
+        "OMPC_REMOTE=mpi OMPC_MPICC=mpicc.openmpi OMPI_MCA_ess_singleton_isolated=1 \
+        OMPI_MCA_pml=ob1 OMPI_MCA_btl=self ./a.out count",
+        "belongs to another MPI",
+    );
 }
 
 #[test]

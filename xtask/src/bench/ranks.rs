@@ -27,17 +27,28 @@ pub fn run(compilers: &Path, program: &Path) -> Result<bool> {
     let mut holds = true;
     for mpi in [Mpi::OpenMpi, Mpi::Mpich] {
         println!("\nTwo ranks under {}, in microseconds", mpi.name());
-        for &[bytes, put, put_by_hand, get, get_by_hand] in measure(compilers, program, "one_sided.c", mpi, false)?.as_chunks().0 {
+        for &[bytes, put, put_by_hand, get, get_by_hand] in
+            measure(compilers, program, "one_sided.c", mpi, false)?.as_chunks().0
+        {
             for (name, ours, by_hand) in [("put", put, put_by_hand), ("get", get, get_by_hand)] {
                 let what = format!("{name} of {bytes} bytes, {:.2} over {:.2} by hand", 1e6 * ours, 1e6 * by_hand);
                 holds &= meets(&what, ours / by_hand, if bytes < 1024. { 1.5 } else { 1. });
             }
         }
         for [region, byte] in measure(compilers, program, "remote.c", mpi, true)?.as_chunks().0 {
-            println!("a remote region with a small map: {:.1}; a large map moves {:.1} GB/s", 1e6 * region, 1e-9 / byte);
+            println!(
+                "a remote region with a small map: {:.1}; a large map moves {:.1} GB/s",
+                1e6 * region,
+                1e-9 / byte
+            );
         }
         for [one, two] in measure(compilers, program, "scaling.c", mpi, true)?.as_chunks().0 {
-            let what = format!("with a remote device too, {:.0} over {:.0} on one ({:.2} times as fast)", 1e6 * two, 1e6 * one, one / two);
+            let what = format!(
+                "with a remote device too, {:.0} over {:.0} on one ({:.2} times as fast)",
+                1e6 * two,
+                1e6 * one,
+                one / two
+            );
             holds &= meets(&what, two / one, 0.555);
         }
     }

@@ -31,8 +31,16 @@ pub const BUILD_TOOLS: &[Package] = &[
 ];
 
 pub const MPIS: &[Package] = &[
-    Package { probe: &["mpicc.openmpi", "-E", "-include", "mpi.h", "-xc", "/dev/null"], apt: "libopenmpi-dev", dnf: "openmpi-devel" },
-    Package { probe: &["mpicc.mpich", "-E", "-include", "mpi.h", "-xc", "/dev/null"], apt: "libmpich-dev", dnf: "mpich-devel" },
+    Package {
+        probe: &["mpicc.openmpi", "-E", "-include", "mpi.h", "-xc", "/dev/null"],
+        apt: "libopenmpi-dev",
+        dnf: "openmpi-devel",
+    },
+    Package {
+        probe: &["mpicc.mpich", "-E", "-include", "mpi.h", "-xc", "/dev/null"],
+        apt: "libmpich-dev",
+        dnf: "mpich-devel",
+    },
 ];
 
 pub const SPIRV_TOOLS: &[Package] =

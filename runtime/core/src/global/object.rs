@@ -129,6 +129,9 @@ pub fn withdraw(cluster: &Cluster, place: Place, name: u64, purpose: Purpose) ->
     on_stream(target, place, |stream| match lock(&object.block).take() {
         Some(block) => Ok(_ = stream.keep_until_finished(block)),
         None if object.sizes[cluster.rank as usize] == 0 => Ok(()),
-        None => target.with_data(stream, |data, _| Ok(data.table.unshare(name))),
+        None => target.with_data(stream, |data, _| {
+            data.table.unshare(name);
+            Ok(())
+        }),
     })
 }
