@@ -39,7 +39,7 @@ enum Task {
         command: Vec<OsString>,
     },
     /// Build and run every self-checking program below a folder
-    Conform(conform::Options),
+    Conform(Box<conform::Options>),
     /// Write a folder with every test program prebuilt, and a script that runs them on a GPU node
     GpuKit(kit::Options),
     /// Write a release tarball into target/dist
