@@ -1,6 +1,6 @@
 //! Several ranks: what travels between them, and how a job ends when one goes wrong.
 
-mod folder;
+pub mod folder;
 
 use std::process::Output;
 
