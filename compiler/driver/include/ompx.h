@@ -77,7 +77,9 @@ void ompx_allgather_ptr(void *const *send, void *const *recv, size_t count, ompx
 void ompx_alltoall_ptr(void *const *send, void *const *recv, size_t count, ompx_type_t type,
     ompx_group_t group) __asm__("ompc_alltoall_ptr");
 
-/* The rest is for programs in which every rank runs main. The first call starts MPI, unless the program has. */
+/* The rest is for programs in which every rank runs main. The first call starts MPI, unless the program has, and
+ * waits for every rank to make one. Any thread may put, get and fence; the calls that ranks make together are for one
+ * thread at a time. */
 int ompx_rank(void) __asm__("ompc_rank");
 int ompx_num_ranks(void) __asm__("ompc_num_ranks");
 /* Among the ranks of this machine. */

@@ -8,7 +8,7 @@ use folder::{Folder, OMPC, stderr};
 
 const PRELUDE: &str =
     "#include <omp.h>\n#include <ompx.h>\n#include <assert.h>\n#include <signal.h>\n#include <stdio.h>
-#include <stdlib.h>\n#include <string.h>\n#define CASE(name) if (!strcmp(argv[1], name))\n";
+#include <stdlib.h>\n#include <string.h>\n#include <unistd.h>\n#define CASE(name) if (!strcmp(argv[1], name))\n";
 
 const REMOTE: &str = r#"
 int main(int argc, char **argv) {
@@ -68,6 +68,11 @@ int main(int argc, char **argv) {
   CASE("dropped") {
     ompx_share(a, sizeof a);
     #pragma omp target exit data map(delete: a)
+  }
+  CASE("threads") {
+    if (rank == 1) pause();
+    #pragma omp parallel num_threads(2)
+    omp_get_thread_num() ? ompx_allreduce(a, a, 4, ompx_long, ompx_sum, world) : ompx_world_barrier();
   }
   ompx_world_barrier();
 }
@@ -144,11 +149,13 @@ fn a_remote_fault_names_its_rank() {
 fn a_program_may_have_its_kernels_in_a_library() {
     let library = "int last(void) { int n;\n#pragma omp target device(omp_get_num_devices() - 1) map(from: n)\nn = omp_get_device_num();\nreturn n; }";
     let main = "#include <stdio.h>\nint last(void);\nint main(void) { printf(\"%d\\n\", last()); }";
-    let folder = Folder::with(&[("last.c", &format!("{PRELUDE}{library}")), ("main.c", main)]);
+    let both = format!("{PRELUDE}{}\n{}", library.replace("last", "own"), main.replace("last()", "last() * own()"));
+    let folder = Folder::with(&[("last.c", &format!("{PRELUDE}{library}")), ("main.c", main), ("both.c", &both)]);
     folder.run(OMPC, "--offload-arch=cpu -shared -fPIC last.c -o liblast.so");
     folder.run("gcc", "main.c -L. -llast -Wl,-rpath,$ORIGIN");
-    for device in ["cpu@openmpi:2", "cpu@mpich:2"] {
-        let output = job(&folder, device, "OMPC_REMOTE=mpi ./a.out");
+    folder.run(OMPC, "--offload-arch=cpu both.c -L. -llast -Wl,-rpath,$ORIGIN -o both");
+    for (device, program) in [("cpu@openmpi:2", "a.out"), ("cpu@mpich:2", "a.out"), ("cpu@mpich:2", "both")] {
+        let output = job(&folder, device, &format!("OMPC_REMOTE=mpi ./{program}"));
         assert!(output.status.success() && output.stdout == b"1\n", "{}", stderr(&output));
     }
 }
@@ -177,6 +184,7 @@ fn a_mistake_with_global_memory_ends_the_job_and_names_a_rank() {
         ("absent", "rank 1 has reached its end, while this one still waits"),
         ("uneven", "bytes, and this one for"),
         ("count", "gives another group, count"),
+        ("threads", "another thread is in a call that ranks make together"),
         ("dropped", "call ompx_unshare before its mapping ends"),
     ] {
         assert_fails(&folder, "cpu@mpich:2", &format!("./a.out {case}"), text);
@@ -197,11 +205,12 @@ int main(int argc, char **argv) {
     ompx_put(1 - ompx_rank(), &pair[1], 0, &pair[0], sizeof(int));
     ompx_unshare(pair);
   }
-  ompx_symmetric_alloc(8);
+  void *kept = ompx_symmetric_alloc(8);
   value = pair[1] * (rank ? 10 : 1);
   MPI_Reduce(&value, &sum, 1, MPI_INT, MPI_SUM, 0, MPI_COMM_WORLD);
   if (rank == 0) printf("%d\n", sum);
-  return MPI_Finalize();
+  MPI_Finalize();
+  ompx_global_free(kept);
 }
 "#;
 
@@ -214,5 +223,43 @@ fn a_program_may_make_mpi_calls_of_its_own() {
             let output = job(&folder, &format!("{device}@{mpi}:2"), "./a.out");
             assert!(output.status.success() && output.stdout == b"12\n", "{mpi} {device}: {}", stderr(&output));
         }
+    }
+}
+
+/// Watches, through MPI's profiling interface, which threads call it.
+const THREADS_IN_MPI: &str = r#"
+#include <mpi.h>
+static _Atomic int inside, overlaps, strays, should_be_alone;
+static _Thread_local int is_main;
+int MPI_Put(const void *from, int n, MPI_Datatype t, int rank, MPI_Aint at, int m, MPI_Datatype u, MPI_Win window) {
+  overlaps += inside++, usleep(2000), inside--;
+  return PMPI_Put(from, n, t, rank, at, m, u, window);
+}
+int MPI_Iprobe(int rank, int tag, MPI_Comm comm, int *has_come, MPI_Status *status) {
+  strays += should_be_alone && !is_main;
+  return PMPI_Iprobe(rank, tag, comm, has_come, status);
+}
+int main(int argc, char **argv) {
+  int level = MPI_THREAD_FUNNELED;
+  CASE("multiple") level = MPI_THREAD_MULTIPLE;
+  MPI_Init_thread(&argc, &argv, level, &level);
+  is_main = 1;
+  long *box = ompx_symmetric_alloc(64);
+  #pragma omp parallel for num_threads(4)
+  for (int i = 0; i < 4; i++) ompx_put(1 - ompx_rank(), box + i, 0, box + 7, 8);
+  ompx_global_free(box);
+  should_be_alone = 1, usleep(20000);
+  assert(!strays && (!overlaps || level == MPI_THREAD_MULTIPLE));
+  return MPI_Finalize();
+}
+"#;
+
+#[test]
+fn threads_call_mpi_only_as_it_allows() {
+    let folder = Folder::with(&[("main.c", &format!("{PRELUDE}{THREADS_IN_MPI}"))]);
+    folder.run("env", &format!("OMPC_CC=mpicc.mpich {OMPC} --offload-arch=cpu main.c"));
+    for level in ["funneled", "multiple"] {
+        let output = job(&folder, "cpu@mpich:2", &format!("./a.out {level}"));
+        assert!(output.status.success(), "{level}: {}", stderr(&output));
     }
 }

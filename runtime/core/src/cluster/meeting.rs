@@ -1,5 +1,6 @@
 //! Waiting for other ranks, and the calls that all of them make together.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use super::mpi::Request;
@@ -33,6 +34,26 @@ const DOINGS: [&str; 8] = [
     "is making a group of all ranks",
     "has reached its end",
 ];
+
+static IS_TURN_TAKEN: AtomicBool = AtomicBool::new(false);
+
+/// Held through a call that ranks make together. Two at once could each take the other's messages.
+pub struct Turn(());
+
+impl Turn {
+    pub fn take() -> Result<Turn> {
+        if IS_TURN_TAKEN.swap(true, Ordering::Acquire) {
+            bail!("another thread is in a call that ranks make together; make these calls one at a time");
+        }
+        Ok(Turn(()))
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        IS_TURN_TAKEN.store(false, Ordering::Release);
+    }
+}
 
 impl Cluster {
     /// Polls until there is a value, and meanwhile serves other ranks. Fails if the `peer` that it depends on has ended.

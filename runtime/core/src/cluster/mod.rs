@@ -14,7 +14,7 @@ use std::io::Read;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Once, OnceLock};
 
-pub use meeting::Purpose;
+pub use meeting::{Purpose, Turn};
 pub use mover::{Mover, Rows, Way};
 pub use mpi::{Rank, Tag, Window};
 pub use patience::Patience;
@@ -88,8 +88,12 @@ impl Cluster {
         let cluster = Cluster::join()?;
         // The devices start first, so that their drivers' exit handlers come after ours.
         Node::get()?;
-        // SAFETY: the handler lives as long as the process.
-        WATCH.call_once(|| _ = unsafe { on_exit(at_exit, std::ptr::null_mut()) });
+        // If a library's initialiser calls `on_exit`, the handler comes after MPI's destructors. That of `atexit`
+        // comes with the library's own.
+        // SAFETY: the handlers live as long as the process.
+        WATCH.call_once(|| unsafe {
+            _ = if cluster.is_remote { libc::atexit(at_any_exit) } else { on_exit(at_exit, std::ptr::null_mut()) };
+        });
         Ok(cluster)
     }
 
@@ -100,7 +104,7 @@ impl Cluster {
 
     fn start(settings: &Settings) -> Result<Cluster> {
         let ((shim, wrapper), mut facts) = (shim::load()?, shim::Facts::default());
-        let mpi = Mpi::new(shim);
+        let mut mpi = Mpi::new(shim);
         // SAFETY: the facts are writable, and the hook lives as long as the process.
         mpi.call("start", |shim| unsafe { (shim.start)(&mut facts, at_finalize) })?;
         let launched =
@@ -109,6 +113,7 @@ impl Cluster {
             let wrapper = wrapper.display();
             bail!("the launcher started {launched} ranks, but `{wrapper}` belongs to another MPI; set OMPC_MPICC");
         }
+        mpi.gate = (facts.has_threads == 0).then(Default::default);
         watchdog::start(facts.rank as Rank);
         let known = [(Kind::Cuda, facts.knows_cuda), (Kind::Hip, facts.knows_hip)].into_iter();
         let mut cluster = Cluster {
@@ -196,10 +201,15 @@ extern "C" fn at_finalize() {
     or_fail(Cluster::running().map_or(Ok(()), |cluster| cluster.leave(State::Finalized)));
 }
 
-/// A rank that fails does not finalize, and so the launcher ends the others. Rank 0's status is the program's own.
+/// With remote devices, rank 0's status is the program's own business.
+extern "C" fn at_any_exit() {
+    at_exit(0, std::ptr::null_mut());
+}
+
+/// A rank that fails does not finalize, and so the launcher ends the others.
 extern "C" fn at_exit(status: c_int, _: *mut c_void) {
     let Some(cluster) = Cluster::running().filter(|it| it.process == std::process::id()) else { return };
-    if !HAS_FAILED.load(Ordering::SeqCst) && (status == 0 || cluster.is_remote) {
+    if !HAS_FAILED.load(Ordering::SeqCst) && status == 0 {
         Node::finish();
         or_fail(cluster.finish());
     }

@@ -3,10 +3,10 @@
 use std::cell::Cell;
 use std::ffi::{CStr, c_int};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{PoisonError, RwLock};
+use std::sync::{Mutex, PoisonError, RwLock};
 
 use super::shim::Shim;
-use crate::error::{Result, bail, error};
+use crate::error::{Result, bail, error, lock};
 
 pub type Rank = u32;
 pub type Tag = c_int;
@@ -34,6 +34,8 @@ pub struct Counts {
 pub struct Mpi {
     shim: Shim,
     state: RwLock<State>,
+    /// Keeps threads apart, where MPI does not.
+    pub gate: Option<Mutex<()>>,
     pub counts: Counts,
     /// Whether each rank is on another node.
     pub is_far: Vec<bool>,
@@ -55,7 +57,7 @@ macro_rules! mpi {
 
 impl Mpi {
     pub fn new(shim: Shim) -> Mpi {
-        Mpi { shim, state: RwLock::new(State::Open), counts: Counts::default(), is_far: Vec::new() }
+        Mpi { shim, state: RwLock::new(State::Open), gate: None, counts: Counts::default(), is_far: Vec::new() }
     }
 
     pub fn call(&self, name: &str, action: impl FnOnce(&Shim) -> c_int) -> Result<()> {
@@ -71,6 +73,7 @@ impl Mpi {
             }
             _ => bail!("MPI has been finalized"),
         }
+        let _alone = self.gate.as_ref().map(lock);
         let code = action(&self.shim);
         if code == 0 {
             return Ok(());
@@ -86,6 +89,10 @@ impl Mpi {
     pub fn close(&self, state: State) {
         HAS_CLOSED.set(true);
         *self.state.write().unwrap_or_else(PoisonError::into_inner) = state;
+    }
+
+    pub fn is_open(&self) -> bool {
+        *self.state.read().unwrap_or_else(PoisonError::into_inner) == State::Open
     }
 
     /// Finalizes MPI, if it was not the program that started it.
@@ -153,14 +160,14 @@ impl Mpi {
         Ok(Rank::try_from(found[0]).ok().map(|rank| (rank, found[1] as usize)))
     }
 
-    /// Every rank calls this.
+    /// Every rank calls this. Also gives the offset that other ranks must use for `base`.
     ///
     /// # Safety
     /// MPI can use the memory until the window is closed.
-    pub unsafe fn open_window(&self, base: u64, bytes: u64) -> Result<Window> {
-        let mut window = Window(0);
+    pub unsafe fn open_window(&self, base: u64, bytes: u64) -> Result<(Window, u64)> {
+        let (mut window, mut lead) = (Window(0), 0);
         // SAFETY: the caller's contract.
-        unsafe { mpi!(self, open_window(base, bytes, &mut window.0)) }.map(|()| window)
+        unsafe { mpi!(self, open_window(base, bytes, &mut window.0, &mut lead)) }.map(|()| (window, lead))
     }
 
     /// Every rank calls this.

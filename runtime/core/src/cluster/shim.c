@@ -91,9 +91,14 @@ int ompc_mpi_gather(void *all, int bytes_each, MPI_Request *request) {
   return MPI_Iallgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, all, bytes_each, MPI_BYTE, ours, request);
 }
 
-int ompc_mpi_open_window(void *base, int64_t bytes, MPI_Win *window) {
+/* `lead` gets how far before `base` the window starts. MPICH 4.0 starts it where UCX's registration does. */
+int ompc_mpi_open_window(char *base, int64_t bytes, MPI_Win *window, int64_t *lead) {
+  char *start;
+  int found;
   TRY(MPI_Win_create(base, bytes, 1, MPI_INFO_NULL, ours, window));
   TRY(MPI_Win_set_errhandler(*window, MPI_ERRORS_RETURN));
+  TRY(MPI_Win_get_attr(*window, MPI_WIN_BASE, &start, &found));
+  *lead = bytes && found && start ? base - start : 0;
   return MPI_Win_lock_all(MPI_MODE_NOCHECK, *window);
 }
 

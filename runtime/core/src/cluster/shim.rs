@@ -50,7 +50,7 @@ functions! {
     probe(c_int, c_int, *mut [c_int; 2]);
     largest(*mut i64, c_int, *mut u64);
     gather(*mut u8, c_int, *mut u64);
-    open_window(u64, u64, *mut u64);
+    open_window(u64, u64, *mut u64, *mut u64);
     close_window(*mut u64);
     put(*const u64, u64, c_int, c_int, u64);
     get(*const u64, u64, c_int, c_int, u64);

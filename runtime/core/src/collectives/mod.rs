@@ -18,6 +18,7 @@ use buffers::{Addresses, Buffers};
 use element::{Element, Operator};
 use group::Group;
 
+use crate::cluster::Turn;
 use crate::error::{Result, error, lock, say};
 use crate::foreign::Place;
 use crate::watch::{self, Event};
@@ -68,12 +69,12 @@ impl Request {
 }
 
 /// Every collective starts with a `taskwait`. A deferred copy may use two devices, so none can be left out.
-fn barrier(place: Place, group: &Group, request: Option<&Request>) -> Result<()> {
+fn barrier(place: Place, group: &Group, request: Option<&Request>) -> Result<Option<Turn>> {
     crate::deferred::taskwait();
-    let Some(first) = group.targets.first() else { return Ok(()) };
+    let Some(first) = group.targets.first() else { return Ok(None) };
     watch::tell(first, place, Event::Collective);
     group.targets.iter().try_for_each(|target| target.driver().map(drop))?;
-    if group.is_spread() { ranks::meet(group, request) } else { Ok(()) }
+    group.is_spread().then(|| ranks::meet(group, request)).transpose()
 }
 
 /// Its errors name `place`.
@@ -82,7 +83,7 @@ fn barrier(place: Place, group: &Group, request: Option<&Request>) -> Result<()>
 /// The addresses are what `ompx.h` asks for.
 unsafe fn run(place: Place, group: &Group, request: &Request, addresses: Addresses) -> Result<()> {
     let here = |cause| error!("{place}: {cause}");
-    barrier(place, group, Some(request)).map_err(here)?;
+    let _turn = barrier(place, group, Some(request)).map_err(here)?;
     if request.count == 0 || group.targets.is_empty() {
         return Ok(());
     }

@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use super::group::Member;
 use super::{Group, Request};
 use crate::cluster::wire::{Reader, Writer};
-use crate::cluster::{Purpose, Rank, tags};
+use crate::cluster::{Purpose, Rank, Turn, tags};
 use crate::device::Kind;
 use crate::error::{Result, bail};
 use crate::global::{self, world};
@@ -16,6 +16,7 @@ pub fn join(own: impl FnOnce() -> Result<Vec<Member>>) -> Result<Vec<Member>> {
     if own.iter().any(|member| member.target().is_none()) {
         bail!("the group has other ranks' devices already");
     }
+    let _turn = Turn::take()?;
     let words: Vec<u64> = own.iter().flat_map(|member| [member.number() as u64, member.kind() as u64]).collect();
     for (message, rank) in cluster.exchange(Purpose::Group, &Writer::of(&words).0)?.iter().zip(0..) {
         if rank == cluster.rank {
@@ -31,8 +32,8 @@ pub fn join(own: impl FnOnce() -> Result<Vec<Member>>) -> Result<Vec<Member>> {
 }
 
 /// Checks that the rank before this one makes the same call. With no request, waits for all of the group's ranks.
-pub fn meet(group: &Group, request: Option<&Request>) -> Result<()> {
-    let (cluster, mut hasher) = (world()?, DefaultHasher::new());
+pub fn meet(group: &Group, request: Option<&Request>) -> Result<Turn> {
+    let (cluster, turn, mut hasher) = (world()?, Turn::take()?, DefaultHasher::new());
     let mut ranks: Vec<Rank> = group.members.iter().map(|member| member.rank()).collect();
     group.members.iter().for_each(|member| (member.rank(), member.number()).hash(&mut hasher));
     request
@@ -56,5 +57,5 @@ pub fn meet(group: &Group, request: Option<&Request>) -> Result<()> {
         }
         cluster.wait_for(sending, Some(next))?;
     }
-    global::synchronize_windows(cluster)
+    global::synchronize_windows(cluster).map(|()| turn)
 }

@@ -35,20 +35,26 @@ static IS_ENDING: AtomicBool = AtomicBool::new(false);
 
 /// Every wait then serves other ranks, and so does a thread if MPI allows it. That also moves MPI's own puts and gets on.
 pub fn start_service(cluster: &'static Cluster) -> Result<()> {
-    if cluster.size == 1 || cluster.service.set(serve).is_err() || !cluster.has_threads {
+    if cluster.size == 1 {
         return Ok(());
     }
+    cluster.service.get_or_init(|| serve);
+    let mut server = lock(&SERVER);
+    if server.is_some() || !cluster.has_threads {
+        return Ok(());
+    }
+    IS_ENDING.store(false, Ordering::Relaxed);
     let work = || {
         let mut patience = Patience::for_news();
         while !IS_ENDING.load(Ordering::Relaxed) {
             if or_fail(serve()) { patience.renew() } else { _ = patience.pause() }
         }
     };
-    *lock(&SERVER) =
-        Some(std::thread::Builder::new().spawn(work).map_err(|cause| error!("cannot start a thread: {cause}"))?);
+    *server = Some(std::thread::Builder::new().spawn(work).map_err(|cause| error!("cannot start a thread: {cause}"))?);
     Ok(())
 }
 
+/// Ends the thread. Waits go on serving.
 pub fn end_service() {
     IS_ENDING.store(true, Ordering::Relaxed);
     lock(&SERVER).take().into_iter().for_each(|thread| _ = thread.join());

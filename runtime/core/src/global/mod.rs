@@ -6,7 +6,7 @@ mod object;
 
 use std::sync::{Arc, Mutex};
 
-use crate::cluster::{Cluster, Purpose, Rank};
+use crate::cluster::{Cluster, Purpose, Rank, Turn};
 use crate::device::{Direction, Transfer};
 use crate::directive::on_stream;
 use crate::error::{Result, bail, error, lock};
@@ -96,7 +96,13 @@ impl Access {
             let Some(window) = self.object.window.as_ref().filter(|_| is_direct) else {
                 return messages::start(cluster, &self, waits);
             };
-            cluster.mpi.access(window, is_put, local..local + bytes, rank, offset)?;
+            cluster.mpi.access(
+                window,
+                is_put,
+                local..local + bytes,
+                rank,
+                self.object.leads[rank as usize] + offset,
+            )?;
             if waits {
                 cluster.mpi.flush_local(window, rank)?;
             }
@@ -155,6 +161,7 @@ pub fn synchronize_windows(cluster: &Cluster) -> Result<()> {
 
 fn barrier(cluster: &Cluster) -> Result<()> {
     crate::deferred::taskwait();
+    let _turn = Turn::take()?;
     fence(cluster)?;
     synchronize_windows(cluster)?;
     cluster.meet(Purpose::Barrier, 0)?;
@@ -163,9 +170,10 @@ fn barrier(cluster: &Cluster) -> Result<()> {
 
 /// Serves the other ranks until all have come to their end.
 pub fn end(cluster: &Cluster) -> Result<()> {
+    // This may be within `MPI_Finalize`, where MPICH no longer keeps threads apart.
+    messages::end_service();
     fence(cluster)?;
     cluster.meet(Purpose::End, 0)?;
-    messages::end_service();
     // SAFETY: MPI is closed next.
     object::all()
         .iter()

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use ompc_abi::DEFAULT_DEVICE;
 
-use crate::cluster::{Cluster, Purpose, Window};
+use crate::cluster::{Cluster, Purpose, Turn, Window};
 use crate::directive::on_stream;
 use crate::error::{Result, bail, error, lock};
 use crate::foreign::Place;
@@ -26,6 +26,8 @@ pub struct Object {
     pub sizes: Vec<u64>,
     /// Only where MPI can reach every part.
     pub window: Option<Window>,
+    /// How far into its window each rank's part starts.
+    pub leads: Vec<u64>,
     /// Its end here, by name. An empty part still has an address of its own.
     end: u64,
     block: Mutex<Option<Block>>,
@@ -82,15 +84,17 @@ fn publish(
     block: Option<Block>,
 ) -> Result<Arc<Object>> {
     static MADE: AtomicU64 = AtomicU64::new(0);
+    let _turn = Turn::take()?;
     let (purpose, bytes) = (if block.is_some() { Purpose::Allocate } else { Purpose::Share }, names.end - names.start);
     let parts = cluster.exchange_words(purpose, [bytes, cluster.takes_memory_of(target)?.into()])?;
-    let mut window = None;
+    let (mut window, mut leads) = (None, Vec::new());
     if cluster.size > 1 && parts.iter().all(|part| part[1] != 0) {
         // SAFETY: the memory stays until `withdraw` has closed the window.
-        window = unsafe { cluster.mpi.open_window(address, bytes) }.ok();
+        let (own, lead) = unsafe { cluster.mpi.open_window(address, bytes) }.ok().unzip();
+        let opened = cluster.exchange_words(purpose, [own.is_some().into(), lead.unwrap_or(0)])?;
         // Some MPIs have no windows on some networks, or at some thread levels.
-        let has_failed = cluster.meet(purpose, window.is_none().into())? != 0;
-        window.take_if(|_| has_failed);
+        window = own.filter(|_| opened.iter().all(|it| it[0] != 0));
+        leads.extend(opened.iter().map(|it| it[1]));
     }
     let object = Arc::new(Object {
         number: MADE.fetch_add(1, Ordering::Relaxed),
@@ -99,6 +103,7 @@ fn publish(
         address,
         sizes: parts.iter().map(|part| part[0]).collect(),
         window,
+        leads,
         end: names.start + bytes.max(1),
         block: Mutex::new(block),
     });
@@ -110,19 +115,24 @@ fn publish(
 
 /// Frees an allocation, or ends a sharing, as `purpose` says. This rank's accesses have ended.
 pub fn withdraw(cluster: &Cluster, place: Place, name: u64, purpose: Purpose) -> Result<()> {
+    let _turn = Turn::take()?;
     let is_wanted =
         |object: &Arc<Object>| object.name == name && lock(&object.block).is_some() == (purpose == Purpose::Free);
     let maker = if purpose == Purpose::Free { "come from a global allocation" } else { "start shared data" };
     let object = holding(name).filter(is_wanted).ok_or_else(|| error!("{name:#x} does not {maker}"))?;
-    if let Some(rank) =
-        cluster.exchange_words(purpose, [object.number])?.iter().position(|other| other[0] != object.number)
-    {
-        bail!("rank {rank} names other memory than this one");
+    // A destructor may come after MPI's end, when the ranks have met and the windows are closed.
+    if cluster.mpi.is_open() {
+        let named = cluster.exchange_words(purpose, [object.number])?;
+        if let Some(rank) = named.iter().position(|other| other[0] != object.number) {
+            bail!("rank {rank} names other memory than this one");
+        }
+        // SAFETY: every rank has ended its accesses, and the object is forgotten next.
+        object.window.iter().try_for_each(|window| unsafe { cluster.mpi.close_window(window) })?;
     }
     lock(&OBJECTS).remove(&name);
-    if let Some(window) = &object.window {
-        // SAFETY: nothing can find the object any more.
-        unsafe { cluster.mpi.close_window(window) }?;
+    if lock(&OBJECTS).is_empty() {
+        // No other thread should be in MPI when the program finalizes it.
+        super::messages::end_service();
     }
     let target = object.target;
     crate::deferred::wait_for_users(target, None);

@@ -8,11 +8,12 @@ use ompc_abi::{Image, Kernel};
 use ompc_cpu_pool::Pool;
 
 use super::channel::{Address, Channel};
-use super::protocol::{Command, Ending};
+use super::protocol::{Command, Ending, Home};
 use crate::cluster::wire::Reader;
 use crate::cluster::{Cluster, Rows};
 use crate::device::{Description, Device, Direction, Function, Launch, Module, Peer, Queue, Transfer, geometry_within};
 use crate::error::{Result, lock};
+use crate::registry;
 
 pub struct Remote {
     cluster: &'static Cluster,
@@ -47,13 +48,16 @@ fn channel(queue: Queue) -> std::sync::MutexGuard<'static, Channel> {
     lock(unsafe { &*(queue.0 as *const Mutex<Channel>) })
 }
 
-/// The file that holds the kernel.
-fn library_of(kernel: &'static Kernel) -> &'static [u8] {
+fn home_of(name: &CStr, kernel: &'static Kernel) -> Home<'static> {
+    let unit = registry::kernel_named(name).map(|registered| std::ptr::from_ref(registered.unit));
+    if let Some(unit) = unit.filter(|unit| super::file_at(unit.cast()) == super::executable()) {
+        return Home::Executable((unit as usize - super::executable()) as u64);
+    }
     // SAFETY: the loader fills in `found`, whose name lasts as long as the kernel.
     unsafe {
         let mut found: libc::Dl_info = std::mem::zeroed();
         libc::dladdr(std::ptr::from_ref(kernel).cast(), &mut found);
-        if found.dli_fname.is_null() { &[] } else { CStr::from_ptr(found.dli_fname).to_bytes() }
+        Home::Library(if found.dli_fname.is_null() { &[] } else { CStr::from_ptr(found.dli_fname).to_bytes() })
     }
 }
 
@@ -111,7 +115,7 @@ impl Device for Remote {
     }
 
     fn function(&self, _: Module, name: &CStr, kernel: &'static Kernel) -> Result<Function> {
-        let [handle, threads] = self.ask(Command::Function { name: name.to_bytes(), library: library_of(kernel) })?;
+        let [handle, threads] = self.ask(Command::Function(name.to_bytes(), home_of(name, kernel)))?;
         Ok(Function { handle: handle as usize, max_threads: threads as u32 })
     }
 

@@ -7,14 +7,17 @@ mod protocol;
 mod server;
 
 use std::ffi::c_void;
+use std::sync::mpsc::RecvTimeoutError;
 use std::time::Duration;
 
 pub use census::devices;
 
 use crate::cluster::{Cluster, tags};
 use crate::entry::or_fail;
-use crate::error::{Result, bail, flush_output};
+use crate::error::{Result, bail, flush_output, say};
 use crate::settings::Settings;
+
+const SLOW_START: Duration = Duration::from_secs(20);
 
 /// The runtime is linked after the program's objects, so their kernels have registered by then.
 #[used]
@@ -34,7 +37,7 @@ fn start() -> Result<()> {
     if is_within_dlopen() {
         bail!("OMPC_REMOTE needs a program that is linked with its device code, and this one opens it with dlopen");
     }
-    let cluster = Cluster::get()?;
+    let cluster = join()?;
     if cluster.rank == 0 {
         return Ok(());
     }
@@ -43,6 +46,19 @@ fn start() -> Result<()> {
     flush_output();
     // SAFETY: always allowed. The program never ran here, so neither should its exit handlers.
     unsafe { libc::_exit(0) }
+}
+
+/// MPI waits for ever for a rank that never starts it, and cannot tell that from a large job's slow start.
+fn join() -> Result<&'static Cluster> {
+    let (_joining, has_joined) = std::sync::mpsc::channel::<()>();
+    _ = std::thread::Builder::new().spawn(move || {
+        if has_joined.recv_timeout(SLOW_START) == Err(RecvTimeoutError::Timeout) && Cluster::running().is_none() {
+            say(format_args!(
+                "warning: still waiting for the other ranks to start; each must run this program, with OMPC_REMOTE=mpi"
+            ));
+        }
+    });
+    Cluster::get()
 }
 
 pub fn dismiss_servers(cluster: &Cluster) -> Result<()> {
@@ -59,6 +75,11 @@ fn file_at(address: *const c_void) -> usize {
     }
 }
 
+fn executable() -> usize {
+    // SAFETY: always allowed.
+    file_at(unsafe { libc::getauxval(libc::AT_PHDR) } as *const c_void)
+}
+
 /// The executable and each library may carry a runtime, and all use one of them.
 fn is_the_copy_in_use() -> bool {
     // SAFETY: this only looks the name up.
@@ -68,9 +89,7 @@ fn is_the_copy_in_use() -> bool {
 
 /// `dlopen` holds the loader's lock while it runs initialisers, so no other thread could load a driver.
 fn is_within_dlopen() -> bool {
-    // SAFETY: always allowed.
-    let executable = file_at(unsafe { libc::getauxval(libc::AT_PHDR) } as *const c_void);
-    if executable == file_at(at_start as *const c_void) {
+    if executable() == file_at(at_start as *const c_void) {
         return false;
     }
     let (sender, answer) = std::sync::mpsc::channel();

@@ -23,15 +23,19 @@ pub enum Ending {
 
 pub const ENDINGS: [Ending; 3] = [Ending::Open, Ending::Fence, Ending::Reply];
 
+/// Where a rank finds a kernel that has not registered there.
+pub enum Home<'a> {
+    Library(&'a [u8]),
+    /// Its unit lies this far into the executable, whose initialisers do not run if the runtime is in a library.
+    Executable(u64),
+}
+
 pub enum Command<'a> {
     /// Gives the address, or zero.
     Allocate(u64),
     Free(u64),
-    /// Gives the handle and the most threads. The library is opened if the rank does not know the kernel yet.
-    Function {
-        name: &'a [u8],
-        library: &'a [u8],
-    },
+    /// Gives the handle and the most threads.
+    Function(&'a [u8], Home<'a>),
     ReserveStack(u64),
     Fill {
         address: u64,
@@ -64,7 +68,8 @@ impl<'a> Command<'a> {
         match *self {
             Command::Allocate(bytes) => to.words(&[0, bytes]),
             Command::Free(address) => to.words(&[1, address]),
-            Command::Function { name, library } => to.words(&[2]).bytes(name).bytes(library),
+            Command::Function(name, Home::Library(path)) => to.words(&[2]).bytes(name).bytes(path),
+            Command::Function(name, Home::Executable(unit)) => to.words(&[11]).bytes(name).words(&[unit]),
             Command::ReserveStack(bytes) => to.words(&[3, bytes]),
             Command::Fill { address, value, bytes } => to.words(&[4, address, value.into(), bytes]),
             Command::Write(place, data) => rows(to.words(&[5]), place).bytes(data),
@@ -85,7 +90,7 @@ impl<'a> Command<'a> {
         Ok(match from.word()? {
             0 => Command::Allocate(from.word()?),
             1 => Command::Free(from.word()?),
-            2 => Command::Function { name: from.bytes()?, library: from.bytes()? },
+            2 => Command::Function(from.bytes()?, Home::Library(from.bytes()?)),
             3 => Command::ReserveStack(from.word()?),
             4 => Command::Fill { address: from.word()?, value: from.word()? as u8, bytes: from.word()? },
             5 => Command::Write(read_rows(from)?, from.bytes()?),
@@ -101,6 +106,7 @@ impl<'a> Command<'a> {
                 let words = (0..count).map(|_| from.word()).collect::<Result<_>>()?;
                 Command::Launch(Box::new(Launch { function, geometry, words }))
             }
+            11 => Command::Function(from.bytes()?, Home::Executable(from.word()?)),
             other => bail!("rank 0 sent the unknown command {other}"),
         })
     }

@@ -7,7 +7,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
-use super::protocol::{Command, ENDINGS, Ending};
+use ompc_abi::Unit;
+
+use super::protocol::{Command, ENDINGS, Ending, Home};
 use crate::cluster::wire::{Reader, Writer};
 use crate::cluster::{Cluster, Mover, Rows, Tag, Way, tags};
 use crate::deferred::Event;
@@ -21,8 +23,8 @@ use crate::stream::Stream;
 use crate::target::Target;
 use crate::{launch, registry};
 
-/// The CPU device runs a team on the thread that launches it, so this has what a main thread usually does.
-const STACK_BYTES: usize = 16 << 20;
+/// The CPU device runs a team on the thread that launches it, so this has as much as its other threads.
+const STACK_BYTES: usize = 64 << 20;
 
 struct Batch {
     commands: Vec<u8>,
@@ -115,8 +117,8 @@ impl Worker {
             match command {
                 Command::Allocate(bytes) => self.results.push(device.allocate(bytes)?.unwrap_or(0)),
                 Command::Free(address) => device.free(address)?,
-                Command::Function { name, library } => {
-                    let function = function(target, name, library)?;
+                Command::Function(name, home) => {
+                    let function = function(target, name, home)?;
                     self.results.extend([function.handle as u64, function.max_threads.into()]);
                 }
                 Command::ReserveStack(bytes) => device.reserve_stack(bytes)?,
@@ -150,15 +152,24 @@ impl Worker {
     }
 }
 
-fn function(target: &Target, name: &[u8], library: &[u8]) -> Result<Function> {
-    let (name, library) = (CString::new(name).unwrap_or_default(), OsStr::from_bytes(library));
-    let from_library = || {
-        // SAFETY: rank 0 has opened the same file, whose initialisers register its kernels. It stays open.
-        std::mem::forget(unsafe { libloading::Library::new(library) });
-        registry::kernel_named(&name)
+fn function(target: &Target, name: &[u8], home: Home) -> Result<Function> {
+    let name = CString::new(name).unwrap_or_default();
+    if let Some(registered) = registry::kernel_named(&name) {
+        return launch::function(registered, target);
+    }
+    let file = match home {
+        Home::Library(path) => {
+            // SAFETY: rank 0 has opened the same file, whose initialisers register its kernels. It stays open.
+            std::mem::forget(unsafe { libloading::Library::new(OsStr::from_bytes(path)) });
+            String::from_utf8_lossy(path)
+        }
+        Home::Executable(unit) => {
+            // SAFETY: rank 0 has a unit there, and every rank runs the same executable.
+            unsafe { registry::register(&*((super::executable() + unit as usize) as *const Unit)) }?;
+            "the program".into()
+        }
     };
-    let registered = registry::kernel_named(&name).or_else(from_library).ok_or_else(|| {
-        error!("it does not have this region's kernel; is `{}` the same file there?", library.display())
-    })?;
+    let registered = registry::kernel_named(&name)
+        .ok_or_else(|| error!("it does not have this region's kernel; is `{file}` the same file there?"))?;
     launch::function(registered, target)
 }
