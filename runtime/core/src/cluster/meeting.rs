@@ -110,7 +110,8 @@ impl Cluster {
         let (mut values, began, mut farewells) = ([own, -own, value], std::time::Instant::now(), Vec::new());
         // SAFETY: the values outlive the wait.
         let mut request = unsafe { self.mpi.start_largest(&mut values) }?;
-        self.wait(Patience::for_news(), None, |_| {
+        let patience = if self.service.get().is_some() { Patience::endless() } else { Patience::for_news() };
+        self.wait(patience, None, |_| {
             if purpose == Purpose::End && farewells.is_empty() && began.elapsed() > SUSPICIOUS {
                 // SAFETY: they are empty.
                 let farewell = |rank| unsafe { self.mpi.start_send(0, 0, rank, tags::FAREWELL) };

@@ -3,12 +3,15 @@
 use std::time::{Duration, Instant};
 
 const LONGEST_SLEEP: Duration = Duration::from_micros(500);
+const LONGEST_FORESEEN_SLEEP: Duration = Duration::from_millis(10);
 /// Polls before the clock is first read.
 const QUICK_POLLS: u32 = 16;
 
 pub struct Patience {
     /// For this long it only yields.
     eager: Duration,
+    /// When the wait is likely to end.
+    due: Option<Instant>,
     polls: u32,
     since: Option<Instant>,
 }
@@ -16,12 +19,28 @@ pub struct Patience {
 impl Patience {
     /// For data on its way, which moves only while both sides poll.
     pub fn for_data() -> Patience {
-        Patience { eager: Duration::from_millis(2), polls: 0, since: None }
+        Patience { eager: Duration::from_millis(2), due: None, polls: 0, since: None }
     }
 
     /// For a message that may be long in coming.
     pub fn for_news() -> Patience {
         Patience { eager: Duration::from_micros(150), ..Patience::for_data() }
+    }
+
+    /// For news that took this long last time. Each wake costs a CPU device's kernel tens of microseconds, so until then
+    /// it sleeps for half of what is left.
+    pub fn expecting(wait: Duration) -> Patience {
+        Patience { due: Some(Instant::now() + wait), ..Patience::for_news() }
+    }
+
+    /// For a rank whose devices are idle until the next command.
+    pub fn for_commands() -> Patience {
+        Patience { eager: Duration::from_millis(5), ..Patience::for_data() }
+    }
+
+    /// For a rank with nothing else to do. Some MPIs move other ranks' puts and gets on only while it polls.
+    pub fn endless() -> Patience {
+        Patience { eager: Duration::MAX, ..Patience::for_data() }
     }
 
     /// Something has happened.
@@ -33,6 +52,12 @@ impl Patience {
     pub fn pause(&mut self) -> Duration {
         self.polls = self.polls.saturating_add(1);
         if self.polls <= QUICK_POLLS {
+            return Duration::ZERO;
+        }
+        if let Some(left) =
+            self.due.map(|due| due.saturating_duration_since(Instant::now())).filter(|&left| left > self.eager)
+        {
+            std::thread::sleep((left / 2).min(LONGEST_FORESEEN_SLEEP));
             return Duration::ZERO;
         }
         let waited = self.since.get_or_insert_with(Instant::now).elapsed();

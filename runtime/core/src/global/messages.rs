@@ -14,6 +14,7 @@ use crate::error::{Result, error, lock, say};
 /// Each access has tags of its own among these: for a put's data, a get's, and a put's receipt.
 const TAG_SETS: u64 = 4096;
 const MOST_OPEN: u64 = 256;
+const BUSY_POLL: Duration = Duration::from_micros(40);
 const LONG_WAIT: Duration = Duration::from_secs(10);
 
 struct Task {
@@ -47,7 +48,9 @@ pub fn start_service(cluster: &'static Cluster) -> Result<()> {
     let work = || {
         let mut patience = Patience::for_news();
         while !IS_ENDING.load(Ordering::Relaxed) {
-            if or_fail(serve()) { patience.renew() } else { _ = patience.pause() }
+            // MPI does not say when it has moved a put or get on, but that takes it longer than finding nothing.
+            let start = Instant::now();
+            if or_fail(serve()) || start.elapsed() > BUSY_POLL { patience.renew() } else { _ = patience.pause() }
         }
     };
     *server = Some(std::thread::Builder::new().spawn(work).map_err(|cause| error!("cannot start a thread: {cause}"))?);

@@ -1,10 +1,12 @@
 //! Rank 0's end of one remote queue.
 
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicI32, Ordering};
+use std::time::{Duration, Instant};
 
 use super::protocol::{Command, Ending, INLINE_BYTES};
 use crate::cluster::wire::{Reader, Writer};
-use crate::cluster::{Cluster, Mover, Rank, Rows, Tag, Way, tags};
+use crate::cluster::{Cluster, Mover, Patience, Rank, Rows, Tag, Way, tags};
 use crate::device::Direction;
 use crate::error::{Error, Result, bail};
 
@@ -27,6 +29,9 @@ pub struct Channel {
     batch: Writer,
     /// Whether commands have been given since the last reply.
     is_busy: bool,
+    /// The latest since the last reply, and how long a reply last took after each.
+    pub last_kernel: Option<usize>,
+    waits: HashMap<usize, Duration>,
     /// The large data of the batch's commands.
     movers: Vec<Mover>,
     /// Where the next reply's data goes.
@@ -43,7 +48,18 @@ impl Channel {
             bail!("MPI has no tag left for another queue");
         }
         let (batch, movers, reads, sources) = Default::default();
-        Ok(Channel { cluster, device, tag, batch, is_busy: false, movers, reads, sources })
+        Ok(Channel {
+            cluster,
+            device,
+            tag,
+            batch,
+            is_busy: false,
+            last_kernel: None,
+            waits: HashMap::new(),
+            movers,
+            reads,
+            sources,
+        })
     }
 
     pub fn push(&mut self, command: Command) -> Result<()> {
@@ -117,7 +133,12 @@ impl Channel {
     }
 
     fn take_reply(&mut self) -> Result<Vec<u8>> {
-        let (reply, reads) = (self.cluster.receive(self.device.rank, self.tag)?, std::mem::take(&mut self.reads));
+        let (cluster, rank, kernel, start) = (self.cluster, self.device.rank, self.last_kernel.take(), Instant::now());
+        let usual = kernel.and_then(|kernel| self.waits.get(&kernel).copied()).unwrap_or_default();
+        let (_, reply) =
+            cluster.wait(Patience::expecting(usual), Some(rank), |_| cluster.try_receive(Some(rank), self.tag))?;
+        self.waits.extend(kernel.map(|kernel| (kernel, start.elapsed())));
+        let reads = std::mem::take(&mut self.reads);
         self.is_busy = false;
         let mut reply = Reader(&reply);
         let failure = reply.text()?;

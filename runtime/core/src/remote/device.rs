@@ -131,7 +131,9 @@ impl Device for Remote {
     }
 
     unsafe fn launch(&self, queue: Queue, function: Function, words: &[u64], geometry: &Geometry) -> Result<()> {
-        channel(queue).push(Command::Launch(Box::new(Launch { function, geometry: *geometry, words: words.into() })))
+        let mut channel = channel(queue);
+        channel.last_kernel = Some(function.handle);
+        channel.push(Command::Launch(Box::new(Launch { function, geometry: *geometry, words: words.into() })))
     }
 
     fn fence(&self, queue: Queue) -> Result<bool> {

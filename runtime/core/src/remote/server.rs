@@ -5,13 +5,16 @@ use std::collections::btree_map::Entry;
 use std::ffi::{CString, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread::Thread;
+use std::time::{Duration, Instant};
 
 use ompc_abi::Unit;
 
 use super::protocol::{Command, ENDINGS, Ending, Home};
 use crate::cluster::wire::{Reader, Writer};
-use crate::cluster::{Cluster, Mover, Rows, Tag, Way, tags};
+use crate::cluster::{Cluster, Mover, Patience, Rows, Tag, Way, tags};
 use crate::deferred::Event;
 use crate::device::{Direction, Function};
 use crate::entry::or_fail;
@@ -26,6 +29,12 @@ use crate::{launch, registry};
 /// The CPU device runs a team on the thread that launches it, so this has as much as its other threads.
 const STACK_BYTES: usize = 64 << 20;
 
+const SHORT_BATCH: Duration = Duration::from_micros(40);
+const LONGEST_PAUSE: Duration = Duration::from_millis(4);
+
+/// The batches that CPU devices have yet to finish.
+static ON_CPUS: AtomicUsize = AtomicUsize::new(0);
+
 struct Batch {
     commands: Vec<u8>,
     ending: Ending,
@@ -39,7 +48,7 @@ pub fn serve(cluster: &'static Cluster) -> Result<()> {
     let mut queues: BTreeMap<Tag, Sender<Batch>> = BTreeMap::new();
     let mut fences: Vec<(u64, Arc<Event>)> = Vec::new();
     loop {
-        let message = cluster.receive(0, tags::COMMANDS)?;
+        let message = next_message(cluster)?;
         if message.is_empty() {
             return Ok(());
         }
@@ -54,15 +63,32 @@ pub fn serve(cluster: &'static Cluster) -> Result<()> {
         let (ending, done) = (ENDINGS[ending as usize % ENDINGS.len()], Arc::new(Event::default()));
         fences.extend((ending == Ending::Fence).then(|| (device, done.clone())));
         let batch = Batch { commands: reader.0.to_vec(), ending, after, done };
+        ON_CPUS.fetch_add(Node::get()?.target(device as i64)?.is_cpu().into(), Ordering::Relaxed);
         queue.send(batch).map_err(|_| error!("the thread of a queue has ended"))?;
     }
 }
 
+/// While a CPU device works, this polls rarely, and the end of that work wakes it.
+fn next_message(cluster: &Cluster) -> Result<Vec<u8>> {
+    let start = Instant::now();
+    cluster.wait(Patience::for_commands(), Some(0), |patience| {
+        let message = cluster.try_receive(Some(0), tags::COMMANDS)?.map(|(_, message)| message);
+        if message.is_none() && ON_CPUS.load(Ordering::Relaxed) > 0 && start.elapsed() > SHORT_BATCH {
+            std::thread::park_timeout((start.elapsed() * 4).min(LONGEST_PAUSE));
+            patience.renew();
+        }
+        Ok(message)
+    })
+}
+
 fn start_worker(cluster: &'static Cluster, target: &'static Target, tag: Tag) -> Result<Sender<Batch>> {
-    let (sender, batches) = channel();
+    let ((sender, batches), listener) = (channel(), std::thread::current());
     let work = move || {
         let stream = or_fail(Stream::open(target, Place::named(c"a remote queue")));
-        or_fail(Worker { cluster, tag, stream, results: Vec::new(), reads: Vec::new(), failure: None }.run(batches));
+        or_fail(
+            Worker { cluster, tag, stream, results: Vec::new(), reads: Vec::new(), failure: None }
+                .run(batches, &listener),
+        );
     };
     let started = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work);
     started.map(|_| sender).map_err(|cause| error!("cannot start a thread: {cause}"))
@@ -79,7 +105,7 @@ struct Worker {
 }
 
 impl Worker {
-    fn run(mut self, batches: Receiver<Batch>) -> Result<()> {
+    fn run(mut self, batches: Receiver<Batch>, listener: &Thread) -> Result<()> {
         for batch in batches {
             batch.after.iter().for_each(|fence| fence.wait());
             let mut commands = Reader(&batch.commands);
@@ -100,6 +126,9 @@ impl Worker {
                 reply.bytes(self.failure.take().map_or(String::new(), |failure| failure.0).as_bytes());
                 self.reads.drain(..).for_each(|data| _ = reply.bytes(&data));
                 self.cluster.send(&reply.words(&std::mem::take(&mut self.results)).0, 0, self.tag)?;
+            }
+            if self.stream.target.is_cpu() && ON_CPUS.fetch_sub(1, Ordering::Relaxed) == 1 {
+                listener.unpark();
             }
         }
         Ok(())
