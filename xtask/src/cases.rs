@@ -62,6 +62,7 @@ impl Source {
 }
 
 /// One source file, or a folder of which exactly one source has a main program.
+#[derive(Clone)]
 pub struct Case {
     pub name: String,
     /// That of the main program.
@@ -110,8 +111,7 @@ fn search(folder: &Path, root: &Path, cases: &mut Vec<Case>) -> Result<()> {
         cases.push(Case::new(folder, root, &sources.iter().collect::<Vec<_>>(), main.language)?);
         return Ok(());
     }
-    // ompc does not compile C++ regions, so a C++ file counts only as part of a folder.
-    for main in mains.into_iter().filter(|main| main.language != Language::Cxx) {
+    for main in mains {
         cases.push(Case::new(&main.path, root, &[main], main.language)?);
     }
     Ok(())
@@ -163,6 +163,23 @@ impl Case {
         Case { name: name.to_owned(), ..self }
     }
 
+    /// The same program with its C compiled as C++, if g++ takes that when it ignores the directives.
+    pub fn as_cxx(&self, compilers: &Path, flags: &[OsString]) -> Result<Option<Case>> {
+        let (mut case, folder) = (Case { language: Language::Cxx, ..self.clone() }, tempfile::tempdir()?);
+        for (source, language) in case.sources.iter_mut().filter(|source| source.1 == Language::C) {
+            *language = Language::Cxx;
+            let (mut preprocess, mut check) = (Command::new(compilers.join("ompcxx")), Command::new("g++"));
+            let text = folder.path().join("source.ii");
+            preprocess.args(["-E", "-x", "c++"]).arg(source).args(&self.flags).args(flags).arg("-o").arg(&text);
+            for command in [&mut preprocess, check.args(["-fsyntax-only", "-w"]).arg(&text)] {
+                if !process::capture(command, BUILD_LIMIT)?.succeeded() {
+                    return Ok(None);
+                }
+            }
+        }
+        Ok(Some(case))
+    }
+
     pub fn runs_on(&self, device: &TestDevice) -> bool {
         (self.only_on.is_empty() || self.only_on.iter().any(|kind| device.is_only(kind)))
             && (device.job.is_some() || !self.is_for_every_rank)
@@ -188,13 +205,19 @@ impl Case {
             command
         };
         let mut link = driver(self.sources.iter().map(|&(_, language)| language).max().unwrap_or(self.language));
-        if let [(source, _)] = &self.sources[..] {
-            link.arg(source);
+        let named = |source: &Path, language| -> Vec<OsString> {
+            match Language::of(source) == Some(language) {
+                true => vec![source.into()],
+                false => vec!["-x".into(), "c++".into(), source.into(), "-x".into(), "none".into()],
+            }
+        };
+        if let [(source, language)] = &self.sources[..] {
+            link.args(named(source, *language));
         } else {
             for (index, (source, language)) in self.sources.iter().enumerate() {
                 let object = format!("{index}.o");
                 let mut compile = driver(*language);
-                compile.args(["-c", "-o", &object]).arg(source).args(&self.flags).args(flags);
+                compile.args(["-c", "-o", &object]).args(named(source, *language)).args(&self.flags).args(flags);
                 let compiled = process::capture(&mut compile, BUILD_LIMIT)?;
                 if !compiled.succeeded() {
                     return Ok(Some(compiled));

@@ -38,6 +38,9 @@ pub struct Options {
     /// Only the cases whose name matches this regular expression
     #[arg(long)]
     pub only: Option<regex_lite::Regex>,
+    /// Only the C programs that are valid C++ too, compiled as C++
+    #[arg(long)]
+    pub as_cxx: bool,
     /// Seconds that each run may take
     #[arg(long, default_value_t = 120)]
     pub timeout: u64,
@@ -133,6 +136,14 @@ pub fn run_cases(options: &Options) -> Result<Tally> {
         environments: devices.iter().map(TestDevice::prepare).collect::<Result<_>>()?,
         validator: options.validate.then(Validator::new).transpose()?,
     };
+    if options.as_cxx {
+        cases.retain(|case| case.language == cases::Language::C);
+        let converted =
+            process::in_parallel(&cases, options.jobs, |case| case.as_cxx(&harness.compilers, &harness.flags));
+        let count = cases.len();
+        cases = converted.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
+        println!("{} of {count} C programs are valid C++", cases.len());
+    }
     let work = |case: &Case| harness.try_case(case).inspect(|outcomes| print!("{}", describe(case, outcomes)));
     let results = process::in_parallel(&cases, options.jobs, work).into_iter().collect::<Result<Vec<_>>>()?;
     Ok(summarise(&cases, &results, &devices))

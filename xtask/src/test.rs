@@ -88,13 +88,14 @@ fn unit_tests(packages: &[String]) -> Result<Tally> {
 
 fn programs(only: Option<Regex>) -> Result<Tally> {
     let devices = |names: &[&str]| names.iter().map(|name| name.parse()).collect::<Result<Vec<_>>>();
-    conform::run_cases(&conform::Options {
+    let options = conform::Options {
         path: workspace::root().join("testsuite/programs"),
         on: devices(DEVICES)?,
         also_on: Vec::new(),
         also_for: None,
         groups: GROUPS.iter().map(|(cases, on)| Ok((Regex::new(cases)?, devices(on)?))).collect::<Result<_>>()?,
         only,
+        as_cxx: false,
         timeout: 300,
         jobs: process::cores(),
         strict: true,
@@ -102,5 +103,17 @@ fn programs(only: Option<Regex>) -> Result<Tally> {
         compilers: None,
         keep: None,
         flags: Vec::new(),
-    })
+    };
+    let own = conform::run_cases(&options)?;
+    // The IR is what differs, so one target is enough.
+    let (on, flags) = (devices(&["cpu:4"])?, vec!["--offload-arch=cpu".into()]);
+    let as_cxx = conform::run_cases(&conform::Options {
+        as_cxx: true,
+        on,
+        flags,
+        groups: Vec::new(),
+        validate: false,
+        ..options
+    })?;
+    Ok(Tally { passed: own.passed + as_cxx.passed, failed: own.failed + as_cxx.failed })
 }

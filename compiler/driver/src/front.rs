@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use anyhow::{Result, anyhow};
 use ompc_check::Syntax;
 use ompc_lower::{COptions, Lowered};
-use ompc_source::{Diagnostic, Fault, Severity, SourceText, Span, decode};
+use ompc_source::{Diagnostic, SourceText, decode};
 
 use crate::build::{Session, source_arguments};
 use crate::dependencies::Rule;
@@ -111,30 +111,23 @@ fn c_family(session: &Session, source: &Source) -> Result<Translation> {
         .stated
         .as_deref()
         .map_or(source.path.extension().is_some_and(|ending| ending == "i" || ending == "ii"), |stated| {
-            stated == "cpp-output"
+            stated.ends_with("cpp-output")
         });
     let text = if is_preprocessed { decode(&tools::read(&source.path)?) } else { preprocess(session, source)? };
     if !ompc_parse::c::has_device_directives(&text, flags.openacc) && !flags.is_check() {
         return Ok(Translation::HostOnly { text });
     }
     let text = SourceText::new(&source.path.to_string_lossy(), &text);
-    if source.language == Language::Cxx {
-        let is_users = |&line: &Span| {
-            ompc_parse::c::has_device_directives(text.slice(line), flags.openacc) && !text.in_system_header(line)
-        };
-        let refusal = text.line_spans().find(is_users).map(|line| Fault::unsupported(line, "device code in C++"));
-        report::show(flags, refusal.map(|fault| fault.into_diagnostic(Severity::Error, &text)).as_slice())?;
-        return Ok(Translation::HostOnly { text: text.text().to_string() });
-    }
+    let dialect = ompc_parse::c::Dialect { openacc: flags.openacc, cxx: source.language == Language::Cxx };
     let char_flag = flags.last_of(&["-fsigned-char", "-funsigned-char"]);
     let options = COptions {
         char_is_signed: char_flag.map_or(std::ffi::c_char::MIN != 0, |flag| flag == "-fsigned-char"),
         signed_overflow_wraps: flags.has("-fwrapv") || flags.has("-fno-strict-overflow"),
         sanitize: flags.sanitize,
         line_tables: flags.wants_line_tables(),
-        openacc: flags.openacc,
+        dialect,
     };
-    let text = ompc_lower::expand_metadirectives(&text).unwrap_or(text);
+    let text = ompc_lower::expand_metadirectives(&text, dialect).unwrap_or(text);
     let lowered = ompc_lower::lower_c(&text, options);
     let host_source = ompc_host::rewrite_c(&text, &lowered);
     Ok(Translation::Offload(Box::new(Offload {
@@ -142,6 +135,6 @@ fn c_family(session: &Session, source: &Source) -> Result<Translation> {
         syntax: Syntax::C,
         lowered,
         host_source,
-        host_flags: vec!["-x".into(), "cpp-output".into()],
+        host_flags: vec!["-x".into(), (if dialect.cxx { "c++-cpp-output" } else { "cpp-output" }).into()],
     })))
 }

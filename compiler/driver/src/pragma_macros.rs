@@ -19,7 +19,7 @@ fn unexpanded(line: &str) -> Option<&str> {
 
 /// `text` is the preprocessed source. The directives are preprocessed again, as plain text among its definitions.
 pub fn expand(session: &Session, source: &Source, text: String) -> Result<String> {
-    let may_have_any = session.flags.openacc && source.language == Language::C && source.path != Path::new("-");
+    let may_have_any = session.flags.openacc && source.language != Language::Fortran && source.path != Path::new("-");
     if !may_have_any || !text.lines().any(|line| unexpanded(line).is_some()) {
         return Ok(text);
     }

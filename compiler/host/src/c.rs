@@ -1,4 +1,4 @@
-//! Rewriting preprocessed C.
+//! Rewriting preprocessed C and C++.
 //!
 //! A region's body stays, under `if (0)`, so that the host compiler still checks it and still sees
 //! its variables and functions used.
@@ -7,7 +7,9 @@ use std::fmt::Write;
 
 use ompc_ir::{Directive, DirectiveKind, Type};
 use ompc_lower::Lowered;
-use ompc_lower::plan::{HostInput, HostLoop, HostMapper, HostPlan, HostSite, HostValue, LoopVariable, ViewKind};
+use ompc_lower::plan::{
+    Export, HostInput, HostLoop, HostMapper, HostPlan, HostSite, HostValue, LoopVariable, ViewKind,
+};
 use ompc_source::{SourceText, Span, line_marker};
 
 use crate::edits::Edits;
@@ -16,6 +18,7 @@ pub fn rewrite_c(source: &SourceText, lowered: &Lowered) -> String {
     let plan = &lowered.plan;
     let mut edits = Edits::new(source);
     let (mut mappers, mut openings) = (Vec::new(), Vec::new());
+    edits.insert(0, prelude(lowered));
     // Inner sites come later, and must close first.
     for site in plan.sites.iter().rev() {
         let directive = &lowered.module.directives[site.directive];
@@ -35,16 +38,15 @@ pub fn rewrite_c(source: &SourceText, lowered: &Lowered) -> String {
                 edits.insert(site.span.end, " } }".into());
             }
             DirectiveKind::Data if site.ends_with_block => {
-                let (end, guard) = (
-                    format!("{}end{}", plan.prefix, site.directive),
-                    format!("{}guard{}", plan.prefix, site.directive),
-                );
-                let declaration = format!("extern void {end}(char *) __asm__(\"ompc_data_end\");");
-                let _ =
-                    write!(text, "{marker}\n}} {declaration} char {guard} __attribute__((cleanup({end}), unused));");
+                let _ = write!(text, "{marker}\n}} {}", guard(plan, site));
+            }
+            // An exception ends it too.
+            DirectiveKind::Data if plan.is_cxx => {
+                let _ = write!(text, "{marker}\n  {} {{ {}", guard(plan, site), device_views(plan, site));
+                edits.insert(site.span.end, " } }".into());
             }
             DirectiveKind::Data => {
-                let _ = write!(text, "{marker}\n  extern void ompc_data_end(void); {{ {}", device_views(plan, site));
+                let _ = write!(text, "{marker}\n  {{ {}", device_views(plan, site));
                 edits.insert(site.span.end, " } ompc_data_end(); }".into());
             }
             _ => text += "}",
@@ -54,49 +56,77 @@ pub fn rewrite_c(source: &SourceText, lowered: &Lowered) -> String {
             span => edits.replace(span, text),
         }
         if let Some(end) = site.chain_end {
-            edits.insert(end, format!("\n{marker}\n{{ extern void ompc_join(void); ompc_join(); }}"));
+            edits.insert(end, format!("\n{marker}\n{{ ompc_join(); }}"));
         }
     }
     // These come after whatever ends at the same place.
     mappers.into_iter().rev().chain(openings.into_iter().rev()).for_each(|(offset, text)| edits.insert(offset, text));
     for interop in &plan.interops {
         let marker = line_marker(&source.locate(interop.span)) + " 3";
-        let lines = crate::interop::c_lines(source, interop, &plan.prefix);
+        let lines = crate::interop::c_lines(source, interop, plan);
         edits.replace(interop.span, lines.iter().map(|line| format!("{marker}\n{line}\n")).collect());
     }
     for (span, text) in &plan.replaced {
         edits.replace(*span, text.clone());
     }
-    let mut output = edits.apply(|offset, text| rename_views(plan, offset, text));
-    for (variable, symbol) in &plan.exports {
-        let attributes = format!("__attribute__((alias(\"{variable}\"), visibility(\"hidden\")))");
-        let _ = writeln!(output, "# 1 \"<ompc>\" 3\nextern __typeof__({variable}) {symbol} {attributes};");
+    let output = edits.apply(|offset, text| rename_views(plan, offset, text));
+    let mut ending = String::new();
+    for Export { variable, local_symbol, symbol } in &plan.exports {
+        let attributes = format!("__attribute__((alias(\"{local_symbol}\"), visibility(\"hidden\")))");
+        let _ = writeln!(ending, "extern __typeof__({variable}) {symbol} {attributes};");
     }
-    plan.appendix.iter().for_each(|definition| _ = writeln!(output, "# 1 \"<ompc>\" 3\n{definition}"));
-    output
+    plan.appendix.iter().for_each(|definition| _ = writeln!(ending, "{definition}"));
+    output + &own_code(plan, &ending)
+}
+
+/// With C linkage, and marked as a system header.
+fn own_code(plan: &HostPlan, text: &str) -> String {
+    let (opening, closing) = if plan.is_cxx { ("extern \"C\" {\n", "}\n") } else { ("", "") };
+    format!("# 1 \"<ompc>\" 3\n{opening}{text}{closing}")
+}
+
+/// Declares what the rewritten directives call.
+fn prelude(Lowered { plan, module, .. }: &Lowered) -> String {
+    let prefix = &plan.prefix;
+    let mut declarations = format!(
+        "extern void ompc_data_end(void), ompc_join(void), ompc_capture_dependences(void), ompc_interop_end(long long);\n\
+         extern void {prefix}end(char *) __asm__(\"ompc_data_end\");\n\
+         extern long long ompc_interop(long long, long long, long long, const char *);\n"
+    );
+    for site in &plan.sites {
+        let context = if site.mapper.is_some() { "void *, " } else { "" };
+        let _ = writeln!(declarations, "extern void {}({context}long long *);", module.directives[site.directive].name);
+    }
+    own_code(plan, &declarations) + &if plan.is_cxx { crate::cxx::prelude(prefix) } else { String::new() }
+}
+
+/// Ends the data region when its block is left.
+fn guard(HostPlan { prefix, .. }: &HostPlan, site: &HostSite) -> String {
+    format!("char {prefix}guard{} __attribute__((cleanup({prefix}end), unused));", site.directive)
 }
 
 fn mapper_function(plan: &HostPlan, site: &HostSite, mapper: &HostMapper, glue: &str, marker: &str) -> String {
     let (prefix, inputs) = (&plan.prefix, plan.inputs_name());
     let (HostMapper { function, type_name, variable, .. }, count) = (mapper, site.inputs.len().max(1));
     let call = format!("{glue}({prefix}context, {inputs});");
-    let body = replace_word(&evaluated_call(site, &inputs, call).join(" "), variable, &format!("(*{prefix}element)"));
+    let body = replace_word(&evaluated_call(plan, site, call).join(" "), variable, &format!("(*{prefix}element)"));
     format!(
         "\n{marker}\n__attribute__((unused)) static void {function}(void *{prefix}context, {type_name} *{prefix}element) {{ \
-         extern void {glue}(void *, long long *); long long {inputs}[{count}]; {body} }}"
+         long long {inputs}[{count}]; {body} }}"
     )
 }
 
 /// Fills the inputs, and then makes `call`.
-fn evaluated_call(site: &HostSite, inputs: &str, call: String) -> Vec<String> {
+fn evaluated_call(plan: &HostPlan, site: &HostSite, call: String) -> Vec<String> {
+    let inputs = plan.inputs_name();
     let line = |(index, input): (u32, &HostInput)| {
-        let (value, own) = (render(&input.value, inputs), format!("{inputs}[{index}]"));
+        let (value, own) = (render(&input.value, plan), format!("{inputs}[{index}]"));
         match (site.loops.iter().find(|it| it.counter == index || it.table == index), input.guard) {
             (Some(HostLoop { counter, table, trips, variables }), _) if *counter == index => {
-                let (trips, row) = (render(trips, inputs), 8 * table);
+                let (trips, row) = (render(trips, plan), 8 * table);
                 let declare = |LoopVariable { type_name, name, value }: &LoopVariable| {
                     let type_name = if type_name.is_empty() { "int" } else { type_name };
-                    format!(" {type_name} {name} = {};", render(value, inputs))
+                    format!(" {type_name} {name} = {};", render(value, plan))
                 };
                 format!(
                     "{inputs}[{table}] = (long long)__builtin_malloc({row} * {trips}); \
@@ -115,27 +145,32 @@ fn evaluated_call(site: &HostSite, inputs: &str, call: String) -> Vec<String> {
     (0..).zip(&site.inputs).map(line).chain([call]).chain(frees).collect()
 }
 
+pub fn static_assert(plan: &HostPlan, condition: &str, message: &str) -> String {
+    let keyword = if plan.is_cxx { "static_assert" } else { "_Static_assert" };
+    format!("{keyword}({condition}, \"{}\");", message.replace('\\', "\\\\").replace('"', "\\\""))
+}
+
 fn site_lines(plan: &HostPlan, site: &HostSite, directive: &Directive) -> Vec<String> {
     let (inputs, function) = (plan.inputs_name(), &directive.name);
-    let mut lines = vec![
-        format!("extern void {function}(long long *);"),
-        format!("long long {inputs}[{}];", site.inputs.len().max(1)),
-    ];
+    let mut lines = vec![format!("long long {inputs}[{}];", site.inputs.len().max(1))];
+    lines.extend(site.type_checks.iter().map(|check| crate::cxx::assertion(check, plan)));
     for check in &site.layout_checks {
         let (object, bytes) = (&check.object, check.bytes);
         let measure = match &check.member {
             Some(member) => format!("__builtin_offsetof(__typeof__({object}), {member})"),
             None => format!("sizeof({object})"),
         };
-        lines.push(format!("_Static_assert({measure} == {bytes}, \"ompc lays out {object} differently\");"));
+        lines.push(static_assert(
+            plan,
+            &format!("{measure} == {bytes}"),
+            &format!("ompc lays out {object} differently"),
+        ));
     }
     if !site.dependences.is_empty() {
-        lines.extend(
-            directive.nowait.then(|| "extern void ompc_capture_dependences(void); ompc_capture_dependences();".into()),
-        );
+        lines.extend(directive.nowait.then(|| "ompc_capture_dependences();".into()));
         lines.extend([format!("#pragma omp task if(0) {}", site.dependences.join(" ")), "{}".into()]);
     }
-    let call = evaluated_call(site, &inputs, format!("{function}({inputs});"));
+    let call = evaluated_call(plan, site, format!("{function}({inputs});"));
     if site.task_reductions.is_empty() {
         lines.extend(call);
     } else {
@@ -145,20 +180,21 @@ fn site_lines(plan: &HostPlan, site: &HostSite, directive: &Directive) -> Vec<St
     lines
 }
 
-fn render(value: &HostValue, inputs: &str) -> String {
+fn render(value: &HostValue, plan: &HostPlan) -> String {
     match value {
         HostValue::Const(value) => format!("{value}LL"),
-        HostValue::Input(index) => format!("{inputs}[{index}]"),
+        HostValue::Input(index) => format!("{}[{index}]", plan.inputs_name()),
         HostValue::Integer(text) => format!("(long long)({text})"),
         HostValue::Truth(text) => format!("!!({text})"),
+        HostValue::Bits(text, _) if plan.is_cxx => format!("{}bits({text})", plan.prefix),
         HostValue::Bits(text, ty) => {
             let (real, bits) = if *ty == Type::F32 { ("float", "unsigned") } else { ("double", "long long") };
             format!("(union {{ {real} real; {bits} bits; }}){{ {text} }}.bits")
         }
-        HostValue::Address(text) => format!("(long long)&{text}"),
+        HostValue::Address(text) => format!("(long long)&({text})"),
         HostValue::SizeOf(text) => format!("(long long)sizeof({text})"),
         HostValue::Binary(operator, left, right) => {
-            format!("({} {operator} {})", render(left, inputs), render(right, inputs))
+            format!("({} {operator} {})", render(left, plan), render(right, plan))
         }
         HostValue::Symbol(_) | HostValue::ElementAddress(..) | HostValue::Inquiry(..) | HostValue::DeviceKind(_) => {
             "ompc_fortran_only".into()
@@ -171,10 +207,13 @@ fn device_views(plan: &HostPlan, site: &HostSite) -> String {
     let declare = |view: &ompc_lower::plan::DeviceView| {
         let (name, address) = (&view.variable, format!("(void *){}[{}]", plan.inputs_name(), view.address));
         match view.kind {
+            ViewKind::Object if plan.is_cxx => {
+                format!("__typeof__({name}) &{name} = *(__typeof__({name}) *){address}; ")
+            }
             ViewKind::Object => {
                 format!("__typeof__({name}) *{}view{}_{name} = {address}; ", plan.prefix, site.directive)
             }
-            _ => format!("__typeof__({name}) {name} = {address}; "),
+            _ => format!("__typeof__({name}) {name} = (__typeof__({name})){address}; "),
         }
     };
     site.device_views.iter().map(declare).collect()
@@ -185,7 +224,7 @@ fn rename_views(plan: &HostPlan, offset: usize, text: &str) -> String {
     let is_inside =
         |site: &&HostSite| Span::new(site.directive_span.end, site.span.end).contains(Span::new(offset, offset + 1));
     let mut text = text.to_string();
-    for site in plan.sites.iter().rev().filter(|site| !site.device_views.is_empty()).filter(is_inside) {
+    for site in plan.sites.iter().rev().filter(|site| !site.device_views.is_empty() && !plan.is_cxx).filter(is_inside) {
         for view in site.device_views.iter().filter(|view| matches!(view.kind, ViewKind::Object)) {
             text = replace_word(
                 &text,

@@ -2,7 +2,7 @@
 
 use ompc_abi::DEFAULT_DEVICE;
 use ompc_abi::interop::{DESTROY, USE};
-use ompc_lower::plan::{HostInterop, InteropAction};
+use ompc_lower::plan::{HostInterop, HostPlan, InteropAction};
 use ompc_source::SourceText;
 
 /// The file's own name and the line, short and plain enough for any literal.
@@ -18,13 +18,9 @@ fn device(interop: &HostInterop, suffix: &str) -> String {
     interop.device.clone().unwrap_or(format!("{}{suffix} - 1", DEFAULT_DEVICE + 1))
 }
 
-pub fn c_lines(source: &SourceText, interop: &HostInterop, prefix: &str) -> Vec<String> {
-    let (place, device) = (place(source, interop), device(interop, "LL"));
-    let mut lines = vec![
-        "{ extern long long ompc_interop(long long, long long, long long, const char *);".into(),
-        "extern void ompc_interop_end(long long), ompc_capture_dependences(void);".into(),
-        format!("long long {prefix}device = ({device});"),
-    ];
+pub fn c_lines(source: &SourceText, interop: &HostInterop, plan: &HostPlan) -> Vec<String> {
+    let (place, device, prefix) = (place(source, interop), device(interop, "LL"), &plan.prefix);
+    let mut lines = vec![format!("{{ long long {prefix}device = ({device});")];
     if !interop.dependences.is_empty() {
         lines.extend(interop.nowait.then(|| "ompc_capture_dependences();".into()));
         lines.extend([format!("#pragma omp task if(0) {}", interop.dependences.join(" ")), "{}".into()]);
@@ -32,7 +28,7 @@ pub fn c_lines(source: &SourceText, interop: &HostInterop, prefix: &str) -> Vec<
     for InteropAction { variable, code } in &interop.actions {
         let call = |handle: &str| format!("ompc_interop({handle}, {code}, {prefix}device, \"{place}\")");
         let old = format!("(long long)({variable})");
-        lines.push(format!("_Static_assert(sizeof({variable}) == 8, \"expected an omp_interop_t\");"));
+        lines.push(crate::c::static_assert(plan, &format!("sizeof({variable}) == 8"), "expected an omp_interop_t"));
         lines.push(match *code {
             USE => format!("{};", call(&old)),
             DESTROY => format!("{variable} = (__typeof__({variable})){};", call(&old)),

@@ -2,6 +2,7 @@
 //! inputs, and the Rust glue that turns those into calls of the runtime.
 
 mod c;
+mod cxx;
 mod edits;
 mod fortran;
 mod glue;

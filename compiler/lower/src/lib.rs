@@ -44,14 +44,15 @@ pub struct COptions {
     pub sanitize: bool,
     /// `-g`
     pub line_tables: bool,
-    pub openacc: bool,
+    pub dialect: ompc_parse::c::Dialect,
 }
 
 pub fn lower_c(source: &SourceText, options: COptions) -> Lowered {
-    let mut tree = ompc_parse::c::parse(source, options.openacc);
+    let mut tree = ompc_parse::c::parse(source, options.dialect);
     let mut unit = unit::Unit::new(source);
     unit.sanitize = options.sanitize;
     unit.marks_lines = options.sanitize || options.line_tables;
+    unit.plan.is_cxx = options.dialect.cxx;
     c::acc::rewrite(&mut unit, &mut tree, options);
     c::lower(&mut unit, &tree, options);
     let shown: Vec<_> = tree.acc_spans.iter().filter(|&&span| !unit.plan.hides(span)).collect();

@@ -9,6 +9,7 @@ use ompc_source::Span;
 pub struct HostPlan {
     /// Starts every name that ompc adds to the source, and none of the user's.
     pub prefix: String,
+    pub is_cxx: bool,
     pub sites: Vec<HostSite>,
     pub interops: Vec<HostInterop>,
     /// Directives that the host compiler must not see, and what it sees instead.
@@ -17,8 +18,7 @@ pub struct HostPlan {
     pub start_labels: Vec<(Span, u32)>,
     /// Labels that Fortran's jumps need just before the ends of the data regions at these spans.
     pub end_labels: Vec<(Span, u32)>,
-    /// File-local variables that glue must reach, and the symbol to export each as.
-    pub exports: Vec<(String, String)>,
+    pub exports: Vec<Export>,
     /// Definitions to add at the end of a C file.
     pub appendix: Vec<String>,
     pub printers: Vec<Printer>,
@@ -38,6 +38,14 @@ impl HostPlan {
     }
 }
 
+/// A file-local variable that glue must reach.
+#[derive(Debug)]
+pub struct Export {
+    pub variable: String,
+    pub local_symbol: String,
+    pub symbol: String,
+}
+
 /// One device directive.
 #[derive(Debug, Default)]
 pub struct HostSite {
@@ -53,6 +61,8 @@ pub struct HostSite {
     pub dependences: Vec<String>,
     /// Sizes and offsets that ompc assumed, for the host compiler to confirm.
     pub layout_checks: Vec<LayoutCheck>,
+    /// In C++, what else ompc assumed.
+    pub type_checks: Vec<TypeCheck>,
     pub device_views: Vec<DeviceView>,
     /// The label on which a Fortran region's loop ends, if a host loop around it ends there too.
     pub shared_label: Option<u32>,
@@ -166,6 +176,28 @@ pub struct LayoutCheck {
     /// With a member, `bytes` is its offset; without, the object's size.
     pub member: Option<String>,
     pub bytes: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TypeCheck {
+    pub object: String,
+    pub assumption: Assumption,
+}
+
+/// Qualifiers and references are left out.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Assumption {
+    /// A fundamental type, as C++ spells it.
+    Exactly(String),
+    Enum,
+    Pointer,
+    Array(u64),
+    /// With whether it is free of constructors and the like.
+    Record {
+        is_plain: bool,
+    },
+    /// An integer constant.
+    Value(i64),
 }
 
 /// Within a data region, `variable` stands for device memory at the address left in an input.

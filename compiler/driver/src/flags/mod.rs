@@ -87,7 +87,7 @@ const LINKER_TAKES_VALUE: &[&str] = &["-l", "-L", "-Xlinker", "-u", "-T", "-z", 
 fn language_of(path: &Path, stated: Option<&str>) -> Option<Language> {
     Some(match stated.or_else(|| path.extension()?.to_str())? {
         "c" | "i" | "cpp-output" => Language::C,
-        "cc" | "cpp" | "cxx" | "c++" | "C" | "CPP" | "ii" => Language::Cxx,
+        "cc" | "cpp" | "cxx" | "c++" | "C" | "CPP" | "ii" | "c++-cpp-output" => Language::Cxx,
         other => {
             let lower = other.to_ascii_lowercase();
             let endings = ["f", "for", "ftn", "fpp", "f77", "f90", "f95", "f03", "f08"];

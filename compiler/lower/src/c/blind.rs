@@ -9,7 +9,7 @@ use crate::omp::chains::is_plain_region;
 
 /// Whether naming the type evaluates nothing, as an array's length might.
 fn is_simple_type(base: &BaseType, derived: &[Derived]) -> bool {
-    !matches!(base, BaseType::TypeOf(_) | BaseType::Type(_) | BaseType::Record(_))
+    !matches!(base, BaseType::TypeOf(_) | BaseType::Type(_) | BaseType::Record(_) | BaseType::Class { .. })
         && derived.iter().all(|part| matches!(part, Derived::Pointer(_)))
 }
 
@@ -37,6 +37,7 @@ impl<'a> Lowering<'_, 'a> {
         !self.text(stmt.span).contains("cleanup")
             && declaration.declarators.iter().all(|declarator| {
                 is_simple_type(&declaration.specifiers.base, &declarator.derived)
+                    && declarator.name.iter().all(|name| self.runs_no_code(name))
                     && match &declarator.initializer {
                         Some(Initializer::Expr(value)) => self.is_blind_value(value),
                         other => other.is_none(),
@@ -69,6 +70,9 @@ impl<'a> Lowering<'_, 'a> {
     fn is_blind_value(&mut self, expr: &'a Expr) -> bool {
         let mut parts = Vec::new();
         expr.walk(&mut |part| parts.push(part));
+        if self.is_cxx() && parts.iter().any(|part| self.may_run_code(part)) {
+            return false;
+        }
         parts.into_iter().rev().all(|part| match &part.kind {
             ExprKind::Name(name) if matches!(self.lookup(name), Some(Symbol::Enumerator(..))) => true,
             ExprKind::Name(_) | ExprKind::Member { arrow: false, .. } => self

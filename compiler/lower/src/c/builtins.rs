@@ -71,8 +71,17 @@ impl<'a> Lowering<'_, 'a> {
         Ok(Some(Value::scalar(ty, b.get(old))))
     }
 
-    fn math_function(&mut self, name: &str, ty: Type, args: &'a [Expr]) -> Result<Option<Value>> {
+    /// A function of real numbers. `argument` gives each one as the type that it is asked for.
+    pub fn real_function(
+        &mut self,
+        (name, ty, count): (&str, Type, usize),
+        mut argument: impl FnMut(&mut Self, usize, &Ty) -> Result<ExprId>,
+    ) -> Result<Option<Value>> {
         let (b, real) = (self.b(), Ty::float(ty));
+        if let ("fmin" | "fmax", 2) = (name, count) {
+            let (x, y) = (argument(self, 0, &real)?, argument(self, 1, &real)?);
+            return Ok(Some(Value::scalar(real, if name == "fmin" { b.min(x, y) } else { b.max(x, y) })));
+        }
         let rounding =
             name.strip_prefix("ll").or(name.strip_prefix('l')).filter(|stem| matches!(*stem, "round" | "rint"));
         let function = MathFn::from_name(match name {
@@ -80,23 +89,34 @@ impl<'a> Lowering<'_, 'a> {
             "scalbn" => "ldexp",
             _ => rounding.unwrap_or(name),
         });
-        if let Some(function) = function.filter(|function| function.arity() == args.len()) {
-            let mut values = Vec::new();
-            for (index, arg) in args.iter().enumerate() {
-                values.push(
-                    self.scalar_value(arg, &if function.argument(index, ty) == ty { real.clone() } else { Ty::int() })?,
-                );
-            }
-            let value = b.math(function, &values);
-            return Ok(Some(match rounding {
-                Some(_) => Value::scalar(Ty::long(), b.signed(Type::I64, value)),
-                None => Value::scalar(if function.result(ty) == ty { real } else { Ty::int() }, value),
-            }));
+        let Some(function) = function.filter(|function| function.arity() == count) else { return Ok(None) };
+        let mut values = Vec::new();
+        for index in 0..count {
+            values.push(argument(
+                self,
+                index,
+                &if function.argument(index, ty) == ty { real.clone() } else { Ty::int() },
+            )?);
+        }
+        let value = b.math(function, &values);
+        Ok(Some(match rounding {
+            Some(_) => Value::scalar(
+                if name.starts_with("ll") { Ty::integer(Rank::LongLong, true) } else { Ty::long() },
+                b.signed(Type::I64, value),
+            ),
+            None => Value::scalar(if function.result(ty) == ty { real } else { Ty::int() }, value),
+        }))
+    }
+
+    fn math_function(&mut self, name: &str, ty: Type, args: &'a [Expr]) -> Result<Option<Value>> {
+        let (b, real) = (self.b(), Ty::float(ty));
+        if let Some(value) =
+            self.real_function((name, ty, args.len()), |this, index, ty| this.scalar_value(&args[index], ty))?
+        {
+            return Ok(Some(value));
         }
         let complex = Ty::new(Kind::Complex(ty));
         let value = match (name, args) {
-            ("fmin", [x, y]) => b.min(self.scalar_value(x, &real)?, self.scalar_value(y, &real)?),
-            ("fmax", [x, y]) => b.max(self.scalar_value(x, &real)?, self.scalar_value(y, &real)?),
             ("inf" | "huge_val", []) => b.float(ty, f64::INFINITY),
             ("nan", [_]) => b.float(ty, f64::NAN),
             ("creal" | "cimag" | "cabs" | "carg" | "conj", [z]) => {
@@ -177,7 +197,14 @@ impl<'a> Lowering<'_, 'a> {
             }
             ("prefetch", _) => args.iter().try_for_each(|arg| self.value(arg).map(drop)).map(|()| Value::void())?,
             ("abs" | "labs" | "llabs" | "imaxabs", [value]) => {
-                let ty = if name == "abs" { Ty::int() } else { Ty::long() };
+                let ty = Ty::integer(
+                    match name {
+                        "abs" => Rank::Int,
+                        "llabs" => Rank::LongLong,
+                        _ => Rank::Long,
+                    },
+                    true,
+                );
                 Value::scalar(ty.clone(), b.abs(b.keep(self.scalar_value(value, &ty)?)))
             }
             (_, [value]) => {

@@ -5,37 +5,51 @@ use ompc_parse::Name;
 use ompc_parse::c::ast::{self, Derived, Expr};
 use ompc_source::{Fault, Span};
 
+use super::cxx::Use;
 use super::types::{Kind, Signature, Ty};
 use super::variants::Arguments;
-use super::{Jumps, Lowering, Mode, Place, Repr, Symbol, Value};
+use super::{Evaluated, Jumps, Lowering, Mode, Place, Repr, Symbol, Value};
 use crate::Result;
 use crate::build::Builder;
 
 /// Whether a value of this type is passed and returned through memory.
 fn in_memory(ty: &Ty) -> bool {
-    matches!(ty.kind(), Kind::Record(_) | Kind::Complex(_))
+    matches!(ty.kind(), Kind::Record(_) | Kind::Complex(_)) && ty.reference.is_none()
 }
 
 fn passed_as(ty: &Ty, span: Span) -> Result<Type> {
-    if in_memory(ty) { Ok(Type::Ptr) } else { ty.scalar().ok_or_else(|| ty.refusal(span)) }
+    if in_memory(ty) || ty.reference.is_some() { Ok(Type::Ptr) } else { ty.scalar().ok_or_else(|| ty.refusal(span)) }
 }
 
 fn returned_as(ty: &Ty, span: Span) -> Result<Option<Type>> {
     if ty.is_void() || in_memory(ty) { Ok(None) } else { passed_as(ty, span).map(Some) }
 }
 
+pub enum Argument<'a> {
+    Pending(&'a Expr),
+    Ready(Evaluated, Span),
+}
+
 impl<'a> Lowering<'_, 'a> {
-    pub fn call(&mut self, callee: &'a Expr, args: &'a [Expr], span: Span) -> Result<Value> {
-        let b = self.b();
+    pub fn call(&mut self, callee: &'a Expr, args: &'a [Expr], usage: Use, span: Span) -> Result<Evaluated> {
         let name =
             callee.name().filter(|name| matches!(self.lookup(name), None | Some(Symbol::Function | Symbol::Broken(_))));
+        match self.is_cxx() {
+            true => self.cxx_call(name, callee, args, usage, span),
+            false => self.c_call(name, callee, args, span),
+        }
+    }
+
+    /// `name` is that of the function, unless `callee` is a pointer to it.
+    pub fn c_call(&mut self, name: Option<&Name>, callee: &'a Expr, args: &'a [Expr], span: Span) -> Result<Evaluated> {
+        let b = self.b();
         if let Some(name) = name {
             let definition = self.functions.get(name).and_then(|function| function.definition);
             if !self.variants.contains_key(name)
                 && definition.is_none_or(|definition| self.cx.unit.source.in_system_header(definition.body.span))
                 && let Some(value) = self.builtin(name, args, span)?
             {
-                return Ok(value);
+                return Ok(Evaluated::Value(value));
             }
         }
         let pointer = match name.and_then(|name| self.functions.get(name)) {
@@ -45,16 +59,31 @@ impl<'a> Lowering<'_, 'a> {
         let (Some(Kind::Function(signature)), Repr::Scalar(address)) =
             (pointer.ty.pointee().map(Ty::kind), pointer.repr)
         else {
-            return Err(Fault::invalid(callee.span, format!("`{}` is not a function", pointer.ty)));
+            return Err(match pointer.ty.class() {
+                Some(_) => ompc_parse::c::cxx::Feature::MemberFunction.refusal("operator()", span),
+                None => Fault::invalid(callee.span, format!("`{}` is not a function", pointer.ty)),
+            });
         };
-        if self.dry {
-            return self.load(&Place::new(self.unknown_address(), signature.result.clone()), span);
-        }
-        if signature.variadic {
+        if signature.variadic && !self.dry {
             return Err(Fault::unsupported(
                 span,
                 format!("calling the variadic function `{}` on a device", self.text(callee.span)),
             ));
+        }
+        self.invoke(name.ok_or(address), signature, args.iter().map(Argument::Pending).collect(), span)
+    }
+
+    /// `target` is the function's name, or else its address.
+    pub fn invoke(
+        &mut self,
+        target: std::result::Result<&Name, ir::ExprId>,
+        signature: &Signature,
+        args: Vec<Argument<'a>>,
+        span: Span,
+    ) -> Result<Evaluated> {
+        let b = self.b();
+        if self.dry {
+            return self.unknown_result(&signature.result, span);
         }
         let has_params = signature.prototyped || !signature.params.is_empty();
         if has_params && signature.params.len() != args.len() {
@@ -63,31 +92,54 @@ impl<'a> Lowering<'_, 'a> {
         let result = in_memory(&signature.result).then(|| self.new_object("", &signature.result, span)).transpose()?;
         let mut values: Vec<_> = result.iter().map(|place| place.address).collect();
         let mut params = Vec::new();
-        for (index, arg) in args.iter().enumerate() {
-            let value = self.value(arg)?;
-            let ty = signature.params.get(index).cloned().unwrap_or_else(|| default_promotion(&value.ty));
-            values.push(match self.convert(value, &ty, arg.span)? {
-                Value { repr: Repr::Scalar(scalar), .. } => b.keep(scalar),
-                value => {
-                    let copy = self.new_object("", &ty, arg.span)?;
-                    self.assign(&copy, value, arg.span)?;
-                    copy.address
-                }
-            });
+        for (index, arg) in args.into_iter().enumerate() {
+            let (given, span) = match arg {
+                Argument::Pending(expr) => (self.evaluate(expr, Use::Passed)?, expr.span),
+                Argument::Ready(given, span) => (given, span),
+            };
+            let ty = signature.params.get(index).cloned().unwrap_or_else(|| default_promotion(&given.ty().decayed()));
+            values.push(self.passed(given, &ty, span)?);
             params.push(ty);
         }
         let returned = returned_as(&signature.result, span)?;
-        let returned = match name {
-            Some(name) => self.call_by_name(name, &Arguments { values, types: params, result: returned, span })?,
-            None => {
+        let returned = match target {
+            Ok(name) => self.call_by_name(name, &Arguments { values, types: params, result: returned, span })?,
+            Err(address) => {
                 b.call(Callee::Indirect(self.device_function(address, span)?), values, returned, self.cx.locate(span))
             }
         };
-        match (returned, result) {
-            (Some(value), _) => Ok(Value::scalar(signature.result.unqualified(), value)),
-            (None, Some(place)) => self.load(&place, span),
-            (None, None) => Ok(Value::void()),
+        Ok(Evaluated::Value(match (returned, result) {
+            (Some(address), _) if signature.result.reference.is_some() => {
+                return Ok(Evaluated::Place(Place::new(address, signature.result.referent())));
+            }
+            (Some(value), _) => Value::scalar(signature.result.unqualified(), value),
+            (None, Some(place)) => self.load(&place, span)?,
+            (None, None) => Value::void(),
+        }))
+    }
+
+    /// What a dry run takes a function of this result type to give.
+    pub fn unknown_result(&mut self, ty: &Ty, span: Span) -> Result<Evaluated> {
+        let place = Place::new(self.unknown_address(), ty.referent());
+        match ty.kind() {
+            _ if ty.reference.is_some() => Ok(Evaluated::Place(place)),
+            Kind::Class { .. } => Ok(Evaluated::Value(Value { ty: place.ty, repr: Repr::Object(place.address) })),
+            _ => self.load(&place, span).map(Evaluated::Value),
         }
+    }
+
+    fn passed(&mut self, given: Evaluated, ty: &Ty, span: Span) -> Result<ir::ExprId> {
+        if ty.reference.is_some() {
+            return self.referred_address(given, ty, span);
+        }
+        Ok(match self.read(given, span).and_then(|value| self.convert(value, ty, span))? {
+            Value { repr: Repr::Scalar(scalar), .. } => self.cx.b.keep(scalar),
+            value => {
+                let copy = self.new_object("", ty, span)?;
+                self.assign(&copy, value, span)?;
+                copy.address
+            }
+        })
     }
 
     /// A macro of tgmath.h: the functions to choose from, and then the arguments.
@@ -122,7 +174,7 @@ impl<'a> Lowering<'_, 'a> {
             _ => false,
         };
         let (callee, _) = candidates.iter().find(|(_, params)| params.iter().any(fits)).ok_or_else(refusal)?;
-        self.call(callee, args, span)
+        self.call(callee, args, Use::Read, span).and_then(|result| self.read(result, span))
     }
 
     pub fn function_place(&mut self, name: &Name, span: Span) -> Result<Place> {
@@ -137,7 +189,8 @@ impl<'a> Lowering<'_, 'a> {
 
     fn link_name(&self, name: &Name) -> String {
         let is_static = self.functions.get(name).is_some_and(|function| function.is_static);
-        if is_static { format!("{name}.{}", self.cx.unit.tag) } else { name.to_string() }
+        let symbol = self.overloads.symbol(name).unwrap_or(name);
+        if is_static { format!("{symbol}.{}", self.cx.unit.tag) } else { symbol.to_string() }
     }
 
     /// Declares the function in the IR, and sees that its definition is lowered too.
@@ -147,7 +200,7 @@ impl<'a> Lowering<'_, 'a> {
         let Kind::Function(Signature { result, .. }) = function.ty.kind() else {
             return Err(function.ty.refusal(span));
         };
-        let b = Builder::new(ir::Function::new(link_name.clone(), name.to_string(), self.cx.locate(span)));
+        let b = Builder::new(ir::Function::new(link_name.clone(), shown(name), self.cx.locate(span)));
         b.set_result(returned_as(result, span)?);
         for ty in in_memory(result).then_some(result).into_iter().chain(params) {
             b.param("", passed_as(ty, span)?);
@@ -175,7 +228,7 @@ impl<'a> Lowering<'_, 'a> {
             return Err(Fault::unsupported(declarator.span, "a variadic function on a device"));
         };
         let (result, span) = (signature.result.clone(), declarator.span);
-        let b = Builder::new(ir::Function::new(self.link_name(name), name.to_string(), self.cx.locate(span)));
+        let b = Builder::new(ir::Function::new(self.link_name(name), shown(name), self.cx.locate(span)));
         b.set_result(returned_as(&result, span)?);
         let result_address = in_memory(&result).then(|| b.get(b.param("", Type::Ptr)));
         (self.cx.b, self.cx.owner, self.mode) = (b.clone(), name.clone(), Mode::Device);
@@ -184,13 +237,19 @@ impl<'a> Lowering<'_, 'a> {
             for param in params {
                 let (ty, name) = (this.parameter_type(param)?, param.declarator.name.clone().unwrap_or_default());
                 let local = b.param(&name, passed_as(&ty, param.declarator.span)?);
-                this.bind(&name, Place::new(if in_memory(&ty) { b.get(local) } else { b.address(local) }, ty), None);
+                let is_address = in_memory(&ty) || ty.reference.is_some();
+                this.bind(&name, Place::new(if is_address { b.get(local) } else { b.address(local) }, ty), None);
             }
             this.statement(&definition.body)
         })?;
         self.cx.unit.add_function(b.finish()?);
         Ok(())
     }
+}
+
+/// A function's name, for messages.
+pub fn shown(name: &str) -> String {
+    name.trim_start_matches("::").trim_end().to_string()
 }
 
 fn signature_of(function: &ir::Function) -> (Vec<Type>, Option<Type>) {

@@ -6,7 +6,7 @@ use ompc_parse::c::ast::{Expr, ExprKind};
 use ompc_source::{Fault, Span};
 
 use super::expr::find_member;
-use super::types::{Kind, Length, Ty};
+use super::types::{Kind, Length, Member, Ty};
 use super::{Lowering, Mode, Place, Symbol};
 use crate::Result;
 use crate::omp::{Capture, Category, MapItem};
@@ -28,6 +28,7 @@ pub fn root_of(item: &Expr) -> Option<&Name> {
         ExprKind::Name(name) => Some(name),
         ExprKind::Index(base, _) | ExprKind::Section { base, .. } | ExprKind::Member { base, .. } => root_of(base),
         ExprKind::Prefix("*", base) | ExprKind::Binary("+" | "-", base, _) | ExprKind::Cast(_, base) => root_of(base),
+        ExprKind::Call(method, _) if matches!(method.kind, ExprKind::Member { .. }) => root_of(method),
         _ => None,
     }
 }
@@ -50,13 +51,13 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     /// Has the host compiler confirm the layout of `object` and of what it points to.
-    fn check_layout(&mut self, ty: &Ty, object: &str, span: Span) -> Result<()> {
+    pub fn check_layout(&mut self, ty: &Ty, object: &str, span: Span) -> Result<()> {
         let site = self.cx.site(span)?;
         match ty.kind() {
             Kind::Pointer(inner) | Kind::Array(inner, _) => {
                 return self.check_layout(inner, &format!("{object}[0]"), span);
             }
-            Kind::Void | Kind::Function(_) => {}
+            Kind::Void | Kind::Function(_) | Kind::Class { .. } => {}
             Kind::Record(record) => {
                 let Ok(layout) = record.layout(span) else { return Ok(()) };
                 if record.completed_at.get() < site.host.span.start {
@@ -85,7 +86,7 @@ impl<'a> Lowering<'_, 'a> {
         if let Some(place) = self.captured.get(name) {
             return Ok(place.clone());
         }
-        self.check_layout(ty, name, span)?;
+        self.confirm_type(ty, name, span)?;
         let (b, local_type) = (self.b(), self.localize(ty, name, span)?);
         let category = match ty.kind() {
             Kind::Pointer(_) => Category::Pointer,
@@ -127,6 +128,7 @@ impl<'a> Lowering<'_, 'a> {
             (capture, _) => {
                 let map = match capture {
                     Capture::Mapped(map) => map,
+                    Capture::FirstPrivate if let Some(fault) = super::cxx::unmakeable(ty, span) => return Err(fault),
                     Capture::FirstPrivate => site.map_implicitly(whole()?, MapKind::FirstPrivate, false),
                     Capture::Implicit { kind, present } => {
                         let parts = self.with_mappers(whole()?, name, ty, None)?;
@@ -150,7 +152,7 @@ impl<'a> Lowering<'_, 'a> {
         expr.walk(&mut |part| {
             unknown = unknown.or(part.name().filter(|name| self.lookup(name).is_none()).map(|name| (name, part.span)))
         });
-        if let Some((name, span)) = unknown.filter(|(name, _)| !name.starts_with("__builtin")) {
+        if let Some((name, span)) = unknown.filter(|(name, _)| !name.starts_with("__builtin") && !self.is_cxx()) {
             return Err(self.undeclared(name, span));
         }
         Ok(self
@@ -173,6 +175,7 @@ impl<'a> Lowering<'_, 'a> {
             ));
         }
         let (first, ty) = (path.first.clone(), path.ty.clone());
+        self.confirm_item(&ty, &first, path.dimensions.is_empty(), expr.span)?;
         self.with_mappers(self.finish_path(path, expr.span), &first, &ty, mapper)
     }
 
@@ -203,7 +206,11 @@ impl<'a> Lowering<'_, 'a> {
             }
             ExprKind::Member { base, name, arrow } => {
                 let mut path = if *arrow { self.element(base, "0")? } else { self.path(base)? };
-                let member = find_member(&path.ty, name, span)?;
+                let object = Place::new(self.unknown_address(), path.ty.clone());
+                let member = match self.dry_run(|this| this.unusual_member(&object, name, span))? {
+                    Some(Place { ty, .. }) => Member { name: None, ty, offset: 0, bits: None },
+                    None => find_member(&path.ty, name, span)?,
+                };
                 if member.bits.is_some() {
                     return Err(Fault::invalid(span, "a bit-field cannot be mapped by itself"));
                 }
@@ -228,6 +235,15 @@ impl<'a> Lowering<'_, 'a> {
                     item: MapItem::object(root, root, span, base, HostValue::Const(0)),
                 })
             }
+            ExprKind::Call(..)
+                if self.is_cxx()
+                    && let Some(root) = root_of(expr) =>
+            {
+                let (first, ty) = (format!("({})", self.text(span)), self.type_of(expr)?.decayed());
+                let item = MapItem::object(root, root, span, HostValue::Integer(first.clone()), HostValue::Const(0));
+                Ok(Path { first, ty, dimensions: Vec::new(), item })
+            }
+            ExprKind::Refused(fault) => Err((**fault).clone()),
             _ => Err(Fault::invalid(span, "expected a variable, a member or an array section")),
         }
     }
@@ -245,6 +261,9 @@ impl<'a> Lowering<'_, 'a> {
         let stride = stride.map_or(Ok(HostValue::Const(1)), |stride| self.subscript(stride))?;
         let whole = matches!(array.ty.kind(), Kind::Array(_, length) if *length != Length::Unknown)
             .then(|| host_size(&array.ty, &array.first));
+        if let Kind::Class { .. } = array.ty.kind() {
+            return Err(array.ty.refusal(base.span));
+        }
         let mut path = self.step_into(array, base, &self.input_text(&lower))?;
         let size = host_size(&path.ty, &path.first);
         let count = match (length, whole) {
@@ -288,11 +307,16 @@ impl<'a> Lowering<'_, 'a> {
                 return Err(fault.with_note("map the pointers, then map what each one points to in a loop"));
             }
             Kind::Pointer(pointee) => pointee.clone(),
+            Kind::Class { .. } => {
+                let ty = super::cxx::element_of(&path.ty).ok_or_else(|| path.ty.refusal(base.span))?;
+                let item = MapItem { container: None, base: HostValue::Address(first.clone()), ..path.item };
+                return Ok(Path { first, ty, dimensions: path.dimensions, item });
+            }
             _ => return Err(Fault::invalid(base.span, format!("`{}` is not a pointer or an array", path.ty))),
         };
         let is_register =
             base.name().is_some_and(|name| matches!(self.lookup(name), Some(Symbol::Host { is_register: true, .. })));
-        let is_computed = matches!(base.kind, ExprKind::Binary(..) | ExprKind::Cast(..));
+        let is_computed = matches!(base.kind, ExprKind::Binary(..) | ExprKind::Cast(..) | ExprKind::Call(..));
         let item = MapItem {
             pointer_depth: path.item.pointer_depth + 1,
             container: None,

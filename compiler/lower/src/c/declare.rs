@@ -1,15 +1,12 @@
 //! Declarations: from specifiers and declarators to types and symbols.
 
-use std::cell::{Cell, OnceCell};
-use std::rc::Rc;
-
 use ompc_ir::{self as ir, ExprId, Shape, Type};
 use ompc_parse::Name;
 use ompc_parse::c::ast::{self, BaseType, Derived, StorageClass};
 use ompc_source::{Fault, Span};
 
-use super::types::{Kind, Layout, Length, Rank, Record, Signature, Ty};
-use super::{Function, Global, Lowering, Mode, Place, Repr, Residence, Symbol, Tag};
+use super::types::{Kind, Length, Rank, Reference, Signature, Ty};
+use super::{Function, Global, Lowering, Mode, Place, Repr, Residence, Symbol};
 use crate::Result;
 
 impl<'a> Lowering<'_, 'a> {
@@ -23,16 +20,39 @@ impl<'a> Lowering<'_, 'a> {
         declarator: &'a ast::Declarator,
     ) -> Result<Ty> {
         let base = self.base_type(specifiers)?;
-        self.declared_type(base, specifiers, declarator, false)
+        self.variable_type(base, specifiers, declarator)
+    }
+
+    /// With what the initializer says of `auto`.
+    fn variable_type(
+        &mut self,
+        base: Ty,
+        specifiers: &'a ast::Specifiers,
+        declarator: &'a ast::Declarator,
+    ) -> Result<Ty> {
+        let ty = match (&specifiers.base, &declarator.initializer) {
+            (BaseType::Auto, _) if self.is_cxx() && declarator.result.is_none() => {
+                self.deduced_type(specifiers, declarator)?
+            }
+            (BaseType::Auto, Some(ast::Initializer::Expr(value))) if !self.is_cxx() => {
+                self.type_of(value)?.decayed().unqualified()
+            }
+            _ => self.declared_type(base, specifiers, declarator, false)?,
+        };
+        let is_const = specifiers.is_constexpr && !matches!(ty.kind(), Kind::Function(_));
+        Ok(if is_const { ty.qualified(ast::Qualifiers { is_const, ..Default::default() }) } else { ty })
     }
 
     /// An array parameter is a pointer, and its outermost length is not evaluated.
     pub fn parameter_type(&mut self, param: &'a ast::TypeName) -> Result<Ty> {
+        if let BaseType::Auto = param.specifiers.base {
+            return Err(ompc_parse::c::cxx::Feature::TemplateParameter.refusal("auto", param.specifiers.span));
+        }
         let base = self.base_type(&param.specifiers)?;
         Ok(self.declared_type(base, &param.specifiers, &param.declarator, true)?.decayed())
     }
 
-    fn base_type(&mut self, specifiers: &'a ast::Specifiers) -> Result<Ty> {
+    pub fn base_type(&mut self, specifiers: &'a ast::Specifiers) -> Result<Ty> {
         let span = specifiers.span;
         let real = |ty, complex: bool| Ty::new(if complex { Kind::Complex(ty) } else { Kind::Float(ty) });
         let ty = match &specifiers.base {
@@ -58,6 +78,12 @@ impl<'a> Lowering<'_, 'a> {
             BaseType::Enum(enumeration) => self.enumeration(enumeration, span)?,
             BaseType::TypeOf(expr) => self.type_of(expr)?,
             BaseType::Type(name) => self.type_name(name)?,
+            BaseType::DeclType(expr) => self.declared_type_of(expr)?,
+            BaseType::Class { name, argument, feature } => {
+                let argument =
+                    argument.as_ref().and_then(|argument| self.dry_run(|this| this.type_name(argument)).ok());
+                Ty::new(Kind::Class { name: name.clone(), argument, feature: *feature })
+            }
         };
         Ok(ty.qualified(specifiers.qualifiers))
     }
@@ -66,7 +92,7 @@ impl<'a> Lowering<'_, 'a> {
         Ty::integer(Rank::PlainChar, self.options.char_is_signed)
     }
 
-    fn declared_type(
+    pub fn declared_type(
         &mut self,
         mut ty: Ty,
         specifiers: &'a ast::Specifiers,
@@ -77,9 +103,16 @@ impl<'a> Lowering<'_, 'a> {
         if let Some(what) = specifiers.attributes.unsupported {
             ty = host_only(what);
         }
+        if let Some(result) = &declarator.result {
+            ty = self.type_name(result)?;
+        }
         for (index, derived) in declarator.derived.iter().enumerate() {
             ty = match derived {
                 Derived::Pointer(qualifiers) => ty.pointer().qualified(*qualifiers),
+                Derived::Reference { is_rvalue } => {
+                    let stays_rvalue = *is_rvalue && ty.reference != Some(Reference::Lvalue);
+                    Ty { reference: Some(if stays_rvalue { Reference::Rvalue } else { Reference::Lvalue }), ..ty }
+                }
                 Derived::Array(Some(length)) if !is_parameter || index + 1 < declarator.derived.len() => {
                     let length = self.array_length(&ty, length)?;
                     ty.array(length)
@@ -120,7 +153,7 @@ impl<'a> Lowering<'_, 'a> {
         types
     }
 
-    fn alignment(&mut self, attributes: &'a ast::Attributes) -> Result<u32> {
+    pub fn alignment(&mut self, attributes: &'a ast::Attributes) -> Result<u32> {
         attributes.alignments.iter().try_fold(0, |align: u32, expr| match u32::try_from(self.constant_integer(expr)?) {
             Ok(value) if value == 0 || value.is_power_of_two() => Ok(align.max(value)),
             _ => Err(Fault::invalid(expr.span, "an alignment must be a power of two")),
@@ -131,7 +164,7 @@ impl<'a> Lowering<'_, 'a> {
         let b = self.b();
         let is_variable = matches!(element.kind(), Kind::Array(_, Length::Host | Length::Device(_)));
         if self.mode != Mode::Device {
-            // The host compiler takes `const int n` for a variable here, so this must too.
+            // A C compiler takes `const int n` for a variable here, so this must too.
             let mut names_variable = false;
             length.walk(&mut |expr| {
                 names_variable |= matches!(
@@ -140,8 +173,8 @@ impl<'a> Lowering<'_, 'a> {
                 );
             });
             return match self.constant_integer(length).map(u64::try_from) {
-                Ok(Ok(count)) if !is_variable && !names_variable => Ok(Length::Fixed(count)),
-                Err(fault) if self.scopes.len() == 1 => Err(fault),
+                Ok(Ok(count)) if !is_variable && (!names_variable || self.is_cxx()) => Ok(Length::Fixed(count)),
+                Err(fault) if self.scopes.len() == 1 && !self.is_cxx() => Err(fault),
                 _ => Ok(Length::Host),
             };
         }
@@ -163,123 +196,15 @@ impl<'a> Lowering<'_, 'a> {
         }
     }
 
-    fn find_tag(&self, tag: &Name, innermost_only: bool) -> Option<Tag> {
-        let mut scopes = self.scopes.iter().rev().take(if innermost_only { 1 } else { usize::MAX });
-        scopes.find_map(|scope| scope.tags.get(tag)).cloned()
-    }
-
-    fn define_tag(&mut self, name: &Option<Name>, tag: Tag) {
-        if let (Some(name), Some(scope)) = (name, self.scopes.last_mut()) {
-            scope.tags.insert(name.clone(), tag);
-        }
-    }
-
-    fn record(&mut self, syntax: &'a ast::Record, span: Span) -> Result<Ty> {
-        let record = match syntax.tag.as_ref().and_then(|tag| self.find_tag(tag, syntax.members.is_some())) {
-            Some(Tag::Record(record)) => record,
-            _ => {
-                let keyword = if syntax.is_union { "union" } else { "struct" };
-                let name = format!("{keyword} {}", syntax.tag.as_deref().unwrap_or("{...}"));
-                let record = Rc::new(Record {
-                    name,
-                    is_union: syntax.is_union,
-                    completed_at: Cell::new(0),
-                    layout: OnceCell::new(),
-                });
-                self.define_tag(&syntax.tag, Tag::Record(record.clone()));
-                record
-            }
-        };
-        if let Some(members) = &syntax.members {
-            let layout = self.layout(syntax, members, span).map_err(|fault| fault.message);
-            record.layout.get_or_init(|| layout);
-            record.completed_at.set(span.start);
-        }
-        Ok(Ty::new(Kind::Record(record)))
-    }
-
-    fn layout(&mut self, syntax: &'a ast::Record, members: &'a [ast::Declaration], span: Span) -> Result<Layout> {
-        let mut layout = Layout::default();
-        let cap = |own: &ast::Attributes| if own.packed || syntax.attributes.packed { 1 } else { syntax.max_align };
-        for member in members {
-            let base = self.base_type(&member.specifiers)?;
-            if member.declarators.is_empty()
-                && matches!(&member.specifiers.base, BaseType::Record(inner) if inner.tag.is_none())
-            {
-                layout.add(None, base.packed(cap(&member.specifiers.attributes)), None, syntax.is_union, span)?;
-            }
-            for declarator in &member.declarators {
-                let ty = self.declared_type(base.clone(), &member.specifiers, declarator, false)?;
-                let width = declarator.bit_width.as_ref().map(|width| self.constant_integer(width)).transpose()?;
-                let width = width.map(|width| u32::try_from(width).unwrap_or(u32::MAX));
-                let own = [&declarator.attributes, &member.specifiers.attributes];
-                let mut ty = own.iter().fold(ty, |ty, own| ty.packed(cap(own)));
-                if ty.max_align != 0 {
-                    if width.is_some() {
-                        return Err(Fault::unsupported(declarator.span, "a bit-field in a packed struct"));
-                    }
-                    // Only the member's own `aligned` outlasts `packed`, and none outlasts the pragma.
-                    ty.min_align = self.alignment(own[0])?.max(self.alignment(own[1])?);
-                    ty.min_align = ty.min_align.min(if syntax.max_align == 0 { u32::MAX } else { syntax.max_align });
-                }
-                layout.add(declarator.name.clone(), ty, width, syntax.is_union, declarator.span)?;
-            }
-        }
-        match syntax.attributes.unsupported {
-            Some(what) => Err(Fault::unsupported(span, what)),
-            None => Ok(layout.finish(self.alignment(&syntax.attributes)?)),
-        }
-    }
-
-    fn enumeration(&mut self, syntax: &'a ast::Enum, span: Span) -> Result<Ty> {
-        let Some(enumerators) = &syntax.enumerators else {
-            return match syntax.tag.as_ref().and_then(|tag| self.find_tag(tag, false)) {
-                Some(Tag::Enum(ty)) => Ok(ty),
-                _ => Err(Fault::invalid(span, "this enum is not defined")),
-            };
-        };
-        let (mut next, mut values) = (Ok(0), Vec::new());
-        let mut fixed = syntax.underlying.as_ref().map(|specifiers| self.base_type(specifiers)).transpose()?;
-        for (name, value) in enumerators {
-            // Values are kept as `i64`, in which one past its range looks negative.
-            if let Some(value) = value.as_ref().filter(|_| fixed.is_none())
-                && self.constant_integer(value).is_ok_and(|value| value < 0)
-                && self.type_of(value).is_ok_and(|ty| !ty.is_signed())
-            {
-                fixed = Some(Ty::size_t());
-            }
-            next = value.as_ref().map_or(next, |value| self.constant_integer(value));
-            let symbol = next.clone().map_or_else(Symbol::Broken, |value| {
-                let ty = if let Some(fixed) = &fixed {
-                    fixed.clone()
-                } else if i32::try_from(value).is_ok() {
-                    Ty::int()
-                } else {
-                    Ty::integer(if value >> 32 == 0 { Rank::Int } else { Rank::Long }, value < 0)
-                };
-                Symbol::Enumerator(value, ty)
-            });
-            self.define(name, symbol);
-            values.push(next.clone());
-            next = next.map(|value| value.wrapping_add(1));
-        }
-        let values = values.into_iter().collect::<Result<Vec<i64>>>()?;
-        let signed = values.iter().any(|&value| value < 0);
-        let fits = |&value: &i64| if signed { i32::try_from(value).is_ok() } else { u32::try_from(value).is_ok() };
-        let ty = match syntax.attributes.unsupported.or(syntax.attributes.packed.then_some("a packed enum")) {
-            Some(what) => Ty::new(Kind::HostOnly { what: what.to_string(), size: None }),
-            None => fixed.unwrap_or(Ty::integer(if values.iter().all(fits) { Rank::Int } else { Rank::Long }, signed)),
-        };
-        self.define_tag(&syntax.tag, Tag::Enum(ty.clone()));
-        Ok(ty)
-    }
-
     /// In host code, a fault waits in the symbol for a region to use it.
     pub fn declaration(&mut self, declaration: &'a ast::Declaration) -> Result<()> {
         let base = self.base_type(&declaration.specifiers);
         for declarator in &declaration.declarators {
             let Some(name) = &declarator.name else { continue };
             match base.clone().and_then(|base| self.declarator(base, &declaration.specifiers, declarator, name)) {
+                Err(fault) if self.is_cxx() && matches!(declarator.derived.last(), Some(Derived::Function { .. })) => {
+                    self.overloads.unread.insert(name.clone(), fault);
+                }
                 Err(fault) if self.mode == Mode::Host => self.define(name, Symbol::Broken(fault)),
                 result => result?,
             }
@@ -295,10 +220,7 @@ impl<'a> Lowering<'_, 'a> {
         name: &Name,
     ) -> Result<()> {
         let (span, initializer) = (declarator.span, declarator.initializer.as_ref());
-        let mut ty = match (&specifiers.base, initializer) {
-            (BaseType::Auto, Some(ast::Initializer::Expr(value))) => self.type_of(value)?.decayed().unqualified(),
-            _ => self.declared_type(base, specifiers, declarator, false)?,
-        };
+        let mut ty = self.variable_type(base, specifiers, declarator)?;
         if let (Kind::Array(element, Length::Unknown), Some(initializer)) = (ty.kind(), initializer) {
             self.define(name, Symbol::Host { ty: ty.clone(), is_register: false, constant: None });
             let count = self.initializer_length(&ty, initializer)?;
@@ -307,8 +229,19 @@ impl<'a> Lowering<'_, 'a> {
         let is_static = specifiers.storage == StorageClass::Static;
         let constant = self.constant_bits(&ty, initializer);
         let symbol = match (specifiers.storage, ty.kind()) {
-            (StorageClass::Typedef, _) => Symbol::Typedef(ty),
-            (_, Kind::Function(signature)) => {
+            (StorageClass::Typedef, kind) => {
+                let record = if let Kind::Record(record) = kind { Some(&record.path) } else { None };
+                record.or(ty.enumeration.as_ref().map(|it| &it.path)).map(|path| path.get_or_init(|| name.clone()));
+                Symbol::Typedef(ty)
+            }
+            (_, Kind::Function(_)) if self.is_cxx() && ty.reference.is_none() => {
+                self.declare_overload(name, ty, specifiers, declarator);
+                Symbol::Function
+            }
+            (storage, _) if ty.reference.is_some() && (storage != StorageClass::None || self.scopes.len() == 1) => {
+                return Err(Fault::unsupported(span, "a static or global reference in device code"));
+            }
+            (_, Kind::Function(signature)) if !self.is_cxx() => {
                 let new = Function {
                     ty: ty.clone(),
                     is_static,
@@ -324,9 +257,16 @@ impl<'a> Lowering<'_, 'a> {
             }
             (storage, _) if storage == StorageClass::Extern || self.scopes.len() == 1 => {
                 let (is_thread_local, residence) = (specifiers.is_thread_local, Residence::Host);
+                let (symbol, is_static) = if self.is_cxx() {
+                    super::cxx::variable_symbol(name, &ty, specifiers, declarator)
+                } else {
+                    (name.to_string(), is_static)
+                };
                 let new = Global {
                     ty: ty.clone(),
                     is_static,
+                    symbol,
+                    is_constexpr: specifiers.is_constexpr,
                     is_defined: false,
                     is_thread_local,
                     initializer,
@@ -347,9 +287,13 @@ impl<'a> Lowering<'_, 'a> {
                 Symbol::Host { ty, is_register: storage == StorageClass::Register, constant }
             }
             (StorageClass::Static, _) => return self.static_local(name, ty, initializer, span),
+            _ if ty.reference.is_some() => return self.reference_variable(name, ty, initializer, span),
             _ => {
                 let place = self.new_variable(name, ty, constant, span)?;
-                return initializer.map_or(Ok(()), |initializer| self.initialize(&place, initializer));
+                return match initializer {
+                    Some(initializer) => self.initialize(&place, initializer),
+                    None => self.give_defaults(&place, span),
+                };
             }
         };
         self.define(name, symbol);
@@ -358,8 +302,14 @@ impl<'a> Lowering<'_, 'a> {
 
     /// The value of a `const` number with a constant initializer, which then needs no storage to be read.
     fn constant_bits(&mut self, ty: &Ty, initializer: Option<&'a ast::Initializer>) -> Option<u64> {
-        let Some(ast::Initializer::Expr(expr)) = initializer.filter(|_| ty.is_const && ty.is_arithmetic()) else {
-            return None;
+        self.bits_of(ty, initializer.filter(|_| ty.is_const && ty.is_arithmetic() && ty.reference.is_none())?)
+    }
+
+    pub fn bits_of(&mut self, ty: &Ty, initializer: &'a ast::Initializer) -> Option<u64> {
+        let expr = match initializer {
+            ast::Initializer::Expr(expr) => expr,
+            ast::Initializer::List(entries, _) if let [(_, ast::Initializer::Expr(expr))] = &entries[..] => expr,
+            _ => return None,
         };
         let value = self.dry_run(|this| this.converted(expr, ty)).ok()?;
         let Repr::Scalar(value) = value.repr else { return None };
@@ -371,6 +321,11 @@ impl<'a> Lowering<'_, 'a> {
         let address = match (ty.scalar(), ty.kind()) {
             (Some(scalar), _) if ty.align() == scalar.size() => b.address(b.local(name, Shape::Scalar(scalar))),
             (_, Kind::Void | Kind::Function(_) | Kind::HostOnly { .. }) => return Err(ty.refusal(span)),
+            _ if !self.dry
+                && let Some(fault) = super::cxx::unmakeable(ty, span) =>
+            {
+                return Err(fault);
+            }
             _ => b.bytes(name, self.size_of(ty, span)?, ty.align(), self.cx.locate(span)),
         };
         Ok(Place::new(address, ty.clone()))

@@ -3,11 +3,13 @@
 use ompc_ir::{self as ir, BinaryOp, ExprId, Type};
 use ompc_parse::Name;
 use ompc_parse::c::ast::{self, Designator, Expr, ExprKind, StmtKind};
+use ompc_parse::c::cxx::Feature;
 use ompc_source::{Fault, Span};
 
+use super::cxx::Use;
 use super::literal::string_bytes;
 use super::types::{BitField, Kind, Length, Member, Rank, Ty};
-use super::{Lowering, Mode, Place, Repr, Symbol, Value};
+use super::{Evaluated, Lowering, Mode, Place, Repr, Symbol, Value};
 use crate::Result;
 
 impl<'a> Lowering<'_, 'a> {
@@ -16,14 +18,23 @@ impl<'a> Lowering<'_, 'a> {
         match &expr.kind {
             ExprKind::Number(text) => self.number(text, span),
             ExprKind::Character(text) => self.character(text, span),
-            ExprKind::Name(name) if let Some(value) = self.named_constant(name) => Ok(value),
+            ExprKind::Name(name) if let Some(value) = self.named_constant(name) => {
+                self.confirm_constant(name, &value, span);
+                Ok(value)
+            }
+            _ if self.differs_from_c(expr) => self.evaluate(expr, Use::Read).and_then(|result| self.read(result, span)),
             ExprKind::Prefix("&", operand) => match self.place(operand)? {
                 Place { bits: Some(_), .. } => Err(Fault::invalid(span, "a bit-field has no address")),
                 place => Ok(Value::scalar(place.ty.pointer(), place.address)),
             },
-            ExprKind::Prefix(op @ ("++" | "--"), operand) => self.increment(&op[..1], operand, false),
-            ExprKind::Postfix(op, operand) => self.increment(&op[..1], operand, true),
-            ExprKind::Prefix(op, operand) if *op != "*" => self.unary(op, operand),
+            ExprKind::Prefix(op @ ("++" | "--"), operand) | ExprKind::Postfix(op, operand) => {
+                let place = self.place(operand)?;
+                self.increment(&op[..1], &place, matches!(expr.kind, ExprKind::Postfix(..)), operand.span)
+            }
+            ExprKind::Prefix("!", operand) => self.truth(operand).map(|truth| self.truth_value(b.not(truth))),
+            ExprKind::Prefix(op, operand) if *op != "*" => {
+                self.value(operand).and_then(|value| self.unary(op, value, operand.span))
+            }
             ExprKind::Binary(",", left, right) => {
                 self.value(left)?;
                 self.value(right)
@@ -46,17 +57,10 @@ impl<'a> Lowering<'_, 'a> {
             ExprKind::Conditional(condition, then, otherwise) => {
                 self.conditional(condition, then.as_deref(), otherwise)
             }
-            ExprKind::Call(callee, args) => self.call(callee, args, span),
-            ExprKind::Cast(name, operand) => {
-                let ty = self.type_name(name)?;
-                match &operand.kind {
-                    // float.h writes its `double` constants as `(double)1.0L`.
-                    ExprKind::Number(text) if text.contains('.') && matches!(ty.kind(), Kind::Float(_)) => {
-                        self.convert(self.number(text.trim_end_matches(['l', 'L']), span)?, &ty, span)
-                    }
-                    _ => self.converted(operand, &ty),
-                }
+            ExprKind::Call(callee, args) => {
+                self.call(callee, args, Use::Read, span).and_then(|result| self.read(result, span))
             }
+            ExprKind::Cast(name, operand) => self.type_name(name).and_then(|ty| self.cast(operand, &ty, span)),
             ExprKind::SizeOf(operand) => {
                 let ty = self.operand_type(operand)?;
                 Ok(Value::scalar(Ty::size_t(), self.size_of(&ty, span)?))
@@ -73,9 +77,26 @@ impl<'a> Lowering<'_, 'a> {
                 self.generic_choice(subject, choices).and_then(|choice| self.value(choice))
             }
             ExprKind::Statements(body) => self.scoped(|this| this.statement_expression(body)),
-            ExprKind::Unsupported(what) => Err(Fault::unsupported(span, format!("{what} in device code"))),
+            ExprKind::Refused(fault) => Err((**fault).clone()),
             ExprKind::Section { .. } => Err(Fault::invalid(span, "an array section is not allowed here")),
             _ => self.place(expr).and_then(|place| self.load(&place, span)),
+        }
+    }
+
+    pub fn read(&mut self, evaluated: Evaluated, span: Span) -> Result<Value> {
+        match evaluated {
+            Evaluated::Place(place) => self.load(&place, span),
+            Evaluated::Value(value) => Ok(value),
+        }
+    }
+
+    pub fn cast(&mut self, operand: &'a Expr, ty: &Ty, span: Span) -> Result<Value> {
+        match &operand.kind {
+            // float.h writes its `double` constants as `(double)1.0L`.
+            ExprKind::Number(text) if text.contains('.') && matches!(ty.kind(), Kind::Float(_)) => {
+                self.convert(self.number(text.trim_end_matches(['l', 'L']), span)?, ty, span)
+            }
+            _ => self.converted(operand, ty),
         }
     }
 
@@ -105,7 +126,10 @@ impl<'a> Lowering<'_, 'a> {
 
     /// Before any decay. Evaluates `expr` only if that is how to get a variable length.
     pub fn type_of(&mut self, expr: &'a Expr) -> Result<Ty> {
-        let find = |this: &mut Self| Ok(if this.is_place(expr) { this.place(expr)?.ty } else { this.value(expr)?.ty });
+        let find = |this: &mut Self| match this.is_place(expr) {
+            true => this.place(expr).map(|place| place.ty),
+            false => this.evaluate(expr, Use::Read).map(|result| result.ty().clone()),
+        };
         let ty = self.dry_run(find)?;
         if ty.is_variably_modified() && self.mode == Mode::Device { find(self) } else { Ok(ty) }
     }
@@ -117,7 +141,7 @@ impl<'a> Lowering<'_, 'a> {
         }
     }
 
-    fn named_constant(&self, name: &Name) -> Option<Value> {
+    pub fn named_constant(&self, name: &Name) -> Option<Value> {
         let (ty, bits) = match self.lookup(name)? {
             Symbol::Enumerator(value, ty) => {
                 return Some(Value::scalar(ty.clone(), self.cx.b.int(ty.scalar()?, *value)));
@@ -131,7 +155,7 @@ impl<'a> Lowering<'_, 'a> {
         Some(Value::scalar(ty.unqualified(), self.cx.b.push(ir::Expr::Const(ty.scalar()?, bits))))
     }
 
-    fn is_place(&self, expr: &Expr) -> bool {
+    pub fn is_place(&self, expr: &Expr) -> bool {
         match &expr.kind {
             ExprKind::Name(name) => !matches!(self.lookup(name), Some(Symbol::Enumerator(..))),
             ExprKind::Index(..) | ExprKind::Member { .. } | ExprKind::Prefix("*", _) => true,
@@ -157,8 +181,14 @@ impl<'a> Lowering<'_, 'a> {
         }
         match &expr.kind {
             ExprKind::Name(name) => self.named_place(name, span),
+            ExprKind::Refused(fault) => Err((**fault).clone()),
+            _ if self.differs_from_c(expr) => match self.evaluate(expr, Use::Bound)? {
+                Evaluated::Place(place) => Ok(place),
+                Evaluated::Value(_) => Err(not_a_place(span)),
+            },
             ExprKind::String(pieces) => Ok(self.string_object(string_bytes(pieces, span)?)),
             ExprKind::Prefix("*", pointer) => self.value(pointer).and_then(|pointer| dereference(pointer, span)),
+            ExprKind::Index(base, index) if self.is_cxx() => self.cxx_element(base, index, span),
             ExprKind::Index(base, index) => {
                 let (base, index) = (self.value(base)?, self.value(index)?);
                 dereference(self.binary("+", base, index, span)?, span)
@@ -167,11 +197,15 @@ impl<'a> Lowering<'_, 'a> {
                 let object = match (arrow, self.is_place(base)) {
                     (true, _) => dereference(self.value(base)?, span)?,
                     (false, true) => self.place(base)?,
-                    (false, false) => match self.value(base)? {
-                        Value { ty, repr: Repr::Object(address) } => Place::new(address, ty),
-                        Value { ty, .. } => return Err(ty.refusal(base.span)),
+                    (false, false) => match self.evaluate(base, Use::Bound)? {
+                        Evaluated::Place(place) => place,
+                        Evaluated::Value(Value { ty, repr: Repr::Object(address) }) => Place::new(address, ty),
+                        Evaluated::Value(Value { ty, .. }) => return Err(ty.refusal(base.span)),
                     },
                 };
+                if let Some(place) = self.unusual_member(&object, name, span)? {
+                    return Ok(place);
+                }
                 let Member { ty, offset, bits, .. } = find_member(&object.ty, name, span)?;
                 Ok(Place {
                     address: b.field(object.address, offset),
@@ -186,6 +220,9 @@ impl<'a> Lowering<'_, 'a> {
                     b.field(place.address, u64::from(*part == "__imag__") * u64::from(ty.size())),
                     Ty::float(ty),
                 ))
+            }
+            ExprKind::CompoundLiteral(name, _) if matches!(name.specifiers.base, ast::BaseType::Auto) => {
+                Err(Fault::unsupported(span, "a braced list with no type here").with_note("write the type before it"))
             }
             ExprKind::CompoundLiteral(name, initializer) => {
                 let mut ty = self.type_name(name)?;
@@ -207,19 +244,27 @@ impl<'a> Lowering<'_, 'a> {
             ExprKind::Generic(subject, choices) => {
                 self.generic_choice(subject, choices).and_then(|choice| self.place(choice))
             }
-            _ => Err(Fault::invalid(span, "this is not something that can be assigned or addressed")),
+            _ => Err(not_a_place(span)),
         }
     }
 
     pub fn named_place(&mut self, name: &Name, span: Span) -> Result<Place> {
-        let only_type = |this: &Self, ty: Ty| Ok(Place::new(this.unknown_address(), ty));
+        let only_type = |this: &Self, ty: Ty| Ok(Place::new(this.unknown_address(), ty.referent()));
         match self.lookup(name).cloned() {
             Some(Symbol::Local { place, .. }) if self.mode == Mode::Static => only_type(self, place.ty),
-            Some(Symbol::Local { place, .. }) => Ok(place),
+            Some(Symbol::Local { place, .. }) => Ok(Place { ty: place.ty.referent(), ..place }),
+            Some(Symbol::Member(ty)) if self.dry => only_type(self, ty),
+            Some(Symbol::Member(_)) => Err(Feature::Member.refusal(ast::last_word(name), span)),
             Some(Symbol::Static(global, ty)) => Ok(Place::new(self.cx.b.global(global), ty)),
             Some(Symbol::Host { ty, .. }) if self.dry || self.mode != Mode::Device => only_type(self, ty),
-            Some(Symbol::Host { ty, .. }) => self.capture(name, &ty, span),
+            Some(Symbol::Host { ty, .. }) => self.capture(name, &ty.referent(), span),
             Some(Symbol::Global) => self.global_place(name, span),
+            Some(Symbol::Function) | None
+                if self.is_cxx()
+                    && let Some(key) = self.only_overload(name, span)? =>
+            {
+                self.function_place(&key, span)
+            }
             Some(Symbol::Function) => self.function_place(name, span),
             Some(Symbol::Broken(fault)) => {
                 let place = self.cx.locate(span);
@@ -227,7 +272,7 @@ impl<'a> Lowering<'_, 'a> {
             }
             Some(_) => Err(Fault::invalid(span, format!("`{name}` is not a variable"))),
             None if matches!(&**name, "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__") => {
-                Ok(self.string_object(self.cx.owner.as_bytes().to_vec()))
+                Ok(self.string_object(ast::last_word(&self.cx.owner).split(' ').next().unwrap_or_default().into()))
             }
             None => Err(self.undeclared(name, span)),
         }
@@ -235,6 +280,11 @@ impl<'a> Lowering<'_, 'a> {
 
     pub fn undeclared(&self, name: &Name, span: Span) -> Fault {
         match self.unparsed.iter().find(|unparsed| unparsed.names.contains(name)) {
+            _ if self.is_cxx()
+                && let Some(fault) = self.unread_name(name, span) =>
+            {
+                fault
+            }
             Some(unparsed) => unparsed.fault.clone().with_note(format!("`{name}` is used at {}", self.cx.locate(span))),
             None if ["__builtin_", "__sync_", "__atomic_"].iter().any(|prefix| name.starts_with(prefix)) => {
                 Fault::unsupported(span, format!("`{name}` in device code"))
@@ -310,6 +360,7 @@ impl<'a> Lowering<'_, 'a> {
             }
             (Repr::Scalar(scalar), None) => b.store(place.address, scalar),
             (Repr::Complex(parts), _) => b.store_complex(place.address, parts),
+            (Repr::Object(_), _) if let Some(fault) = super::cxx::unmakeable(&place.ty, span) => return Err(fault),
             (Repr::Object(from), _) => {
                 b.copy(place.address, from, b.size(place.ty.size(span)?), place.ty.natural_align())
             }
@@ -329,19 +380,18 @@ impl<'a> Lowering<'_, 'a> {
         Value { repr, ..value }
     }
 
-    fn increment(&mut self, op: &str, operand: &'a Expr, gives_old: bool) -> Result<Value> {
-        let (place, span) = (self.place(operand)?, operand.span);
-        let old = self.load(&place, span)?;
+    pub fn increment(&mut self, op: &str, place: &Place, gives_old: bool, span: Span) -> Result<Value> {
+        let old = self.load(place, span)?;
         let old = self.keep(old);
         let new = self.binary(op, old.clone(), Value::scalar(Ty::int(), self.cx.b.i32(1)), span)?;
-        let new = self.assign(&place, new, span)?;
+        let new = self.assign(place, new, span)?;
         Ok(if gives_old { old } else { new })
     }
 
     /// As a `Bool`.
     pub fn truth(&mut self, expr: &'a Expr) -> Result<ExprId> {
         let b = self.b();
-        let ExprKind::Binary(op @ ("&&" | "||"), left, right) = &expr.kind else {
+        let (ExprKind::Binary(op @ ("&&" | "||"), left, right), false) = (&expr.kind, self.differs_from_c(expr)) else {
             return self.value(expr).and_then(|value| self.is_true(&value, expr.span));
         };
         let (first, is_or) = (self.truth(left)?, *op == "||");
@@ -360,9 +410,9 @@ impl<'a> Lowering<'_, 'a> {
         }
     }
 
-    fn conditional(&mut self, condition: &'a Expr, then: Option<&'a Expr>, otherwise: &'a Expr) -> Result<Value> {
+    pub fn conditional(&mut self, condition: &'a Expr, then: Option<&'a Expr>, otherwise: &'a Expr) -> Result<Value> {
         let (b, span) = (self.b(), condition.span);
-        let (test, (mut then_code, first)) = match then {
+        let (test, then) = match then {
             Some(then) => (self.truth(condition)?, b.collect(|| self.value(then))?),
             None => {
                 let value = self.value(condition)?;
@@ -370,8 +420,21 @@ impl<'a> Lowering<'_, 'a> {
                 (self.is_true(&value, span)?, (Vec::new(), value))
             }
         };
-        let (mut otherwise_code, second) = b.collect(|| self.value(otherwise))?;
+        let otherwise = b.collect(|| self.value(otherwise))?;
+        self.choose(test, then, otherwise, span)
+    }
+
+    /// Each value comes with the code that works it out.
+    pub fn choose(
+        &mut self,
+        test: ExprId,
+        then: (ir::Block, Value),
+        otherwise: (ir::Block, Value),
+        span: Span,
+    ) -> Result<Value> {
+        let (b, (mut then_code, first), (mut otherwise_code, second)) = (self.b(), then, otherwise);
         let ty = match (first.ty.pointee(), second.ty.pointee()) {
+            _ if self.is_cxx() && first.ty.is_compatible(&second.ty) => first.ty.clone(),
             _ if first.ty.is_void() || second.ty.is_void() => Ty::void(),
             _ if first.ty.is_arithmetic() && second.ty.is_arithmetic() => {
                 super::operators::common_type(&first.ty, &second.ty)
@@ -443,6 +506,10 @@ impl<'a> Lowering<'_, 'a> {
     }
 }
 
+fn not_a_place(span: Span) -> Fault {
+    Fault::invalid(span, "this is not something that can be assigned or addressed")
+}
+
 pub fn find_member(ty: &Ty, name: &str, span: Span) -> Result<Member> {
     let Kind::Record(record) = ty.kind() else { return Err(ty.refusal(span)) };
     let (_, member) = record
@@ -452,7 +519,7 @@ pub fn find_member(ty: &Ty, name: &str, span: Span) -> Result<Member> {
     Ok(member)
 }
 
-fn dereference(pointer: Value, span: Span) -> Result<Place> {
+pub fn dereference(pointer: Value, span: Span) -> Result<Place> {
     match (pointer.ty.pointee(), pointer.repr) {
         (Some(pointee), Repr::Scalar(address)) => Ok(Place::new(address, pointee.clone())),
         _ => Err(Fault::invalid(span, format!("`{}` is not a pointer or an array", pointer.ty))),

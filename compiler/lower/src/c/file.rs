@@ -7,6 +7,7 @@ use ompc_parse::c::ast::{self, Derived, Detail, Directive, Item, Stmt, StmtKind}
 use ompc_parse::directive::{Acc, ClauseKind, Leaf};
 use ompc_source::{Fault, Severity, SourceText, Span};
 
+use super::call::shown;
 use super::capture::root_of;
 use super::types::{Kind, Rank, Ty};
 use super::variants::Variant;
@@ -36,12 +37,13 @@ pub fn lower<'a>(unit: &mut Unit<'a>, tree: &'a ast::Unit, options: COptions) {
     for item in &tree.items {
         match item {
             Item::Function(function) => lowering.host_function(function),
-            Item::Unparsed(unparsed) if lowering.has_device_directive(unparsed.span) => {
+            Item::Unparsed(unparsed) if !lowering.is_cxx() && lowering.has_device_directive(unparsed.span) => {
                 lowering.cx.unit.error(unparsed.fault.clone())
             }
             _ => {}
         }
     }
+    lowering.refuse_missed_directives();
     lowering.lower_reached(Severity::Error);
     lowering.export();
     lowering.cx.unit.summary = super::summary::summarise(&mut lowering);
@@ -63,7 +65,7 @@ pub fn supply_library(unit: &mut Unit) {
         return;
     }
     let source = SourceText::new("ompc/library.c", LIBRARY);
-    let tree = ompc_parse::c::parse(&source, false);
+    let tree = ompc_parse::c::parse(&source, Default::default());
     let faults = unit.with_source(&source, |unit| {
         let mut lowering = Lowering::new(
             unit,
@@ -73,7 +75,7 @@ pub fn supply_library(unit: &mut Unit) {
                 signed_overflow_wraps: false,
                 sanitize: false,
                 line_tables: false,
-                openacc: false,
+                dialect: Default::default(),
             },
         );
         lowering.declare_file();
@@ -89,7 +91,9 @@ impl<'u, 'a> Lowering<'u, 'a> {
     pub fn new(unit: &'u mut Unit<'a>, tree: &'a ast::Unit, options: COptions) -> Lowering<'u, 'a> {
         // C23's keywords, which an older program may declare for itself.
         let truth = Ty::integer(Rank::Bool, false);
-        let keywords = [("true", 1, truth.clone()), ("false", 0, truth), ("nullptr", 0, Ty::void().pointer())];
+        let null = Ty::void().pointer();
+        let keywords =
+            [("true", 1, truth.clone()), ("false", 0, truth), ("nullptr", 0, null.clone()), ("__null", 0, null)];
         let symbols = keywords.map(|(name, value, ty)| (name.into(), Symbol::Enumerator(value, ty))).into();
         Lowering {
             cx: Context::new(unit),
@@ -108,6 +112,7 @@ impl<'u, 'a> Lowering<'u, 'a> {
             variants: HashMap::new(),
             indirect: Vec::new(),
             alignments: HashMap::new(),
+            overloads: Default::default(),
         }
     }
 
@@ -122,6 +127,7 @@ impl<'u, 'a> Lowering<'u, 'a> {
                 }
                 Item::Unparsed(unparsed) => {
                     self.unparsed.push(unparsed);
+                    self.note_unread(unparsed);
                     continue;
                 }
             };
@@ -130,7 +136,7 @@ impl<'u, 'a> Lowering<'u, 'a> {
                 continue;
             }
             self.host_declaration(declaration);
-            for name in declaration.declarators.iter().filter_map(|declarator| declarator.name.as_ref()) {
+            for name in &declaration.declarators.iter().filter_map(|it| self.overloads.key_of(it)).collect::<Vec<_>>() {
                 if let (Item::Function(definition), Some(function)) = (item, self.functions.get_mut(name)) {
                     function.definition = Some(definition);
                 }
@@ -149,10 +155,10 @@ impl<'u, 'a> Lowering<'u, 'a> {
     /// A definition within `begin declare variant` has its base function's name, so it gets another.
     fn define_variant(&mut self, definition: &'a ast::Function, selector: &'a [ast::Trait]) {
         let (specifiers, declarator) = (&definition.declaration.specifiers, &definition.declaration.declarators[0]);
-        let base = declarator.name.clone().unwrap_or_default();
-        if !self.functions.contains_key(&base) {
+        if self.is_cxx() || declarator.name.as_ref().is_none_or(|base| !self.functions.contains_key(base)) {
             self.host_declaration(&definition.declaration);
         }
+        let base = self.overloads.key_of(declarator).unwrap_or_default();
         let Ok(ty) = self.dry_run(|this| this.type_of_declarator(specifiers, declarator)) else { return };
         let function: Name = format!("{base} (variant {})", self.variants.get(&base).map_or(0, Vec::len) + 1).into();
         let (definition, reached_from) = (Some(definition), None);
@@ -185,7 +191,8 @@ impl<'u, 'a> Lowering<'u, 'a> {
                     Some(Detail::Reduction(declared)) => self.declare_reduction(declared),
                     Some(Detail::Variant { function: None, selector }) => open.variant_blocks.push(selector),
                     Some(Detail::Variant { function: Some(function), selector }) if self.scopes.len() == 1 => {
-                        open.variants.push(Variant { function: function.clone(), selector });
+                        let only = if self.is_cxx() { self.only_overload(function, directive.span)? } else { None };
+                        open.variants.push(Variant { function: only.unwrap_or(function.clone()), selector });
                     }
                     Some(_) => return Err(Fault::unsupported(directive.span, "`declare variant` within a function")),
                     None => directive.check()?,
@@ -204,6 +211,13 @@ impl<'u, 'a> Lowering<'u, 'a> {
                 }
                 for clause in directive.clauses.iter().filter(|_| for_devices) {
                     for item in &clause.items {
+                        if self.is_cxx()
+                            && let Some(keys) =
+                                item.name().map(|name| self.overloads.keys(name)).filter(|keys| !keys.is_empty())
+                        {
+                            keys.iter().for_each(|key| self.mark(key, Residence::DeclareTarget, is_indirect));
+                            continue;
+                        }
                         let name = root_of(item)
                             .ok_or_else(|| Fault::invalid(item.span, "expected a variable or a function"))?;
                         match self.lookup(name) {
@@ -243,6 +257,25 @@ impl<'u, 'a> Lowering<'u, 'a> {
             .is_some_and(|&directive| span.contains(directive))
     }
 
+    /// The outline of C++ that the parser cannot read may have missed some.
+    fn refuse_missed_directives(&mut self) {
+        if !self.is_cxx() || self.cx.unit.has_errors() {
+            return;
+        }
+        let plan = &self.cx.unit.plan;
+        let spans = plan.sites.iter().map(|site| site.directive_span).chain(plan.replaced.iter().map(|it| it.0));
+        let handled: std::collections::HashSet<Span> = spans.collect();
+        for &span in self
+            .tree
+            .device_directive_spans
+            .iter()
+            .filter(|span| !handled.contains(span) && !self.tree.acc_spans.contains(span))
+        {
+            let fault = Fault::unsupported(span, "a device directive in code that ompc cannot read");
+            self.cx.unit.error(fault.with_note("move it to an ordinary function"));
+        }
+    }
+
     fn host_function(&mut self, function: &'a ast::Function) {
         let declarator = &function.declaration.declarators[0];
         let Some(Derived::Function { params, .. }) = declarator.derived.last() else { return };
@@ -272,7 +305,11 @@ impl<'u, 'a> Lowering<'u, 'a> {
             }
             StmtKind::Unparsed(unparsed) => {
                 unparsed.names.iter().for_each(|name| self.define(name, Symbol::Broken(unparsed.fault.clone())));
-                if self.has_device_directive(stmt.span) { Err(unparsed.fault.clone()) } else { Ok(()) }
+                if unparsed.inner.is_empty() && self.has_device_directive(stmt.span) {
+                    Err(unparsed.fault.clone())
+                } else {
+                    Ok(())
+                }
             }
             StmtKind::Directive(directive, body) if directive.is_device_directive() => {
                 self.device_directive(directive, body.as_deref(), stmt.span)
@@ -357,7 +394,7 @@ impl<'u, 'a> Lowering<'u, 'a> {
         body.walk(&mut |stmt| match &stmt.kind {
             StmtKind::Labelled(name, _) => labels.push(name),
             StmtKind::Declaration(declaration)
-                if declaration.declarators.iter().filter_map(|d| d.name.as_ref()).any(is_renamed) =>
+                if !self.is_cxx() && declaration.declarators.iter().filter_map(|d| d.name.as_ref()).any(is_renamed) =>
             {
                 fault =
                     Some(Fault::unsupported(stmt.span, "declaring a name again within its `use_device_addr` region"));
@@ -380,8 +417,12 @@ impl<'u, 'a> Lowering<'u, 'a> {
                     && !caller.is_empty()
                     && fault.notes.len() < 20
                 {
-                    fault =
-                        fault.with_note(format!("`{callee}` is called from `{caller}` at {}", self.cx.locate(span)));
+                    fault = fault.with_note(format!(
+                        "`{}` is called from `{}` at {}",
+                        shown(&callee),
+                        shown(&caller),
+                        self.cx.locate(span)
+                    ));
                     callee = caller;
                 }
                 if severity != Severity::Error {
@@ -412,7 +453,8 @@ impl<'u, 'a> Lowering<'u, 'a> {
         self.cx.owner = Name::default();
         for item in &self.tree.items {
             let Item::Function(ast::Function { declaration, .. }) = item else { continue };
-            let ast::Declarator { name: Some(name), span, .. } = &declaration.declarators[0] else { continue };
+            let Some(name) = &self.overloads.key_of(&declaration.declarators[0]) else { continue };
+            let span = &declaration.declarators[0].span;
             let exported =
                 self.functions.get(name).filter(|function| function.is_declare_target && !function.is_static);
             if let Some(ty) = exported.map(|function| function.ty.clone())
@@ -428,6 +470,7 @@ impl<'u, 'a> Lowering<'u, 'a> {
 
 fn jump_out(stmt: &Stmt, labels: &[&Name], in_loop: bool, in_switch: bool) -> Option<Span> {
     let (in_loop, in_switch) = match &stmt.kind {
+        StmtKind::Unparsed(_) => return None,
         StmtKind::Return(_) => return Some(stmt.span),
         StmtKind::Goto(label) if !labels.contains(&label) => return Some(stmt.span),
         StmtKind::Continue if !in_loop => return Some(stmt.span),

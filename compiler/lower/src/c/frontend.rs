@@ -44,11 +44,16 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
     }
 
     fn integer(&mut self, expr: &'a Expr) -> Result<ExprId> {
-        self.integer_value(expr)
+        match self.clause_for_host(expr) {
+            Some(text) => Ok(self.cx.site(expr.span)?.kernel_value("clause", Type::I64, HostValue::Integer(text))),
+            None => self.integer_value(expr),
+        }
     }
 
     fn condition(&mut self, expr: &'a Expr) -> Result<ExprId> {
-        self.truth(expr)
+        let Some(text) = self.clause_for_host(expr) else { return self.truth(expr) };
+        let value = self.cx.site(expr.span)?.kernel_value("clause", Type::I32, HostValue::Truth(text));
+        Ok(self.cx.b.nonzero(value))
     }
 
     fn constant(&mut self, expr: &'a Expr) -> Result<i64> {
@@ -105,6 +110,9 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
     fn privatize(&mut self, item: &'a Expr, link: Link) -> Result<Private> {
         let (b, span) = (self.b(), item.span);
         let Some(name) = item.name() else {
+            if let ExprKind::Refused(fault) = &item.kind {
+                return Err((**fault).clone());
+            }
             return if link == Link::Reduction || matches!(item.kind, ExprKind::Section { .. }) {
                 self.privatize_section(item)
             } else {
@@ -114,12 +122,15 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
         let original = match link {
             Link::None => {
                 let ty = self.dry_run(|this| this.named_place(name, span))?.ty;
+                self.confirm_host_variable(name, &ty, span)?;
                 Place::new(b.null(), self.localize(&ty, name, span)?)
             }
             _ => self.named_place(name, span)?,
         };
         let (ty, size) = (&original.ty, self.size_of(&original.ty, span)?);
-        let address = self.new_variable(name, ty.clone(), None, span)?.address;
+        let own = self.new_variable(name, ty.clone(), None, span)?;
+        self.give_defaults(&own, span)?;
+        let address = own.address;
         let copy = |to, from| {
             if link == Link::None {
                 Ok(Block::new())
@@ -157,7 +168,9 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
     fn is_thread_private(&mut self, item: &'a Expr) -> bool {
         let depth = self.cx.b.parallel_depth();
         match (item.name().and_then(|name| Some((name, self.lookup(name)?))), &self.cx.site) {
-            (Some((_, Symbol::Local { parallel_depth, .. })), _) => *parallel_depth == depth,
+            (Some((_, Symbol::Local { parallel_depth, place, .. })), _) => {
+                *parallel_depth == depth && place.ty.reference.is_none()
+            }
             (Some((name, Symbol::Host { ty, .. })), Some(site)) if depth == 0 => {
                 let category = if ty.is_aggregate() { Category::Aggregate } else { Category::Scalar };
                 matches!(site.capture(name, category, item.span), Ok(Capture::FirstPrivate | Capture::PointsTo(_)))
@@ -260,6 +273,10 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
     fn device_view(&mut self, item: &'a Expr, as_pointer: bool) -> Result<()> {
         let name = root_of(item).ok_or_else(|| Fault::invalid(item.span, "expected a variable"))?;
         let ty = self.dry_run(|this| this.named_place(name, item.span))?.ty;
+        if name.contains("::") {
+            let fault = Fault::unsupported(item.span, "this clause on a member of a class or a namespace");
+            return Err(fault.with_note("copy the pointer to a local variable, and list that"));
+        }
         let (kind, host) = match ty.pointee().is_some() && (as_pointer || item.name().is_none()) {
             true => (ViewKind::Pointer, HostValue::Integer(name.to_string())),
             false => (ViewKind::Object, HostValue::Address(name.to_string())),

@@ -29,6 +29,9 @@ impl<'a> Lowering<'_, 'a> {
             if value.is_none() || text.is_some() {
                 b.fill(target.address, 0, self.size_of(&part.ty, span)?, part.ty.natural_align());
             }
+            if value.is_none() {
+                self.give_defaults(&target, span)?;
+            }
             if let Some(text) = text {
                 let bytes = text?;
                 let size = (bytes.len() as u64).min(part.ty.size(span)?);
@@ -55,6 +58,12 @@ impl<'a> Lowering<'_, 'a> {
             Initializer::List(entries, span) => match &entries[..] {
                 [(path, only @ Initializer::Expr(value))]
                     if path.is_empty() && character_array(&part.ty, value).is_some() =>
+                {
+                    self.whole(part, only, out)
+                }
+                // C++ copies a struct that stands alone in braces.
+                [(path, only @ Initializer::Expr(_))]
+                    if path.is_empty() && part.ty.class().is_some() && !self.elides_braces(&part.ty, only)? =>
                 {
                     self.whole(part, only, out)
                 }
@@ -96,6 +105,8 @@ impl<'a> Lowering<'_, 'a> {
                 let Some(member) = nth_member(part, position, span)? else { return Ok(count) };
                 *next = start;
                 if !path.is_empty() || self.elides_braces(&member.ty, initializer)? {
+                    // The member's own initializer gives way even to a part of its value.
+                    out.extend((self.is_cxx() && path.is_empty()).then(|| (member.clone(), None)));
                     self.members(&member, entries, next, Some(path), span, out)?;
                 } else {
                     self.whole(member, initializer, out)?;

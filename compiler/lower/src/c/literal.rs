@@ -11,7 +11,7 @@ use crate::build::{Complex, float_bits};
 
 impl Lowering<'_, '_> {
     pub fn number(&self, text: &str, span: Span) -> Result<Value> {
-        let (b, text) = (self.b(), text.to_ascii_lowercase());
+        let (b, text) = (self.b(), text.to_ascii_lowercase().replace('\'', ""));
         let malformed = || Fault::syntax(span, format!("`{text}` is not a number"));
         let (radix, digits) = match text.get(..2) {
             Some("0x") => (16, &text[2..]),
@@ -45,6 +45,9 @@ impl Lowering<'_, '_> {
 
     pub fn character(&self, text: &str, span: Span) -> Result<Value> {
         let value = match unescape(text, '\'', span)?[..] {
+            [byte] if self.is_cxx() => {
+                return Ok(Value::scalar(self.char_type(), self.cx.b.int(Type::I8, byte.into())));
+            }
             [byte] if self.options.char_is_signed => i32::from(byte as i8),
             ref bytes => bytes.iter().fold(0, |value, &byte| value << 8 | i32::from(byte)),
         };
@@ -54,7 +57,9 @@ impl Lowering<'_, '_> {
     /// `bytes` has no terminator yet.
     pub fn string_object(&mut self, mut bytes: Vec<u8>) -> Place {
         bytes.push(0);
-        let ty = self.char_type().array(Length::Fixed(bytes.len() as u64));
+        let mut element = self.char_type();
+        element.is_const = self.is_cxx();
+        let ty = element.array(Length::Fixed(bytes.len() as u64));
         Place::new(
             if self.dry { self.unknown_address() } else { self.cx.b.global(self.cx.unit.constant(bytes, 1)) },
             ty,
@@ -92,7 +97,7 @@ fn hexadecimal_float(text: &str) -> Option<f64> {
 
 fn unescape(literal: &str, quote: char, span: Span) -> Result<Vec<u8>> {
     let Some(rest) = literal.strip_prefix("u8").unwrap_or(literal).strip_prefix(quote) else {
-        return Err(Fault::unsupported(span, "a wide literal in device code"));
+        return Err(Fault::unsupported(span, "a wide or raw literal in device code"));
     };
     let inner = rest.strip_suffix(quote).ok_or_else(|| Fault::syntax(span, "this literal is not closed"))?;
     let mut input = encode(inner).into_iter().peekable();

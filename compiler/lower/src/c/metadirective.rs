@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use ompc_abi::device_kind::{ANY, HOST};
+use ompc_parse::c::Dialect;
 use ompc_parse::c::ast::{Choice, Detail, Directive, Item, Stmt, StmtKind, Unit};
 use ompc_parse::directive::{ClauseKind, Leaf};
 use ompc_source::{SourceText, Span, line_marker};
@@ -13,25 +14,26 @@ use crate::omp::selector::{Match, evaluate};
 pub const OWN_KIND: &str = "__ompc_own_kind";
 
 /// `None` if there is nothing to replace.
-pub fn expand_metadirectives(source: &SourceText) -> Option<SourceText> {
+pub fn expand_metadirectives(source: &SourceText, dialect: Dialect) -> Option<SourceText> {
     let file = source.locate(Span::default()).file;
+    let (linkage, dialect) = (if dialect.cxx { " \"C\"" } else { "" }, Dialect { openacc: false, ..dialect });
     let prelude = format!(
         "# 1 \"<ompc>\" 3\nstatic __inline__ int {OWN_KIND}(void) {{ return {HOST}; }}\n\
-         extern int ompc_device_kind(int), ompc_get_default_device(void);\n{}\n",
+         extern{linkage} int ompc_device_kind(int), ompc_get_default_device(void);\n{}\n",
         line_marker(&source.locate(Span::default()))
     );
-    let mut expanded = SourceText::new(&file, &(prelude + &expand_outermost(source)?));
-    while let Some(text) = expand_outermost(&expanded) {
+    let mut expanded = SourceText::new(&file, &(prelude + &expand_outermost(source, dialect)?));
+    while let Some(text) = expand_outermost(&expanded, dialect) {
         expanded = SourceText::new(&file, &text);
     }
     Some(expanded)
 }
 
-fn expand_outermost(source: &SourceText) -> Option<String> {
+fn expand_outermost(source: &SourceText, dialect: Dialect) -> Option<String> {
     if !source.text().contains("metadirective") {
         return None;
     }
-    let tree = &ompc_parse::c::parse(source, false);
+    let tree = &ompc_parse::c::parse(source, dialect);
     let mut expander = Expander { source, tree, nesting: Vec::new(), text: String::new(), done: 0 };
     for item in &tree.items {
         if let Item::Function(function) = item {

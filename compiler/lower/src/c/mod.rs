@@ -1,10 +1,11 @@
-//! C to IR.
+//! C, and the C++ that is like it, to IR.
 
 pub mod acc;
 mod blind;
 mod builtins;
 mod call;
 mod capture;
+mod cxx;
 mod declare;
 mod expr;
 mod file;
@@ -16,6 +17,7 @@ mod mappers;
 mod metadirective;
 mod operators;
 mod output;
+mod records;
 mod reductions;
 mod rows;
 mod statics;
@@ -66,6 +68,7 @@ struct Lowering<'u, 'a> {
     indirect: Vec<Name>,
     /// What `allocate` asks for the next variable of each name.
     alignments: HashMap<Name, u32>,
+    overloads: cxx::Overloads,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -109,6 +112,8 @@ enum Symbol {
         parallel_depth: usize,
         constant: Option<u64>,
     },
+    /// A C++ data member, which a member function names.
+    Member(Ty),
     /// Static data of a device function.
     Static(ompc_ir::GlobalId, Ty),
     /// Its declaration could not be understood.
@@ -134,6 +139,9 @@ struct Global<'a> {
     /// The bits of a `const` scalar.
     constant: Option<u64>,
     residence: Residence,
+    /// In the host's object file.
+    symbol: String,
+    is_constexpr: bool,
     span: Span,
 }
 
@@ -183,6 +191,20 @@ enum Repr {
     Object(ExprId),
 }
 
+/// What an expression gives, before a place is read.
+#[derive(Clone)]
+enum Evaluated {
+    Place(Place),
+    Value(Value),
+}
+
+impl Evaluated {
+    fn ty(&self) -> &Ty {
+        let (Evaluated::Place(Place { ty, .. }) | Evaluated::Value(Value { ty, .. })) = self;
+        ty
+    }
+}
+
 impl Value {
     fn scalar(ty: Ty, value: ExprId) -> Value {
         Value { ty, repr: Repr::Scalar(value) }
@@ -196,6 +218,10 @@ impl Value {
 impl Lowering<'_, '_> {
     fn b(&self) -> Builder {
         self.cx.b.clone()
+    }
+
+    fn is_cxx(&self) -> bool {
+        self.options.dialect.cxx
     }
 
     fn text(&self, span: Span) -> &str {

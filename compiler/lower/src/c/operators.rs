@@ -1,7 +1,6 @@
 //! Conversions and operators on values.
 
 use ompc_ir::{BinaryOp, CastOp, CompareOp, ExprId, Type};
-use ompc_parse::c::ast::Expr;
 use ompc_source::{Fault, Span};
 
 use super::types::{Kind, Rank, Ty};
@@ -28,7 +27,7 @@ fn cast_of(ty: &Ty) -> CastOp {
     if ty.is_signed() { CastOp::Signed } else { CastOp::Unsigned }
 }
 
-impl<'a> Lowering<'_, 'a> {
+impl Lowering<'_, '_> {
     pub fn is_true(&self, value: &Value, span: Span) -> Result<ExprId> {
         let b = &self.cx.b;
         match value.repr {
@@ -39,7 +38,10 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     pub fn truth_value(&self, truth: ExprId) -> Value {
-        Value::scalar(Ty::int(), self.cx.b.unsigned(Type::I32, truth))
+        match self.is_cxx() {
+            true => Value::scalar(Ty::integer(Rank::Bool, false), self.cx.b.unsigned(Type::I8, truth)),
+            false => Value::scalar(Ty::int(), self.cx.b.unsigned(Type::I32, truth)),
+        }
     }
 
     /// An integer as an `I64`.
@@ -70,19 +72,17 @@ impl<'a> Lowering<'_, 'a> {
                     _ => b.cast(cast_of(from), ty, scalar),
                 })
             }
-            (_, Kind::HostOnly { .. }, _) => return Err(to.refusal(span)),
+            (_, Kind::HostOnly { .. } | Kind::Class { .. }, _) => return Err(to.refusal(span)),
+            _ if self.is_cxx() => {
+                return Err(super::cxx::needs_member_function(format!("converting `{from}` to `{to}`"), span));
+            }
             _ => return Err(Fault::invalid(span, format!("`{from}` cannot be converted to `{to}`"))),
         };
         Ok(Value { ty: to.unqualified(), repr })
     }
 
-    pub fn unary(&mut self, op: &str, operand: &'a Expr) -> Result<Value> {
-        let (b, span) = (self.b(), operand.span);
-        if op == "!" {
-            let truth = self.truth(operand)?;
-            return Ok(self.truth_value(b.not(truth)));
-        }
-        let value = self.value(operand)?;
+    pub fn unary(&mut self, op: &str, value: Value, span: Span) -> Result<Value> {
+        let b = self.b();
         let Value { ty, repr } = self.convert(value.clone(), &value.ty.promoted(), span)?;
         let repr = match (op, repr) {
             _ if !ty.is_arithmetic() => return Err(ty.refusal(span)),

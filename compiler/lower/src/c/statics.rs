@@ -9,6 +9,7 @@ use super::types::Ty;
 use super::{Global, Lowering, Mode, Place, Residence, Symbol};
 use crate::Result;
 use crate::build::{Builder, evaluate};
+use crate::plan::Export;
 
 /// Larger constant tables are kept out of the images.
 const MAX_CONSTANT_BYTES: u64 = 64 << 10;
@@ -19,9 +20,10 @@ impl<'a> Lowering<'_, 'a> {
         if self.dry {
             return Ok(Place::new(self.unknown_address(), global.ty));
         }
+        let is_computed = self.is_computed_on_host(&global);
         let in_region = self.mode == Mode::Device && self.cx.site.is_some();
         let clause = self.cx.site.as_ref().and_then(|site| site.captures.get(name)).filter(|_| in_region);
-        let is_table = global.ty.innermost().is_const && global.initializer.is_some();
+        let is_table = global.ty.innermost().is_const && global.initializer.is_some() && (!is_computed || !in_region);
         let is_captured = match (global.residence, clause) {
             (Residence::Host, None) => in_region && !(is_table && global.ty.size(span)? <= MAX_CONSTANT_BYTES),
             (Residence::DeclareTarget, clause) => clause == Some(&crate::omp::Capture::FirstPrivate),
@@ -48,15 +50,23 @@ impl<'a> Lowering<'_, 'a> {
 
     pub fn device_global(&mut self, name: &Name, global: &Global<'a>) -> Result<GlobalId> {
         let is_table = global.ty.innermost().is_const && (global.is_static || global.residence == Residence::Host);
-        let is_table = is_table && global.is_defined && global.residence != Residence::Link;
+        let is_computed = self.is_computed_on_host(global) && global.residence != Residence::Link;
+        if is_computed && !global.is_constexpr {
+            let fault = Fault::unsupported(global.span, "device data whose initializer runs on the host");
+            return Err(fault.with_note(
+                "make it `constexpr`, or else use it only in a region's own code and pass it on from there",
+            ));
+        }
+        let is_table = is_table && global.is_defined && global.residence != Residence::Link && !is_computed;
+        let symbol = &global.symbol;
         let link_name =
-            if global.is_static || is_table { format!("{name}.{}", self.cx.unit.tag) } else { name.to_string() };
+            if global.is_static || is_table { format!("{symbol}.{}", self.cx.unit.tag) } else { symbol.clone() };
         if let Some(id) = self.cx.unit.find_global(&link_name) {
             return Ok(id);
         }
         let size =
             if global.is_defined { global.ty.size(global.span)? } else { global.ty.size(global.span).unwrap_or(0) };
-        let (source_name, align) = (name.to_string(), global.ty.align());
+        let (source_name, align) = (super::call::shown(name), global.ty.align());
         let id = self.cx.unit.add_global(ir::Global {
             name: link_name,
             source_name,
@@ -64,13 +74,20 @@ impl<'a> Lowering<'_, 'a> {
             align,
             storage: Storage::External,
         });
-        let mut host = name.to_string();
+        let mut host = symbol.clone();
         if global.is_static && !is_table {
             host = self.cx.unit.unique_symbol(name, global.span);
-            self.cx.unit.plan.exports.push((name.to_string(), host.clone()));
+            self.cx.unit.plan.exports.push(Export {
+                variable: name.to_string(),
+                local_symbol: symbol.clone(),
+                symbol: host.clone(),
+            });
         }
         if global.residence == Residence::Link {
             self.cx.unit.module.globals[id].storage = Storage::Link { host };
+        } else if is_computed {
+            let (init, declared) = (ir::Initializer::HostValue, Some(self.cx.locate(global.span)));
+            self.cx.unit.module.globals[id].storage = Storage::Device { init, host: Some(host), declared };
         } else if global.is_defined {
             let locals = self.scopes.split_off(1);
             let result =
@@ -88,6 +105,9 @@ impl<'a> Lowering<'_, 'a> {
         initializer: Option<&'a Initializer>,
         span: Span,
     ) -> Result<()> {
+        if !ty.innermost().is_const && self.overloads.is_inline(&self.cx.owner) {
+            return Err(Fault::unsupported(span, "a static variable of an inline function in device code"));
+        }
         let link_name = format!("{name}.{}.{}", span.start, self.cx.unit.tag);
         let (source_name, size, align) = (name.to_string(), ty.size(span)?, ty.align());
         let id = self.cx.unit.add_global(ir::Global {
@@ -109,8 +129,10 @@ impl<'a> Lowering<'_, 'a> {
         host: Option<String>,
         span: Span,
     ) -> Result<()> {
+        let has_value =
+            initializer.is_some() || super::cxx::has_defaults(ty) || super::cxx::unmakeable(ty, span).is_some();
         let (mut bytes, mut relocations) =
-            initializer.map(|value| self.static_value(ty, value, span)).transpose()?.unwrap_or_default();
+            if has_value { self.static_value(ty, initializer, span)? } else { Default::default() };
         for relocation in &mut relocations {
             if let RelocationTarget::Global { global, .. } = &mut relocation.target {
                 *global = self.addressable(*global);
@@ -141,17 +163,20 @@ impl<'a> Lowering<'_, 'a> {
         self.cx.unit.add_global(ir::Global { name: format!("{}.copy", global.name), storage, ..global })
     }
 
-    fn static_value(
+    pub fn static_value(
         &mut self,
         ty: &Ty,
-        initializer: &'a Initializer,
+        initializer: Option<&'a Initializer>,
         span: Span,
     ) -> Result<(Vec<u8>, Vec<ir::Relocation>)> {
         let b = Builder::scratch();
         let outer = (std::mem::replace(&mut self.cx.b, b.clone()), std::mem::replace(&mut self.mode, Mode::Static));
         let code = b.collect(|| {
             let place = self.new_object("", ty, span)?;
-            self.initialize(&place, initializer)?;
+            match initializer {
+                Some(initializer) => self.initialize(&place, initializer)?,
+                None => self.give_defaults(&place, span)?,
+            }
             Ok((place.address, b.size(ty.size(span)?)))
         });
         (self.cx.b, self.mode) = outer;

@@ -6,8 +6,9 @@ use ompc_parse::c::ast::{Detail, Directive, Expr, ExprKind, Stmt, StmtKind};
 use ompc_parse::directive::{ClauseKind, Leaf};
 use ompc_source::{Fault, Span};
 
+use super::cxx::Use;
 use super::types::Ty;
-use super::{Lowering, Place};
+use super::{Lowering, Place, Repr};
 use crate::Result;
 use crate::omp::lower_construct;
 
@@ -26,7 +27,7 @@ impl<'a> Lowering<'_, 'a> {
         }
         match &stmt.kind {
             StmtKind::Empty => {}
-            StmtKind::Expr(expr) => drop(self.value(expr)?),
+            StmtKind::Expr(expr) => self.discard(expr)?,
             StmtKind::Declaration(declaration) => self.declaration(declaration)?,
             StmtKind::Block(body) => self.block(body)?,
             StmtKind::If(condition, then, otherwise) => {
@@ -228,11 +229,22 @@ impl<'a> Lowering<'_, 'a> {
             return Err(Fault::invalid(span, "`return` cannot leave an OpenMP construct"));
         };
         let result = match (value, address, ty.scalar()) {
-            (Some(value), _, Some(_)) => Some(self.scalar_value(value, &ty)?),
-            (None, _, Some(scalar)) => Some(b.push(ir::Expr::Const(scalar, 0))),
-            (Some(value), Some(address), None) => {
-                self.value(value).and_then(|value| self.assign(&Place::new(address, ty), value, span)).map(|_| None)?
+            (Some(value), ..) if ty.reference.is_some() => {
+                Some(self.evaluate(value, Use::Bound).and_then(|result| self.referred_address(result, &ty, span))?)
             }
+            (Some(value), _, Some(_)) => {
+                let Repr::Scalar(scalar) =
+                    self.value_for(value, &ty).and_then(|it| self.convert(it, &ty, value.span))?.repr
+                else {
+                    return Err(ty.refusal(value.span));
+                };
+                Some(scalar)
+            }
+            (None, _, Some(scalar)) => Some(b.push(ir::Expr::Const(scalar, 0))),
+            (Some(value), Some(address), None) => self
+                .value_for(value, &ty)
+                .and_then(|value| self.assign(&Place::new(address, ty), value, span))
+                .map(|_| None)?,
             (value, ..) => value.map(|value| self.value(value)).transpose().map(|_| None)?,
         };
         b.emit(ir::Stmt::Return(result));

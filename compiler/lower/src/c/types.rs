@@ -6,7 +6,8 @@ use std::rc::Rc;
 
 use ompc_ir::{ExprId, Type};
 use ompc_parse::Name;
-use ompc_parse::c::ast::Qualifiers;
+use ompc_parse::c::ast::{Class, Qualifiers};
+use ompc_parse::c::cxx::Feature;
 use ompc_source::{Fault, Span};
 
 use crate::Result;
@@ -14,7 +15,7 @@ use crate::omp::Element;
 
 #[derive(Clone)]
 pub struct Ty {
-    kind: Rc<Kind>,
+    pub(super) kind: Rc<Kind>,
     pub is_const: bool,
     pub is_volatile: bool,
     pub is_restrict: bool,
@@ -22,6 +23,21 @@ pub struct Ty {
     pub min_align: u32,
     /// Within a packed struct, the most alignment that the object is sure to have; otherwise zero.
     pub max_align: u32,
+    /// A C++ declaration refers to an object of this type. Places and values never have it.
+    pub reference: Option<Reference>,
+    /// In C++, which enum an integer type is.
+    pub enumeration: Option<Rc<Enumeration>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reference {
+    Lvalue,
+    Rvalue,
+}
+
+pub struct Enumeration {
+    pub path: OnceCell<Name>,
+    pub is_scoped: bool,
 }
 
 pub enum Kind {
@@ -37,6 +53,12 @@ pub enum Kind {
     HostOnly {
         what: String,
         size: Option<u64>,
+    },
+    /// A C++ type that ompc has not read, and its first template argument.
+    Class {
+        name: Name,
+        argument: Option<Ty>,
+        feature: Feature,
     },
 }
 
@@ -75,6 +97,17 @@ pub struct Record {
     pub completed_at: Cell<usize>,
     /// Set when the type is completed, or to why its layout is not known.
     pub layout: OnceCell<std::result::Result<Layout, String>>,
+    /// In C++ symbols: its tag, or else the first typedef of it.
+    pub path: OnceCell<Name>,
+    pub class: OnceCell<ClassFacts>,
+}
+
+/// What is known of a C++ struct whether or not its layout is.
+pub struct ClassFacts {
+    pub syntax: Class,
+    pub members: Vec<(Name, Ty)>,
+    /// The bytes of the members that have initializers, by name.
+    pub defaults: Vec<(Name, Result<Vec<u8>>)>,
 }
 
 #[derive(Default)]
@@ -160,7 +193,16 @@ impl Record {
 
 impl Ty {
     pub fn new(kind: Kind) -> Ty {
-        Ty { kind: Rc::new(kind), is_const: false, is_volatile: false, is_restrict: false, min_align: 0, max_align: 0 }
+        Ty {
+            kind: Rc::new(kind),
+            is_const: false,
+            is_volatile: false,
+            is_restrict: false,
+            min_align: 0,
+            max_align: 0,
+            reference: None,
+            enumeration: None,
+        }
     }
 
     pub fn void() -> Ty {
@@ -200,7 +242,11 @@ impl Ty {
     }
 
     pub fn unqualified(&self) -> Ty {
-        Ty { is_const: false, is_volatile: false, ..self.clone() }
+        Ty { is_const: false, is_volatile: false, ..self.referent() }
+    }
+
+    pub fn referent(&self) -> Ty {
+        Ty { reference: None, ..self.clone() }
     }
 
     pub fn qualifiers(&self) -> Qualifiers {
@@ -211,6 +257,7 @@ impl Ty {
     pub fn qualified(&self, added: Qualifiers) -> Ty {
         let Qualifiers { is_const, is_volatile, is_restrict } = added;
         match self.kind() {
+            _ if self.reference.is_some() => self.clone(),
             Kind::Array(element, length) if is_const || is_volatile => element.qualified(added).array(*length),
             _ => Ty {
                 is_const: self.is_const || is_const,
@@ -277,6 +324,7 @@ impl Ty {
     /// As a parameter or a value.
     pub fn decayed(&self) -> Ty {
         match self.kind() {
+            _ if self.reference.is_some() => self.clone(),
             Kind::Array(element, _) => element.pointer(),
             Kind::Function(_) => self.pointer(),
             _ => self.clone(),
@@ -286,7 +334,7 @@ impl Ty {
     pub fn promoted(&self) -> Ty {
         match self.kind() {
             Kind::Integer(rank, _) if *rank < Rank::Int => Ty::int(),
-            _ => self.unqualified(),
+            _ => Ty { enumeration: None, ..self.unqualified() },
         }
     }
 
@@ -324,6 +372,7 @@ impl Ty {
             Kind::Array(..) => Err(Fault::invalid(span, format!("the size of `{self}` is not known here"))),
             Kind::Record(record) => Ok(record.layout(span)?.size),
             Kind::HostOnly { size, .. } => size.ok_or_else(|| self.refusal(span)),
+            Kind::Class { .. } => Err(self.refusal(span)),
             _ => Ok(self.scalar().map_or(1, Type::size).into()),
         }
     }
@@ -348,12 +397,14 @@ impl Ty {
     pub fn refusal(&self, span: Span) -> Fault {
         match self.kind() {
             Kind::HostOnly { what, .. } => Fault::unsupported(span, format!("{what} in device code")),
+            Kind::Class { feature, .. } => feature.refusal(&self.to_string(), span),
             _ => Fault::invalid(span, format!("a value of type `{self}` cannot be used here")),
         }
     }
 
     pub fn is_compatible(&self, other: &Ty) -> bool {
-        (self.is_const, self.is_volatile) == (other.is_const, other.is_volatile)
+        (self.is_const, self.is_volatile, self.reference) == (other.is_const, other.is_volatile, other.reference)
+            && self.enumeration.as_ref().map(Rc::as_ptr) == other.enumeration.as_ref().map(Rc::as_ptr)
             && match (self.kind(), other.kind()) {
                 (Kind::Void, Kind::Void) => true,
                 (Kind::Integer(a, sign_a), Kind::Integer(b, sign_b)) => (a, sign_a) == (b, sign_b),
@@ -363,13 +414,23 @@ impl Ty {
                 (Kind::Array(a, _), Kind::Array(b, _)) => a.is_compatible(b),
                 (Kind::Record(a), Kind::Record(b)) => Rc::ptr_eq(a, b),
                 (Kind::Function(a), Kind::Function(b)) => {
-                    let same = |(a, b): (&Ty, &Ty)| a.unqualified().is_compatible(&b.unqualified());
+                    let same = |(a, b): (&Ty, &Ty)| a.as_parameter().is_compatible(&b.as_parameter());
                     let same_params = a.params.len() == b.params.len() && a.params.iter().zip(&b.params).all(same);
                     a.result.is_compatible(&b.result) && (same_params || !a.prototyped || !b.prototyped)
                 }
                 (Kind::HostOnly { what: a, .. }, Kind::HostOnly { what: b, .. }) => a == b,
+                (Kind::Class { .. }, Kind::Class { .. }) => self.to_string() == other.to_string(),
                 _ => false,
             }
+    }
+
+    /// As a function's type has it.
+    pub fn as_parameter(&self) -> Ty {
+        if self.reference.is_some() { self.clone() } else { Ty { is_restrict: false, ..self.unqualified() } }
+    }
+
+    pub fn class(&self) -> Option<&ClassFacts> {
+        if let Kind::Record(record) = self.kind() { record.class.get() } else { None }
     }
 }
 
@@ -389,6 +450,10 @@ impl fmt::Display for Ty {
             Kind::Record(record) => write!(f, "{}", record.name),
             Kind::Function(signature) => write!(f, "{}()", signature.result),
             Kind::HostOnly { what, .. } => write!(f, "{}", what.trim_matches('`')),
+            Kind::Class { name, argument: None, .. } => write!(f, "{}", name.trim_start_matches("::")),
+            Kind::Class { name, argument: Some(argument), .. } => {
+                write!(f, "{}<{argument}>", name.trim_start_matches("::"))
+            }
         }
     }
 }

@@ -100,7 +100,7 @@ pub struct Site {
     /// The scalars that the kernel gets by value though no clause says so, with their hosts' addresses.
     pub implicit_scalars: Vec<(LocalId, HostInput)>,
     /// The counter of the host loop that inputs now go into.
-    pub(super) open_loop: Option<u32>,
+    pub open_loop: Option<u32>,
     containers: Vec<String>,
 }
 

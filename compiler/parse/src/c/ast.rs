@@ -1,4 +1,7 @@
-//! The syntax tree of a C file. Names are not resolved, and literals are still text.
+//! The syntax tree of a C or C++ file. Literals are still text.
+//!
+//! There are no namespaces in it: what one of them or a class declares has its full name, such as `::mesh::step`,
+//! everywhere. A name that finds functions in several namespaces is their full names, with commas between.
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -36,6 +39,8 @@ pub struct Unparsed {
     pub fault: Fault,
     /// Names that it may have declared.
     pub names: Vec<Name>,
+    /// The statements within it that have directives, each in a block that declares the variables around it.
+    pub inner: Vec<Stmt>,
     pub span: Span,
 }
 
@@ -68,6 +73,8 @@ pub struct Specifiers {
     pub storage: StorageClass,
     pub qualifiers: Qualifiers,
     pub is_inline: bool,
+    /// Only in C++.
+    pub is_constexpr: bool,
     pub is_thread_local: bool,
     pub attributes: Attributes,
     pub span: Span,
@@ -125,8 +132,15 @@ pub enum BaseType {
     Enum(Rc<Enum>),
     TypeOf(Rc<Expr>),
     Type(Rc<TypeName>),
-    /// `__auto_type`
+    /// `__auto_type`, or C++'s `auto`.
     Auto,
+    DeclType(Rc<Expr>),
+    /// A C++ type of which only the name is known, and perhaps a template's first argument.
+    Class {
+        name: Name,
+        argument: Option<Rc<TypeName>>,
+        feature: super::cxx::Feature,
+    },
 }
 
 #[derive(Debug)]
@@ -137,7 +151,33 @@ pub struct Record {
     pub tag: Option<Name>,
     pub members: Option<Vec<Declaration>>,
     pub attributes: Attributes,
+    pub class: Class,
 }
+
+/// What C++ adds to a struct.
+#[derive(Clone, Debug, Default)]
+pub struct Class {
+    /// Starts the full names of its members.
+    pub path: Name,
+    /// Why its layout is not C's.
+    pub obstacle: Option<&'static str>,
+    /// A constructor, a destructor, or an operator that a plain struct has built in.
+    pub has_special_members: bool,
+    pub methods: Vec<Name>,
+    /// Its operators and friends, which a call finds through its arguments.
+    pub rivals: Vec<Name>,
+}
+
+/// What makes a C++ symbol's name.
+#[derive(Clone, Debug, Default)]
+pub struct Linkage {
+    pub is_c: bool,
+    pub is_member: bool,
+    /// Outermost first, with [`UNNAMED_NAMESPACE`].
+    pub namespaces: Vec<Name>,
+}
+
+pub const UNNAMED_NAMESPACE: &str = "_GLOBAL__N_1";
 
 #[derive(Debug)]
 pub struct Enum {
@@ -145,6 +185,7 @@ pub struct Enum {
     /// The type after `:`.
     pub underlying: Option<Specifiers>,
     pub enumerators: Option<Vec<(Name, Option<Expr>)>>,
+    pub is_scoped: bool,
     pub attributes: Attributes,
 }
 
@@ -155,13 +196,18 @@ pub struct Declarator {
     pub derived: Vec<Derived>,
     pub attributes: Attributes,
     pub bit_width: Option<Expr>,
+    /// A parameter's is its default.
     pub initializer: Option<Initializer>,
+    /// The type after `->`.
+    pub result: Option<Rc<TypeName>>,
+    pub linkage: Box<Linkage>,
     pub span: Span,
 }
 
 #[derive(Clone, Debug)]
 pub enum Derived {
     Pointer(Qualifiers),
+    Reference { is_rvalue: bool },
     Array(Option<Expr>),
     Function { params: Vec<TypeName>, variadic: bool, prototyped: bool },
 }
@@ -222,6 +268,7 @@ pub enum ExprKind {
         arrow: bool,
     },
     Cast(Box<TypeName>, Box<Expr>),
+    /// With `auto` for its type, a C++ list that takes the type which is wanted.
     CompoundLiteral(Box<TypeName>, Box<Initializer>),
     SizeOf(Box<Operand>),
     AlignOf(Box<Operand>),
@@ -230,7 +277,8 @@ pub enum ExprKind {
     /// `default` has no type.
     Generic(Box<Expr>, Vec<(Option<TypeName>, Expr)>),
     Statements(Vec<Stmt>),
-    Unsupported(&'static str),
+    /// Only host code may hold it.
+    Refused(Box<Fault>),
 }
 
 #[derive(Clone, Debug)]
@@ -277,6 +325,43 @@ pub struct For {
     pub body: Stmt,
 }
 
+impl Specifiers {
+    pub fn of(base: BaseType, span: Span) -> Specifiers {
+        let (storage, qualifiers, attributes) = Default::default();
+        Specifiers {
+            base,
+            storage,
+            qualifiers,
+            is_inline: false,
+            is_constexpr: false,
+            is_thread_local: false,
+            attributes,
+            span,
+        }
+    }
+}
+
+impl Declarator {
+    /// With its initializer.
+    pub fn whole_span(&self) -> Span {
+        match &self.initializer {
+            Some(Initializer::Expr(Expr { span, .. }) | Initializer::List(_, span)) => self.span.to(*span),
+            None => self.span,
+        }
+    }
+}
+
+impl TypeName {
+    pub fn of(base: BaseType, span: Span) -> TypeName {
+        TypeName { specifiers: Specifiers::of(base, span), declarator: Declarator::default() }
+    }
+}
+
+/// A full name without its namespaces and classes.
+pub fn last_word(name: &str) -> &str {
+    name.rsplit("::").next().unwrap_or(name)
+}
+
 impl Expr {
     pub fn name(&self) -> Option<&Name> {
         match &self.kind {
@@ -307,7 +392,7 @@ impl Expr {
 }
 
 impl Initializer {
-    fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
+    pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
         match self {
             Initializer::Expr(expr) => expr.walk(visit),
             Initializer::List(entries, _) => entries.iter().for_each(|(_, entry)| entry.walk(visit)),
@@ -324,6 +409,7 @@ impl Stmt {
             While(_, body) | DoWhile(body, _) | Switch(_, body) | Case(_, _, body) => vec![body],
             Default(body) | Labelled(_, body) | Directive(_, Some(body)) => vec![body],
             For(parts) => vec![&parts.init, &parts.body],
+            Unparsed(unparsed) => unparsed.inner.iter().collect(),
             _ => Vec::new(),
         }
     }

@@ -6,9 +6,10 @@ use ompc_source::Fault;
 
 use super::ast::*;
 use super::lexer::Kind;
+use super::names::{Entity, ScopeKind};
 use super::parser::Parser;
-use crate::Result;
 use crate::directive::Scanner;
+use crate::{Name, Result};
 
 #[rustfmt::skip]
 const TYPE_WORDS: &[&str] = &[
@@ -31,7 +32,12 @@ impl Parser<'_> {
     pub fn type_starts_at(&self, ahead: usize) -> bool {
         let token = self.peek_at(ahead);
         let lists = [TYPE_WORDS, CONST_WORDS, VOLATILE_WORDS, IGNORED_WORDS, OTHER_SPECIFIERS];
-        token.kind == Kind::Word && (lists.iter().any(|list| list.contains(&token.text)) || self.is_typedef(token.text))
+        token.kind == Kind::Word && lists.iter().any(|list| list.contains(&token.text))
+            || if self.cxx { self.cxx_type_starts_at(self.position() + ahead) } else { self.is_typedef(token.text) }
+    }
+
+    pub fn is_type_keyword(&self) -> bool {
+        TYPE_WORDS.contains(&self.peek().text) || matches!(self.peek().text, "decltype" | "__typeof__" | "typename")
     }
 
     pub fn at_declaration(&self) -> bool {
@@ -69,9 +75,10 @@ impl Parser<'_> {
     pub fn rest_of_declaration(&mut self, specifiers: Specifiers, mut declarator: Declarator) -> Result<Declaration> {
         let mut declarators = Vec::new();
         loop {
-            let Some(name) = &declarator.name else { return self.unexpected("a name") };
-            self.declare(name, specifiers.storage == StorageClass::Typedef);
-            if self.eat("=") {
+            self.introduce(&specifiers, &mut declarator)?;
+            if self.cxx {
+                declarator.initializer = self.cxx_initializer(&specifiers, &declarator)?;
+            } else if self.eat("=") {
                 declarator.initializer = Some(self.initializer()?);
             }
             declarators.push(declarator);
@@ -81,6 +88,32 @@ impl Parser<'_> {
             }
             declarator = self.declarator()?;
         }
+    }
+
+    /// Puts the declarator's name in scope, and replaces it by its full name.
+    pub fn introduce(&mut self, specifiers: &Specifiers, declarator: &mut Declarator) -> Result<()> {
+        let Some(word) = declarator.name.clone() else { return self.unexpected("a name") };
+        let is_type = specifiers.storage == StorageClass::Typedef;
+        let is_function = !is_type && matches!(declarator.derived.last(), Some(Derived::Function { .. }));
+        let outer = self.names.nearest(|kind| kind == ScopeKind::Namespace);
+        let home =
+            outer.filter(|_| is_function || specifiers.storage == StorageClass::Extern).unwrap_or(self.names.current);
+        let name = self.names.full_name(home, &word);
+        let entity = if is_type {
+            let scope = self.names.scope_of_type(&specifiers.base).filter(|_| declarator.derived.is_empty());
+            self.names.type_scopes.extend(scope.map(|scope| (name.clone(), scope)));
+            Entity::Type(BaseType::Typedef(name.clone()))
+        } else if is_function {
+            Entity::Functions(vec![name.clone()])
+        } else {
+            Entity::Value(name.clone())
+        };
+        self.names.declare(&word, entity);
+        if self.cxx && self.names.scopes[home].kind != ScopeKind::Block {
+            *declarator.linkage = self.names.linkage(home, self.has_c_linkage);
+        }
+        declarator.name = Some(name);
+        Ok(())
     }
 
     pub fn type_name(&mut self) -> Result<TypeName> {
@@ -95,12 +128,23 @@ impl Parser<'_> {
         let start = self.position();
         let (mut storage, mut attributes) = (StorageClass::None, Attributes::default());
         let (mut qualifiers, mut is_inline, mut is_thread_local) = (Qualifiers::default(), false, false);
-        let (mut words, mut base) = (Vec::new(), None);
+        let (mut words, mut base, mut is_constexpr) = (Vec::new(), None, false);
         loop {
             self.attributes(&mut attributes)?;
+            if self.at("_Alignas") {
+                continue;
+            }
             let before = self.position();
             let token = self.take();
             match token.text {
+                "constexpr" | "consteval" if self.cxx => is_constexpr = true,
+                "auto" if self.cxx => base = Some(BaseType::Auto),
+                "typename" | "constinit" if self.cxx => {}
+                "mutable" if self.cxx => attributes.unsupported = Some("a `mutable` member"),
+                "thread_local" if self.cxx => is_thread_local = true,
+                "decltype" | "__decltype" if self.cxx => base = Some(self.decltype()?),
+                "struct" | "class" | "union" if self.cxx => base = Some(self.class(token)?),
+                "enum" if self.cxx => base = Some(self.cxx_enumeration()?),
                 "typedef" => storage = StorageClass::Typedef,
                 "extern" => storage = StorageClass::Extern,
                 "static" => storage = StorageClass::Static,
@@ -116,13 +160,6 @@ impl Parser<'_> {
                         base = Some(self.type_of()?);
                     }
                 }
-                "_Alignas" => {
-                    let operand = Box::new(self.parenthesized_operand()?);
-                    attributes.alignments.push(match *operand {
-                        Operand::Expr(value) => value,
-                        Operand::Type(_) => Expr { kind: ExprKind::AlignOf(operand), span: token.span },
-                    });
-                }
                 word if CONST_WORDS.contains(&word) => qualifiers.is_const = true,
                 "restrict" | "__restrict" | "__restrict__" => qualifiers.is_restrict = true,
                 word if VOLATILE_WORDS.contains(&word) => qualifiers.is_volatile = true,
@@ -130,12 +167,15 @@ impl Parser<'_> {
                 word if TYPE_WORDS.contains(&word) && !self.is_typedef(word) && !self.redefines(word, storage) => {
                     words.push(word);
                 }
-                word if base.is_none() && words.is_empty() && self.is_typedef(word) => {
+                word if base.is_none() && words.is_empty() && !self.cxx && self.is_typedef(word) => {
                     base = Some(BaseType::Typedef(word.into()));
                 }
                 _ => {
                     self.rewind(before);
-                    break;
+                    if !self.cxx || base.is_some() || !words.is_empty() {
+                        break;
+                    }
+                    base = Some(self.named_type()?);
                 }
             }
         }
@@ -148,6 +188,7 @@ impl Parser<'_> {
             storage,
             qualifiers,
             is_inline,
+            is_constexpr,
             is_thread_local,
             attributes,
             span: self.span_from(start),
@@ -160,12 +201,11 @@ impl Parser<'_> {
     }
 
     fn parenthesized_operand(&mut self) -> Result<Operand> {
+        if let Some(name) = self.parenthesized_type()? {
+            return Ok(Operand::Type(Box::new(name)));
+        }
         self.expect("(")?;
-        let operand = if self.type_starts_at(0) {
-            Operand::Type(Box::new(self.type_name()?))
-        } else {
-            Operand::Expr(self.expression()?)
-        };
+        let operand = Operand::Expr(self.expression()?);
         self.expect(")")?;
         Ok(operand)
     }
@@ -179,14 +219,27 @@ impl Parser<'_> {
 
     /// Skips those of C23's attributes that change nothing.
     pub fn standard_attributes(&mut self) -> Result<()> {
-        const HARMLESS: &[&str] =
-            &["fallthrough", "maybe_unused", "nodiscard", "noreturn", "deprecated", "unsequenced", "reproducible"];
+        const HARMLESS: &[&str] = &[
+            "fallthrough",
+            "maybe_unused",
+            "nodiscard",
+            "noreturn",
+            "deprecated",
+            "unsequenced",
+            "reproducible",
+            "likely",
+            "unlikely",
+        ];
+        const HARMLESS_GNU: &[&str] =
+            &["always_inline", "noinline", "const", "pure", "hot", "cold", "unused", "flatten"];
         while self.at("[") && self.peek_at(1).text == "[" {
             let start = self.position();
             self.rewind(start + 2);
             while !self.eat("]") {
+                let is_gnus = self.peek_at(1).text == "::" && self.eat("gnu") && self.eat("::");
                 let token = self.take();
-                if !HARMLESS.contains(&token.text.trim_matches('_')) {
+                let word = token.text.trim_matches('_');
+                if !(HARMLESS.contains(&word) || is_gnus && HARMLESS_GNU.contains(&word)) {
                     return Err(Fault::unsupported(token.span, format!("the attribute `{}`", token.text)));
                 }
                 if self.eat("(") {
@@ -201,6 +254,13 @@ impl Parser<'_> {
 
     pub fn attributes(&mut self, attributes: &mut Attributes) -> Result<()> {
         self.standard_attributes()?;
+        while self.eat("_Alignas") || self.cxx && self.eat("alignas") {
+            let (span, operand) = (self.next_span(), Box::new(self.parenthesized_operand()?));
+            attributes.alignments.push(match *operand {
+                Operand::Expr(value) => value,
+                Operand::Type(_) => Expr { kind: ExprKind::AlignOf(operand), span },
+            });
+        }
         while self.eat("__attribute__") || self.eat("__attribute") {
             self.expect("(")?;
             self.expect("(")?;
@@ -245,7 +305,7 @@ impl Parser<'_> {
             }
             self.attributes(&mut attributes)?;
         }
-        Ok(BaseType::Record(Rc::new(Record { is_union, max_align, tag, members, attributes })))
+        Ok(BaseType::Record(Rc::new(Record { is_union, max_align, tag, members, attributes, class: Class::default() })))
     }
 
     fn member(&mut self) -> Result<Declaration> {
@@ -270,23 +330,24 @@ impl Parser<'_> {
         self.attributes(&mut attributes)?;
         let tag = self.eat_name();
         let underlying = if self.type_starts_at(1) && self.eat(":") { Some(self.specifiers()?) } else { None };
-        let mut enumerators = None;
-        if self.eat("{") {
-            let enumerators = enumerators.insert(Vec::new());
-            while !self.at("}") {
-                let name = self.expect_name()?;
-                self.attributes(&mut Attributes::default())?;
-                let value = if self.eat("=") { Some(self.conditional()?) } else { None };
-                self.declare(&name, false);
-                enumerators.push((name, value));
-                if !self.eat(",") {
-                    break;
-                }
+        let enumerators = if self.eat("{") { Some(self.enumerators(&mut attributes)?) } else { None };
+        Ok(BaseType::Enum(Rc::new(Enum { tag, underlying, enumerators, is_scoped: false, attributes })))
+    }
+
+    pub fn enumerators(&mut self, attributes: &mut Attributes) -> Result<Vec<(Name, Option<Expr>)>> {
+        let mut enumerators = Vec::new();
+        while !self.at("}") {
+            let word = self.expect_name()?;
+            self.attributes(&mut Attributes::default())?;
+            let value = if self.eat("=") { Some(self.conditional()?) } else { None };
+            enumerators.push((self.declare(&word), value));
+            if !self.eat(",") {
+                break;
             }
-            self.expect("}")?;
-            self.attributes(&mut attributes)?;
         }
-        Ok(BaseType::Enum(Rc::new(Enum { tag, underlying, enumerators, attributes })))
+        self.expect("}")?;
+        self.attributes(attributes)?;
+        Ok(enumerators)
     }
 
     /// Reads a declarator, named or abstract.
@@ -300,16 +361,25 @@ impl Parser<'_> {
                 let qualifiers = parser.qualifiers(&mut declarator.attributes)?;
                 declarator.derived.push(Derived::Pointer(qualifiers));
             }
+            if parser.cxx && matches!(parser.peek().text, "&" | "&&") {
+                declarator.derived.push(Derived::Reference { is_rvalue: parser.take().text == "&&" });
+                parser.qualifiers(&mut declarator.attributes)?;
+            }
+            if parser.qualifiers.contains(&parser.position()) {
+                parser.rewind(parser.qualifiers.end);
+            }
             let mut inner = Vec::new();
             let opens_parameters = parser.peek_at(1).text == ")" || parser.type_starts_at(1);
             if !opens_parameters && parser.eat("(") {
                 let nested = parser.declarator()?;
                 parser.expect(")")?;
                 (declarator.name, inner) = (nested.name, nested.derived);
+            } else if parser.cxx && parser.eat("operator") {
+                declarator.name = Some(parser.operator_name()?);
             } else if !parser.peek().text.starts_with("__asm") {
                 declarator.name = parser.eat_name();
             }
-            let suffixes = parser.declarator_suffixes()?;
+            let suffixes = parser.declarator_suffixes(&mut declarator)?;
             declarator.derived.extend(suffixes.into_iter().rev().chain(inner));
             declarator.span = parser.span_from(start);
             parser.skip_asm()?;
@@ -334,7 +404,7 @@ impl Parser<'_> {
         }
     }
 
-    fn declarator_suffixes(&mut self) -> Result<Vec<Derived>> {
+    fn declarator_suffixes(&mut self, declarator: &mut Declarator) -> Result<Vec<Derived>> {
         let mut suffixes = Vec::new();
         loop {
             self.check_depth(suffixes.len() as u32)?;
@@ -347,6 +417,12 @@ impl Parser<'_> {
                     Some(self.assignment()?)
                 }));
                 self.expect("]")?;
+            } else if self.cxx {
+                // Other parentheses hold an initializer.
+                let Some(function) = self.attempt(|parser| parser.scoped(|it| it.function_suffix(declarator))) else {
+                    return Ok(suffixes);
+                };
+                suffixes.push(function);
             } else if self.eat("(") {
                 suffixes.push(self.scoped(|parser| parser.parameters())?);
             } else {
@@ -355,8 +431,8 @@ impl Parser<'_> {
         }
     }
 
-    fn parameters(&mut self) -> Result<Derived> {
-        let prototyped = self.type_starts_at(0) || self.at("...");
+    pub fn parameters(&mut self) -> Result<Derived> {
+        let prototyped = self.cxx || self.type_starts_at(0) || self.at("...");
         let (mut params, mut variadic) = (Vec::new(), false);
         if self.peek_at(1).text == ")" {
             self.eat("void");
@@ -366,9 +442,12 @@ impl Parser<'_> {
                 variadic = true;
                 break;
             }
-            let param = self.type_name()?;
+            let mut param = self.type_name()?;
             if let Some(name) = &param.declarator.name {
-                self.declare(name, false);
+                self.declare(name);
+            }
+            if self.cxx && self.eat("=") {
+                param.declarator.initializer = Some(self.initializer()?);
             }
             params.push(param);
             if !self.eat(",") {

@@ -53,9 +53,12 @@ impl Parser<'_> {
         Ok(Some(match directive.first() {
             _ if directive.is_end => return Ok(None),
             Leaf::DeclareMapper => self.scoped(|parser| parser.mapper(directive))?,
-            Leaf::DeclareReduction => Detail::Reduction(self.declared_reduction()?),
+            Leaf::DeclareReduction => Detail::Reduction(self.scoped(|parser| parser.declared_reduction())?),
             Leaf::DeclareVariant | Leaf::BeginDeclareVariant => {
-                directive::variant(self).map(|(function, selector)| Detail::Variant { function, selector })?
+                directive::variant(self).map(|(function, selector)| {
+                    let function = function.map(|word| self.full_function_name(word));
+                    Detail::Variant { function, selector }
+                })?
             }
             Leaf::Metadirective => Detail::Choices(self.choices()?),
             _ => return Ok(None),
@@ -68,7 +71,7 @@ impl Parser<'_> {
         self.eat(":");
         let variable = self.type_name()?;
         let Some(own) = &variable.declarator.name else { return self.unexpected("a variable's name") };
-        self.declare(own, false);
+        self.declare(own);
         self.expect(")")?;
         directive::parse_clauses(self, directive)?;
         Ok(Detail::Mapper { name: name.filter(|name| &**name != "default"), variable })
@@ -77,6 +80,7 @@ impl Parser<'_> {
     fn declared_reduction(&mut self) -> Result<DeclaredReduction> {
         self.expect("(")?;
         let name = self.take().text.into();
+        ["omp_in", "omp_out", "omp_priv", "omp_orig"].iter().for_each(|variable| _ = self.declare(variable));
         self.expect(":")?;
         let mut types = vec![self.type_name()?];
         while self.eat(",") {

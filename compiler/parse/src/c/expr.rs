@@ -1,5 +1,7 @@
 //! Expressions, by precedence climbing.
 
+use ompc_source::Fault;
+
 use super::ast::*;
 use super::lexer::Kind;
 use super::parser::Parser;
@@ -27,7 +29,7 @@ fn binary_operator(text: &str) -> Option<(usize, &'static str)> {
 }
 
 impl Parser<'_> {
-    fn finish(&self, start: usize, kind: ExprKind) -> Expr {
+    pub fn finish(&self, start: usize, kind: ExprKind) -> Expr {
         Expr { kind, span: self.span_from(start) }
     }
 
@@ -57,7 +59,7 @@ impl Parser<'_> {
                 _ => return Ok(left),
             };
             parser.take();
-            let right = parser.assignment()?;
+            let right = parser.assigned_value()?;
             Ok(parser.finish(start, ExprKind::Assign(operator, Box::new(left), Box::new(right))))
         })
     }
@@ -78,24 +80,39 @@ impl Parser<'_> {
         let start = self.position();
         let mut left = self.cast()?;
         let mut links = 0;
-        while let Some((level, operator)) = binary_operator(self.peek().text).filter(|&(level, _)| level >= loosest) {
+        while let Some((level, operator)) = binary_operator(self.operator_here()).filter(|&(level, _)| level >= loosest)
+        {
             links += 1;
             self.check_depth(links)?;
-            self.take();
+            if self.take().text != operator {
+                self.take();
+            }
             let right = self.binary(level + 1)?;
             left = self.finish(start, ExprKind::Binary(operator, Box::new(left), Box::new(right)));
         }
         Ok(left)
     }
 
-    fn parenthesized_type(&mut self) -> Result<Option<TypeName>> {
+    pub fn operator_here(&self) -> &str {
+        let (first, second) = (self.peek(), self.peek_at(1));
+        if first.text == ">" && second.text == ">" && first.span.end == second.span.start { ">>" } else { first.text }
+    }
+
+    pub fn parenthesized_type(&mut self) -> Result<Option<TypeName>> {
         if !(self.at("(") && self.type_starts_at(1)) {
             return Ok(None);
         }
-        self.take();
-        let name = self.type_name()?;
-        self.expect(")")?;
-        Ok(Some(name))
+        let read = |parser: &mut Self| {
+            parser.take();
+            let name = parser.type_name()?;
+            // `(double(x))` and `(Point())` are values.
+            let is_function = matches!(name.declarator.derived.last(), Some(Derived::Function { .. }));
+            if parser.cxx && (is_function || name.declarator.name.is_some()) {
+                return parser.unexpected("a type");
+            }
+            parser.expect(")").map(|()| name)
+        };
+        if self.cxx { Ok(self.attempt(read)) } else { read(self).map(Some) }
     }
 
     pub fn cast(&mut self) -> Result<Expr> {
@@ -129,16 +146,24 @@ impl Parser<'_> {
             return self.cast();
         } else if self.eat("&&") {
             self.expect_name()?;
-            ExprKind::Unsupported("taking the address of a label")
+            self.refused(start, "taking the address of a label")
         } else if self.eat("sizeof") {
             ExprKind::SizeOf(Box::new(self.operand()?))
-        } else if self.eat("_Alignof") || self.eat("__alignof__") || self.eat("__alignof") {
+        } else if self.eat("_Alignof")
+            || self.eat("__alignof__")
+            || self.eat("__alignof")
+            || self.cxx && self.eat("alignof")
+        {
             ExprKind::AlignOf(Box::new(self.operand()?))
         } else {
             let primary = self.primary()?;
             return self.postfix(start, primary);
         };
         Ok(self.finish(start, kind))
+    }
+
+    pub fn refused(&self, start: usize, what: &str) -> ExprKind {
+        ExprKind::Refused(Box::new(Fault::unsupported(self.span_from(start), format!("{what} in device code"))))
     }
 
     fn operand(&mut self) -> Result<Operand> {
@@ -166,6 +191,7 @@ impl Parser<'_> {
                 "(" => ExprKind::Call(base, self.arguments()?),
                 "++" => ExprKind::Postfix("++", base),
                 "--" => ExprKind::Postfix("--", base),
+                _ if self.cxx => ExprKind::Member { base, name: self.member_name()?, arrow: operator == "->" },
                 _ => ExprKind::Member { base, name: self.expect_name()?, arrow: operator == "->" },
             };
             expr = self.finish(start, kind);
@@ -174,13 +200,19 @@ impl Parser<'_> {
 
     fn subscript(&mut self, base: Box<Expr>) -> Result<ExprKind> {
         let bound = |parser: &mut Self| -> Result<Option<Box<Expr>>> {
-            Ok(if parser.at(":") || parser.at("]") { None } else { Some(Box::new(parser.expression()?)) })
+            Ok(if parser.at(":") || parser.at("]") || parser.at("::") && parser.peek_at(1).kind != Kind::Word {
+                None
+            } else {
+                Some(Box::new(parser.expression()?))
+            })
         };
         let lower = bound(self)?;
         let kind = if self.in_list_item && self.eat(":") {
             let length = bound(self)?;
             let stride = if self.eat(":") { bound(self)? } else { None };
             ExprKind::Section { base, lower, length, stride }
+        } else if self.in_list_item && self.eat("::") {
+            ExprKind::Section { base, lower, length: None, stride: bound(self)? }
         } else {
             let Some(index) = lower else { return self.unexpected("an expression") };
             ExprKind::Index(base, index)
@@ -189,12 +221,12 @@ impl Parser<'_> {
         Ok(kind)
     }
 
-    fn arguments(&mut self) -> Result<Vec<Expr>> {
+    pub fn arguments(&mut self) -> Result<Vec<Expr>> {
         let mut args = Vec::new();
         if !self.at(")") {
-            args.push(self.assignment()?);
+            args.push(self.assigned_value()?);
             while self.eat(",") {
-                args.push(self.assignment()?);
+                args.push(self.assigned_value()?);
             }
         }
         self.expect(")")?;
@@ -215,6 +247,12 @@ impl Parser<'_> {
                 }
                 ExprKind::String(pieces)
             }
+            _ if self.cxx
+                && !is_keyword
+                && let Some(kind) = self.cxx_primary()? =>
+            {
+                kind
+            }
             Kind::Word if !is_keyword && !self.type_starts_at(0) => {
                 self.take();
                 self.builtin(token.text)?.unwrap_or_else(|| ExprKind::Name(token.text.into()))
@@ -230,7 +268,7 @@ impl Parser<'_> {
     }
 
     /// The builtins that take a type, and so cannot be parsed as calls.
-    fn builtin(&mut self, name: &str) -> Result<Option<ExprKind>> {
+    pub fn builtin(&mut self, name: &str) -> Result<Option<ExprKind>> {
         if !matches!(name, "_Generic" | "__builtin_offsetof" | "__builtin_types_compatible_p" | "__builtin_va_arg") {
             return Ok(None);
         }
@@ -247,8 +285,9 @@ impl Parser<'_> {
                 ExprKind::Generic(subject, choices)
             }
             "__builtin_va_arg" => {
+                let start = self.position() - 2;
                 self.skip_to_close()?;
-                return Ok(Some(ExprKind::Unsupported("`va_arg`")));
+                return Ok(Some(self.refused(start, "`va_arg`")));
             }
             _ => {
                 let first = Box::new(self.type_name()?);

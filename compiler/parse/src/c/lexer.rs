@@ -1,6 +1,8 @@
-//! Preprocessed C as tokens. Line markers and foreign pragmas drop out here.
+//! Preprocessed C or C++ as tokens. Line markers and foreign pragmas drop out here.
 
 use ompc_source::Span;
+
+use super::Dialect;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -31,21 +33,29 @@ const LONG_PUNCTUATION: &[&str] = &[
     "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=",
 ];
 
-pub(super) fn tokenize(text: &str, openacc: bool) -> Vec<Token<'_>> {
-    let mut tokens = Vec::new();
+#[rustfmt::skip]
+const OPERATOR_WORDS: &[(&str, &str)] = &[
+    ("and", "&&"), ("or", "||"), ("not", "!"), ("xor", "^"), ("bitand", "&"), ("bitor", "|"), ("compl", "~"),
+    ("not_eq", "!="), ("and_eq", "&="), ("or_eq", "|="), ("xor_eq", "^="),
+];
+
+pub(super) fn tokenize(text: &str, Dialect { openacc, cxx }: Dialect) -> Vec<Token<'_>> {
+    let mut tokens: Vec<Token> = Vec::new();
     let mut packing = vec![0];
     let mut start = 0;
     for line in text.split_inclusive('\n') {
         let span = Span::new(start, start + line.trim_end_matches('\n').len());
         start += line.len();
         let packed = packing.last().copied().unwrap_or(0);
-        let Some(rest) = line.trim_start().strip_prefix('#') else {
-            tokenize_line(text, span, packed, &mut tokens);
+        // A raw string may reach into this line.
+        let taken = tokens.last().map_or(0, |token| token.span.end);
+        let Some(rest) = line.trim_start().strip_prefix('#').filter(|_| taken <= span.start) else {
+            tokenize_line(text, Span::new(taken.clamp(span.start, span.end), span.end), packed, cxx, &mut tokens);
             continue;
         };
         let mut words = Vec::new();
         if rest.trim_start().starts_with("pragma") {
-            tokenize_line(text, span, packed, &mut words);
+            tokenize_line(text, span, packed, cxx, &mut words);
         }
         match words.get(2).map(|word| word.text) {
             Some(sentinel @ ("omp" | "acc")) if openacc || sentinel == "omp" => {
@@ -74,7 +84,14 @@ fn follow_pack(words: &[Token], packing: &mut Vec<u32>) {
     }
 }
 
-fn tokenize_line<'s>(text: &'s str, line: Span, packed: u32, tokens: &mut Vec<Token<'s>>) {
+/// The end of the raw string whose opening quote is at `quote`.
+fn raw_string_end(text: &str, quote: usize) -> Option<usize> {
+    let delimiter = &text[quote + 1..][..text[quote + 1..].bytes().take(17).position(|byte| byte == b'(')?];
+    let closing = format!("){delimiter}\"");
+    Some(quote + text[quote..].find(&closing)? + closing.len())
+}
+
+fn tokenize_line<'s>(text: &'s str, line: Span, packed: u32, cxx: bool, tokens: &mut Vec<Token<'s>>) {
     let bytes = &text.as_bytes()[..line.end];
     let is_word = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'\\' | 0x80..);
     let mut at = line.start;
@@ -85,7 +102,9 @@ fn tokenize_line<'s>(text: &'s str, line: Span, packed: u32, tokens: &mut Vec<To
             continue;
         } else if first.is_ascii_digit() || first == b'.' && bytes.get(at).is_some_and(u8::is_ascii_digit) {
             let in_exponent = |at: usize| b"+-".contains(&bytes[at]) && b"eEpP".contains(&bytes[at - 1]);
-            while at < line.end && (is_word(bytes[at]) || bytes[at] == b'.' || in_exponent(at)) {
+            let separates =
+                |at: usize| cxx && bytes[at] == b'\'' && bytes.get(at + 1).is_some_and(|&next| is_word(next));
+            while at < line.end && (is_word(bytes[at]) || bytes[at] == b'.' || in_exponent(at) || separates(at)) {
                 at += 1;
             }
             Kind::Number
@@ -100,8 +119,22 @@ fn tokenize_line<'s>(text: &'s str, line: Span, packed: u32, tokens: &mut Vec<To
                     at = (at + 1).min(line.end);
                     if quote == b'"' { Kind::String } else { Kind::Character }
                 }
+                Some(b'"') if cxx && matches!(&text[start..at], "R" | "LR" | "uR" | "UR" | "u8R") => {
+                    at = raw_string_end(text, at).unwrap_or(line.end);
+                    Kind::String
+                }
+                _ if cxx && let Some(&(_, text)) = OPERATOR_WORDS.iter().find(|it| it.0 == &text[start..at]) => {
+                    tokens.push(Token { kind: Kind::Punctuation, text, span: Span::new(start, at), packed });
+                    continue;
+                }
                 _ => Kind::Word,
             }
+        } else if cxx && bytes[start..].starts_with(b"::") {
+            at += 1;
+            Kind::Punctuation
+        } else if cxx && bytes[start..].starts_with(b">>") && bytes.get(start + 2) != Some(&b'=') {
+            // It may end two templates, so only an expression joins the halves.
+            Kind::Punctuation
         } else {
             at = start
                 + LONG_PUNCTUATION.iter().find(|p| bytes[start..].starts_with(p.as_bytes())).map_or(1, |p| p.len());

@@ -1,10 +1,12 @@
-//! C17 with the common GNU extensions, read from the host compiler's preprocessed output.
+//! C17 with the common GNU extensions, and the C++ that is like it, read from the host compiler's preprocessed output.
 
 pub mod ast;
+pub mod cxx;
 mod declaration;
 mod detail;
 mod expr;
 mod lexer;
+mod names;
 mod parser;
 mod stmt;
 
@@ -19,6 +21,12 @@ pub fn has_device_directives(text: &str, openacc: bool) -> bool {
     })
 }
 
-pub fn parse(source: &SourceText, openacc: bool) -> ast::Unit {
-    parser::Parser::new(source, openacc).unit()
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Dialect {
+    pub openacc: bool,
+    pub cxx: bool,
+}
+
+pub fn parse(source: &SourceText, dialect: Dialect) -> ast::Unit {
+    parser::Parser::new(source, dialect).unit()
 }

@@ -4,17 +4,25 @@ use std::collections::HashMap;
 
 use ompc_source::{Fault, SourceText, Span};
 
+use super::Dialect;
 use super::ast::*;
 use super::lexer::{ACC, Kind, Token, tokenize};
+use super::names::{Entity, Names, ScopeId, ScopeKind};
 use crate::directive::{self, Scanner};
 use crate::{MAX_DEPTH, Name, Result, too_deep};
 
 pub(super) struct Parser<'s> {
-    source: &'s SourceText,
-    tokens: Vec<Token<'s>>,
+    pub source: &'s SourceText,
+    pub tokens: Vec<Token<'s>>,
     at: usize,
-    /// For each name in each open scope, whether it is a typedef.
-    scopes: Vec<HashMap<Name, bool>>,
+    pub names: Names,
+    pub cxx: bool,
+    /// Within `extern "C"`.
+    pub has_c_linkage: bool,
+    /// The member functions with directives that wait for the end of their class: its scope, and their tokens.
+    pub methods: Vec<(ScopeId, std::ops::Range<usize>)>,
+    /// The tokens that qualify the name which is being defined.
+    pub qualifiers: std::ops::Range<usize>,
     depth: u32,
     /// Whether `[lower:length]` may appear.
     pub in_list_item: bool,
@@ -23,12 +31,16 @@ pub(super) struct Parser<'s> {
 }
 
 impl<'s> Parser<'s> {
-    pub fn new(source: &'s SourceText, openacc: bool) -> Parser<'s> {
+    pub fn new(source: &'s SourceText, dialect: Dialect) -> Parser<'s> {
         Parser {
             source,
-            tokens: tokenize(source.text(), openacc),
+            tokens: tokenize(source.text(), dialect),
             at: 0,
-            scopes: vec![HashMap::new()],
+            names: Names::new(),
+            cxx: dialect.cxx,
+            has_c_linkage: false,
+            methods: Vec::new(),
+            qualifiers: 0..0,
             depth: 0,
             in_list_item: false,
             details: HashMap::new(),
@@ -41,7 +53,11 @@ impl<'s> Parser<'s> {
     }
 
     pub fn peek_at(&self, ahead: usize) -> Token<'s> {
-        self.tokens[(self.at + ahead).min(self.tokens.len() - 1)]
+        self.token(self.at + ahead)
+    }
+
+    pub fn token(&self, position: usize) -> Token<'s> {
+        self.tokens[position.min(self.tokens.len() - 1)]
     }
 
     /// Takes a token, but never the end of a directive or of the file.
@@ -62,20 +78,32 @@ impl<'s> Parser<'s> {
     }
 
     pub fn is_typedef(&self, name: &str) -> bool {
-        self.scopes.iter().rev().find_map(|scope| scope.get(name)).copied().unwrap_or(false)
+        matches!(self.names.find(name), Some(Entity::Type(_)))
     }
 
-    pub fn declare(&mut self, name: &Name, is_typedef: bool) {
-        if let Some(scope) = self.scopes.last_mut() {
-            scope.insert(name.clone(), is_typedef);
-        }
+    /// Declares a variable of the current scope, and gives its full name.
+    pub fn declare(&mut self, word: &str) -> Name {
+        let name = self.names.full_name(self.names.current, word);
+        self.names.declare(word, Entity::Value(name.clone()));
+        name
     }
 
     pub fn scoped<T>(&mut self, parse: impl FnOnce(&mut Self) -> T) -> T {
-        self.scopes.push(HashMap::new());
+        let block = self.names.add_scope(ScopeKind::Block, "");
+        self.within(block, parse)
+    }
+
+    pub fn within<T>(&mut self, scope: ScopeId, parse: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.names.current, scope);
         let result = parse(self);
-        self.scopes.pop();
+        self.names.current = outer;
         result
+    }
+
+    /// Goes back to the start if `parse` fails.
+    pub fn attempt<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Option<T> {
+        let start = self.at;
+        parse(self).inspect_err(|_| self.at = start).ok()
     }
 
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
@@ -112,7 +140,7 @@ impl<'s> Parser<'s> {
         let second = self.peek_at(1);
         let declares = self.at_declaration() || self.peek().kind == Kind::Word && second.kind == Kind::Word;
         let (mut names, mut braces, mut parentheses, mut is_body) = (Vec::new(), 0u32, 0u32, false);
-        while self.at + 1 < self.tokens.len() && !(braces == 0 && self.at > start && self.at("}")) {
+        while self.has_more() && !(braces == 0 && self.at > start && self.at("}")) {
             let token = self.tokens[self.at];
             self.at += 1;
             match token.text {
@@ -133,13 +161,21 @@ impl<'s> Parser<'s> {
                 break;
             }
         }
-        Unparsed { fault, names, span: self.span_from(start) }
+        Unparsed { fault, names, inner: Vec::new(), span: self.span_from(start) }
+    }
+
+    pub fn has_more(&self) -> bool {
+        self.at + 1 < self.tokens.len()
     }
 
     pub fn unit(mut self) -> Unit {
         let mut unit = Unit::default();
-        while self.at + 1 < self.tokens.len() {
+        while self.has_more() {
             let start = self.at;
+            if self.cxx {
+                self.cxx_item(&mut unit.items);
+                continue;
+            }
             match self.item() {
                 Ok(item) => unit.items.extend(item),
                 Err(fault) => unit.items.push(Item::Unparsed(self.recover(start, fault))),
@@ -155,7 +191,7 @@ impl<'s> Parser<'s> {
         Unit { details: self.details, nonstandard: self.nonstandard, ..unit }
     }
 
-    fn item(&mut self) -> Result<Option<Item>> {
+    pub fn item(&mut self) -> Result<Option<Item>> {
         if self.peek().kind == Kind::Directive {
             return Ok(Some(Item::Directive(self.directive())));
         }
@@ -166,26 +202,28 @@ impl<'s> Parser<'s> {
         if self.eat(";") {
             return Ok(Some(Item::Declaration(Declaration { specifiers, declarators: Vec::new() })));
         }
+        let home = self.home_of_definition()?;
+        self.within(home, |parser| parser.function_or_declaration(specifiers)).map(Some)
+    }
+
+    fn function_or_declaration(&mut self, specifiers: Specifiers) -> Result<Item> {
         let mut declarator = self.declarator()?;
-        let has_body = self.at("{") || self.at_declaration();
-        let Some(Derived::Function { params, .. }) = declarator.derived.last_mut().filter(|_| has_body) else {
-            return self.rest_of_declaration(specifiers, declarator).map(|d| Some(Item::Declaration(d)));
-        };
-        if let Some(name) = &declarator.name {
-            self.declare(name, false);
+        let has_body = self.at("{") || !self.cxx && self.at_declaration();
+        if !(has_body && matches!(declarator.derived.last(), Some(Derived::Function { .. }))) {
+            return self.rest_of_declaration(specifiers, declarator).map(Item::Declaration);
         }
+        self.introduce(&specifiers, &mut declarator)?;
         let body = self.scoped(|parser| {
-            parser.old_style_parameters(params)?;
-            params
-                .iter()
-                .filter_map(|param| param.declarator.name.as_ref())
-                .for_each(|name| parser.declare(name, false));
+            if let Some(Derived::Function { params, .. }) = declarator.derived.last_mut() {
+                parser.old_style_parameters(params)?;
+                params
+                    .iter()
+                    .filter_map(|param| param.declarator.name.as_ref())
+                    .for_each(|name| _ = parser.declare(name));
+            }
             parser.statement()
         })?;
-        Ok(Some(Item::Function(Function {
-            declaration: Declaration { specifiers, declarators: vec![declarator] },
-            body,
-        })))
+        Ok(Item::Function(Function { declaration: Declaration { specifiers, declarators: vec![declarator] }, body }))
     }
 
     fn old_style_parameters(&mut self, params: &mut [TypeName]) -> Result<()> {

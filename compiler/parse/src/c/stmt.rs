@@ -20,10 +20,10 @@ impl Parser<'_> {
         Ok(body)
     }
 
-    fn statement_or_unparsed(&mut self) -> Stmt {
+    pub fn statement_or_unparsed(&mut self) -> Stmt {
         let start = self.position();
         self.statement().unwrap_or_else(|fault| {
-            let unparsed = self.recover(start, fault);
+            let unparsed = if self.cxx { self.outline_statement(start, fault) } else { self.recover(start, fault) };
             Stmt { span: unparsed.span, kind: StmtKind::Unparsed(unparsed) }
         })
     }
@@ -34,8 +34,14 @@ impl Parser<'_> {
         Ok(Stmt { kind, span: self.span_from(start) })
     }
 
-    fn boxed_statement(&mut self) -> Result<Box<Stmt>> {
-        Ok(Box::new(self.statement()?))
+    /// Much of a C++ file is beyond this parser, so what encloses such a statement must outlast it.
+    pub fn boxed_statement(&mut self) -> Result<Box<Stmt>> {
+        self.check_depth(1)?;
+        Ok(Box::new(if self.cxx && !self.at("}") && !self.at_end() {
+            self.statement_or_unparsed()
+        } else {
+            self.statement()?
+        }))
     }
 
     /// A label may also end its block.
@@ -83,10 +89,16 @@ impl Parser<'_> {
             self.take();
             return Ok(StmtKind::Labelled(token.text.into(), self.after_label()?));
         }
+        if self.cxx
+            && let Some(kind) = self.cxx_statement()?
+        {
+            return Ok(kind);
+        }
         if self.at_declaration() {
             return Ok(StmtKind::Declaration(self.declaration()?));
         }
         if self.eat("if") {
+            self.eat("constexpr");
             let (condition, then) = (self.parenthesized()?, self.boxed_statement()?);
             return Ok(StmtKind::If(
                 condition,
@@ -132,7 +144,13 @@ impl Parser<'_> {
         } else if self.eat("continue") {
             StmtKind::Continue
         } else if self.eat("return") {
-            StmtKind::Return(if self.at(";") { None } else { Some(self.expression()?) })
+            StmtKind::Return(if self.at(";") {
+                None
+            } else if self.at("{") {
+                Some(self.assigned_value()?)
+            } else {
+                Some(self.expression()?)
+            })
         } else {
             StmtKind::Expr(self.expression()?)
         })
@@ -140,9 +158,14 @@ impl Parser<'_> {
 
     fn for_loop(&mut self) -> Result<StmtKind> {
         self.expect("(")?;
+        if self.cxx
+            && let Some(declaration) = self.attempt(Self::range_header)
+        {
+            return self.range_loop(declaration);
+        }
         let init = self.statement()?;
         let condition = self.optional_expression(";")?;
         let step = self.optional_expression(")")?;
-        Ok(StmtKind::For(Box::new(For { init, condition, step, body: self.statement()? })))
+        Ok(StmtKind::For(Box::new(For { init, condition, step, body: *self.boxed_statement()? })))
     }
 }

@@ -164,6 +164,7 @@ impl Syntax for C {
             While(_, body) | DoWhile(body, _) | Switch(_, body) | Case(_, _, body) => vec![body],
             Default(body) | Labelled(_, body) | Directive(_, Some(body)) => vec![body],
             For(parts) => vec![&mut parts.body],
+            Unparsed(unparsed) => unparsed.inner.iter_mut().collect(),
             _ => Vec::new(),
         };
         for child in children {

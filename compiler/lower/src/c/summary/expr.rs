@@ -206,7 +206,7 @@ impl<'a> Outline<'_, '_, 'a> {
                 Expr::After(block, Box::new(Expr::Unknown(value)))
             }),
             ExprKind::String(_) | ExprKind::TypesCompatible(..) => Expr::UNKNOWN,
-            ExprKind::Generic(..) | ExprKind::Unsupported(_) => self.unreadable(expr.span),
+            ExprKind::Generic(..) | ExprKind::Refused(_) => self.unreadable(expr.span),
         };
         (value, None)
     }
@@ -289,7 +289,15 @@ impl<'a> Outline<'_, '_, 'a> {
     }
 
     fn call(&mut self, callee: &'a ast::Expr, given: &'a [ast::Expr], span: Span) -> (Expr, Option<Ty>) {
-        let name = callee.name().filter(|name| matches!(self.lowering.lookup(name), Some(Symbol::Function) | None));
+        let mut name =
+            callee.name().filter(|name| matches!(self.lowering.lookup(name), Some(Symbol::Function) | None)).cloned();
+        if self.lowering.is_cxx() {
+            let Some(plain) = name.and_then(|name| self.lowering.plain_function(&name)) else {
+                return (self.unreadable(span), None);
+            };
+            name = Some(plain);
+        }
+        let name = name.as_ref();
         let function = name
             .and_then(|name| self.lowering.functions.get(name))
             .map(|function| (function.ty.clone(), function.is_static));

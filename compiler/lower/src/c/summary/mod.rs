@@ -98,7 +98,9 @@ impl<'a> Outline<'_, '_, 'a> {
         };
         let Some(known) = self.lowering.functions.get(name) else { return };
         // Which variant runs depends on the caller, so calls of such a function count as unknown.
-        if self.lowering.variants.contains_key(name) {
+        if self.lowering.variants.contains_key(name)
+            || self.lowering.overloads.key_of(declarator).as_ref() != Some(name)
+        {
             return;
         }
         let key = self.key(name, known.is_static);
@@ -146,9 +148,17 @@ impl<'a> Outline<'_, '_, 'a> {
 
     fn find(&mut self, name: &Name) -> Option<(VariableId, Ty)> {
         match self.lowering.lookup(name)?.clone() {
-            Symbol::Host { ty, .. } => Some((*self.scopes.iter().rev().find_map(|scope| scope.get(name))?, ty)),
+            Symbol::Host { ty, .. } if super::cxx::is_opaque(&ty) => None,
+            Symbol::Host { ty, .. } if ty.reference.is_none() => {
+                Some((*self.scopes.iter().rev().find_map(|scope| scope.get(name))?, ty))
+            }
             Symbol::Global => {
-                let global = self.lowering.globals.get(name).filter(|global| !global.is_thread_local)?.clone();
+                let global = self
+                    .lowering
+                    .globals
+                    .get(name)
+                    .filter(|global| !global.is_thread_local && !super::cxx::is_opaque(&global.ty))?
+                    .clone();
                 if !self.globals.contains_key(name) {
                     let storage = Storage::Static {
                         key: self.key(name, global.is_static),
@@ -193,6 +203,11 @@ impl<'a> Outline<'_, '_, 'a> {
         for declarator in &declaration.declarators {
             let Some(name) = &declarator.name else { continue };
             let ty = match self.lowering.lookup(name).cloned() {
+                // What a reference or an object keeps of its initializer is not followed.
+                Some(Symbol::Host { ty, .. }) if ty.reference.is_some() || super::cxx::is_opaque(&ty) => {
+                    block.push(Stmt::Evaluate(self.unreadable(declarator.whole_span())));
+                    continue;
+                }
                 Some(Symbol::Host { ty, .. }) => ty,
                 Some(Symbol::Typedef(ty)) => {
                     self.note_lengths(&ty, declarator, &mut block);
@@ -213,6 +228,9 @@ impl<'a> Outline<'_, '_, 'a> {
             }
             let id = self.local(name, &ty, Storage::Automatic);
             block.push(Stmt::Declare(id));
+            if super::cxx::has_defaults(&ty) {
+                block.push(Stmt::Evaluate(self.sketch.whole(id, declarator.span).assign(Expr::UNKNOWN)));
+            }
             if let Some(initializer) = &declarator.initializer {
                 let value = self.initializer(initializer);
                 block.push(Stmt::Evaluate(self.sketch.whole(id, declarator.span).assign(value)));

@@ -46,7 +46,10 @@ impl<'a> Surveyor<'_, 'a> {
                     && is_own(a) != is_own(b) =>
             {
                 let operator = ["max", "min"].into_iter().find(|it| {
-                    callee.name().is_some_and(|name| name.trim_matches('f') == *it && name.starts_with('f'))
+                    callee.name().is_some_and(|name| match self.lowering.is_cxx() {
+                        true => self.lowering.library_word(name).is_some_and(|word| word.trim_matches('f') == *it),
+                        false => name.trim_matches('f') == *it && name.starts_with('f'),
+                    })
                 })?;
                 Some((operator, vec![if is_own(a) { b } else { a }]))
             }
@@ -174,6 +177,9 @@ impl<'a> Surveyor<'_, 'a> {
     pub(super) fn value(&mut self, expr: &'a Expr) -> Option<Polynomial> {
         use ExprKind::*;
         let first = self.record.block.len();
+        if self.lowering.may_call_operator(expr) {
+            self.unreadable(expr.span);
+        }
         let value = match &expr.kind {
             Name(name) if self.variable(name).is_none() => match self.lowering.lookup(name) {
                 Some(Symbol::Enumerator(value, _)) => Some((*value).into()),
@@ -232,8 +238,16 @@ impl<'a> Surveyor<'_, 'a> {
                 None
             }
             Call(callee, args) => {
-                args.iter().for_each(|arg| _ = self.value(arg));
-                if !callee.name().is_some_and(|name| self.is_mathematical(name)) {
+                let is_pure = callee.name().is_some_and(|name| self.is_mathematical(name));
+                for (index, arg) in args.iter().enumerate() {
+                    if !is_pure && self.lowering.may_change_argument(callee, index, arg) {
+                        let place = self.place(arg);
+                        self.address(place, arg.span);
+                    } else {
+                        self.value(arg);
+                    }
+                }
+                if !is_pure {
                     self.value(callee);
                     self.record.block.push(Node::Opaque(expr.span));
                 }
@@ -246,6 +260,13 @@ impl<'a> Surveyor<'_, 'a> {
 
     fn is_mathematical(&self, name: &Name) -> bool {
         const OTHERS: &str = "abs labs llabs fmin fmax isnan isinf isfinite cabs creal cimag conj lround lrint";
+        if self.lowering.is_cxx() && self.lowering.library_word(name).is_some_and(|word| matches!(word, "min" | "max"))
+        {
+            return true;
+        }
+        let Some(name) = (if self.lowering.is_cxx() { self.lowering.library_word(name) } else { Some(&**name) }) else {
+            return false;
+        };
         let plain = name.strip_prefix("__builtin_").unwrap_or(name);
         let is_known = |stem: &str| MathFn::from_name(stem).is_some() || OTHERS.split(' ').any(|other| other == stem);
         let is_users = self.lowering.functions.get(name).is_some_and(|function| function.definition.is_some());

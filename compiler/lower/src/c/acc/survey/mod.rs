@@ -78,6 +78,8 @@ impl<'a> Surveyor<'_, 'a> {
     }
 
     fn add(&mut self, name: &Name, ty: &Ty, is_local: bool, scope: usize) -> VariableId {
+        // What a reference names is also something else's.
+        let is_local = is_local && ty.reference.is_none();
         let class = match ty.kind() {
             Kind::Pointer(_) => Class::Pointer,
             Kind::Array(_, length) if !matches!(length, Length::Unknown) && ty.innermost().is_arithmetic() => {
@@ -185,7 +187,13 @@ impl<'a> Surveyor<'_, 'a> {
                 self.record.is_atomic = was_atomic;
                 self.record.block.extend((directive.acc == Some(Acc::Kernels)).then_some(Node::EndOfKernels));
             }
-            StmtKind::Unsupported(_) | StmtKind::Unparsed(_) => self.unreadable(span),
+            StmtKind::Unsupported(_) => self.unreadable(span),
+            StmtKind::Unparsed(unparsed) => {
+                self.unreadable(span);
+                // A lambda may run at any time, and a loop many times.
+                self.record.block.extend((!unparsed.inner.is_empty()).then_some(Node::Label));
+                unparsed.inner.iter().for_each(|inner| self.repeat(inner.span, Vec::new(), inner, &[]));
+            }
         }
     }
 
@@ -212,7 +220,11 @@ impl<'a> Surveyor<'_, 'a> {
                 self.record.block.extend(declarator.initializer.as_ref().map(|_| Node::Opaque(declarator.span)));
                 continue;
             };
-            let is_local = declaration.specifiers.storage != StorageClass::Static;
+            if ty.reference.is_some() {
+                declarator.initializer.iter().for_each(|initializer| _ = self.initializer(initializer, &Ty::void()));
+                self.unreadable(declarator.whole_span());
+            }
+            let is_local = declaration.specifiers.storage != StorageClass::Static && ty.reference.is_none();
             let id = self.add(name, &ty, is_local, self.scopes.len() - 1);
             self.record.block.extend(is_local.then_some(Node::Declare(id)));
             if let Some(initializer) = declarator.initializer.as_ref().filter(|_| is_local) {

@@ -1,0 +1,7 @@
+#include <iostream>
+
+int main() {
+  double x = 1;
+#pragma omp target map(x)
+  std::cout << x;
+}

@@ -1,0 +1,7 @@
+template <class T> T twice(T x) { return 2 * x; }
+
+int main() {
+  double x = 1;
+#pragma omp target map(x)
+  x = twice(x);
+}

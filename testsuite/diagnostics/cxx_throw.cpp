@@ -1,0 +1,5 @@
+int main() {
+  double x = 1;
+#pragma omp target map(x)
+  if (x < 0) throw 1;
+}
