@@ -181,7 +181,12 @@ impl Reference<'_> {
             (Some(_), Some(_)) => true,
             (Some(_), None) => alias(other) != Alias::Nothing,
             (None, Some(_)) => alias(self) != Alias::Nothing,
-            (None, None) => false,
+            (None, None) => {
+                let aliases = [alias(self), alias(other)];
+                self.access.variable != other.access.variable
+                    && aliases.contains(&Alias::References)
+                    && !aliases.contains(&Alias::Nothing)
+            }
         }
     }
 }

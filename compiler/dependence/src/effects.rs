@@ -47,6 +47,8 @@ pub enum Alias {
     Nothing,
     /// Any pointer.
     Pointers,
+    /// It is a C++ reference, so also any variable that a pointer could reach.
+    References,
     /// Other variables too.
     Anything,
 }

@@ -79,6 +79,11 @@ static void scale(std::vector<double> &all, const double &factor, double &larges
   for (decltype(n) i = 0; i < n; i++) largest = std::max(largest, p[i] *= factor);
 }
 
+struct Least {
+  int value = 1000;
+};
+#pragma omp declare reduction(smaller : Least : omp_out.value = std::min(omp_out.value, omp_in.value))
+
 int main() {
   Field field(100);
   field.fill(0.5);
@@ -133,6 +138,25 @@ int main() {
     value++;
   }
   CHECK(table["a"] == 6);
+
+  Least least;
+  auto search = [&] {
+#pragma omp target teams distribute parallel for reduction(smaller : least)
+    for (int i = 0; i < 100; i++) least.value = std::min(least.value, i + 7);
+  };
+  try {
+#pragma omp target map(largest)
+    largest = 1;
+  } catch (...) {
+  }
+  if (largest == 1)
+    for (int step : {1, 2})
+#pragma omp target map(largest)
+      largest += step;
+  else
+    wrong++;
+  search();
+  CHECK(least.value == 7 && largest == 4);
   std::cout << (wrong ? "FAIL" : "PASS") << std::endl;
   return wrong;
 }

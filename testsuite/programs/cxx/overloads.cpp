@@ -33,6 +33,14 @@ int null(float *) { return 2; }
 
 int defaults(int a, int b = 2 * 3, const double &c = 0.5, int *p = nullptr) { return a + b + 2 * c + (p != nullptr); }
 
+struct Counted {
+  int count;
+};
+Counted counted(int count) { return {count}; }
+int &step(int &steps) { return ++steps; }
+// Six of these take too long if each call tries its arguments twice.
+#define DEEP(x) max(2, max(3, max(4, max(5, max(6, x)))))
+
 int early(double) { return 1; }
 int before(int x) { return early(x); }
 int early(int) { return 2; }
@@ -73,7 +81,11 @@ static void compute(Record &record, int one) {
   geo::Vec a{1, 2}, b = {3, real};
   NOTE(dot(a + b, -a)), NOTE(pick(a)), NOTE(max(2 * b)), NOTE((a += b).y), NOTE(a.x), NOTE(a == b);
   using std::max;
-  NOTE(max(a)), NOTE(max(one, 7));
+  NOTE(max(a)), NOTE(max(one, 7)), NOTE(std::max({one, 9, 3})), NOTE(std::min({2.5, real}));
+  NOTE(DEEP(DEEP(DEEP(DEEP(DEEP(DEEP(one)))))));
+  NOTE(bind(counted(one).count)), NOTE(bind(Counted{one}.count)), NOTE(pick(one ? &real : &fixed));
+  int steps = 0;
+  NOTE(defaults(step(steps), step(steps)));
   Side side = Side::left;
   NOTE(first | second), NOTE(first | 2), NOTE(static_cast<int>(++side));
 }

@@ -203,15 +203,7 @@ impl<'a> Lowering<'_, 'a> {
                         Evaluated::Value(Value { ty, .. }) => return Err(ty.refusal(base.span)),
                     },
                 };
-                if let Some(place) = self.unusual_member(&object, name, span)? {
-                    return Ok(place);
-                }
-                let Member { ty, offset, bits, .. } = find_member(&object.ty, name, span)?;
-                Ok(Place {
-                    address: b.field(object.address, offset),
-                    ty: ty.qualified(object.ty.qualifiers()).packed(object.ty.max_align),
-                    bits,
-                })
+                self.member_place(&object, name, span)
             }
             ExprKind::Prefix(part @ ("__real__" | "__imag__"), operand) => {
                 let place = self.place(operand)?;
@@ -246,6 +238,18 @@ impl<'a> Lowering<'_, 'a> {
             }
             _ => Err(not_a_place(span)),
         }
+    }
+
+    pub fn member_place(&mut self, object: &Place, name: &Name, span: Span) -> Result<Place> {
+        if let Some(place) = self.unusual_member(object, name, span)? {
+            return Ok(place);
+        }
+        let Member { ty, offset, bits, .. } = find_member(&object.ty, name, span)?;
+        Ok(Place {
+            address: self.cx.b.field(object.address, offset),
+            ty: ty.qualified(object.ty.qualifiers()).packed(object.ty.max_align),
+            bits,
+        })
     }
 
     pub fn named_place(&mut self, name: &Name, span: Span) -> Result<Place> {
@@ -440,6 +444,7 @@ impl<'a> Lowering<'_, 'a> {
                 super::operators::common_type(&first.ty, &second.ty)
             }
             (Some(pointee), Some(_)) if pointee.is_void() => second.ty.clone(),
+            (Some(pointee), Some(other)) => pointee.qualified(other.innermost().qualifiers()).pointer(),
             (None, Some(_)) => second.ty.clone(),
             _ => first.ty.clone(),
         };

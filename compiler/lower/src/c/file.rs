@@ -327,6 +327,13 @@ impl<'u, 'a> Lowering<'u, 'a> {
         let is_blind = match &stmt.kind {
             StmtKind::Directive(directive, _) if directive.has(Leaf::Target) => self.is_blind(stmt),
             StmtKind::Block(_) | StmtKind::For(_) => self.scoped(|this| this.host_children(stmt)),
+            // These blocks have no braces in the source, so no chain can end in one.
+            StmtKind::Unparsed(unparsed) => {
+                for block in &unparsed.inner {
+                    self.scoped(|this| block.children().into_iter().for_each(|child| _ = this.host_statement(child)));
+                }
+                false
+            }
             _ => self.host_children(stmt),
         };
         Seen { span: stmt.span, is_blind, sites: first_site..self.cx.unit.plan.sites.len() }

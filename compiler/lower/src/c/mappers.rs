@@ -43,6 +43,9 @@ impl<'a> Lowering<'_, 'a> {
         if is_local {
             return Err(Fault::unsupported(span, "a mapper that uses a function's own types or variables"));
         }
+        if self.is_cxx() && self.scopes.len() == 1 && self.find_mapper(name.as_ref(), &ty).is_some() {
+            return Err(super::cxx::declared_in_several_namespaces("mapper", &ty, span));
+        }
         let function = format!("{}mapper{}", self.cx.unit.plan.prefix, span.start);
         if let Some(scope) = self.scopes.last_mut() {
             scope.mappers.push(Mapper { name: name.clone(), ty: ty.clone(), function: function.clone() });

@@ -26,16 +26,18 @@ impl<'a> Lowering<'_, 'a> {
         let Some(root) = root_of(item) else { return Ok(None) };
         let variable = self.dry_run(|this| this.named_place(root, item.span))?.ty;
         let ty = variable.pointee().filter(|_| item.name().is_none()).unwrap_or(&variable).innermost().unqualified();
-        let Some((depth, declared)) = self.find_reduction(name, &ty)? else { return Ok(None) };
+        let Some((depth, declared)) = self.find_reduction(name, &ty, item.span)? else { return Ok(None) };
         let (b, span, size) = (self.b(), item.span, ty.size(item.span)?);
         let start =
             self.reduction_function(depth, &ty, ["omp_priv", "omp_orig"], span, |this, copy| {
                 match &declared.initializer {
                     Some(ReductionStart::Value(value)) => this.initialize(copy, value),
-                    Some(ReductionStart::Call(call)) => this.value(call).map(drop),
+                    Some(ReductionStart::Call(call)) => {
+                        this.give_defaults(copy, span).and_then(|()| this.value(call)).map(drop)
+                    }
                     None => {
                         this.cx.b.fill(copy.address, 0, this.cx.b.size(size), ty.align());
-                        Ok(())
+                        this.give_defaults(copy, span)
                     }
                 }
             })?;
@@ -50,17 +52,21 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     /// Also gives how many scopes were open at its declaration.
-    fn find_reduction(&mut self, name: &str, ty: &Ty) -> Result<Option<(usize, &'a DeclaredReduction)>> {
+    fn find_reduction(&mut self, name: &str, ty: &Ty, span: Span) -> Result<Option<(usize, &'a DeclaredReduction)>> {
         let all =
             (1..).zip(&self.scopes).flat_map(|(depth, scope)| scope.reductions.iter().map(move |&it| (depth, it)));
-        for (depth, declared) in all.filter(|(_, it)| *it.name == *name).collect::<Vec<_>>().into_iter().rev() {
+        let mut found = Vec::new();
+        for (depth, declared) in all.filter(|(_, it)| *it.name == *name).collect::<Vec<_>>() {
             for listed in &declared.types {
                 if self.dry_run(|this| this.type_name(listed))?.unqualified().is_compatible(ty) {
-                    return Ok(Some((depth, declared)));
+                    found.push((depth, declared));
                 }
             }
         }
-        Ok(None)
+        if self.is_cxx() && matches!(found[..], [.., (1, _), (1, _)]) {
+            return Err(super::cxx::declared_in_several_namespaces("reduction", ty, span));
+        }
+        Ok(found.pop())
     }
 
     /// A function of the addresses of two variables, in the scope of the declaration.

@@ -41,6 +41,11 @@ pub fn needs_member_function(what: String, span: Span) -> Fault {
         .with_note("only ordinary functions run there; write one for this")
 }
 
+pub fn declared_in_several_namespaces(what: &str, ty: &Ty, span: Span) -> Fault {
+    Fault::unsupported(span, format!("a {what} for `{ty}` that several namespaces declare"))
+        .with_note("give each a name of its own")
+}
+
 impl<'a> Lowering<'_, 'a> {
     /// Also declares what the struct's scope holds.
     pub fn class_facts(&mut self, syntax: &'a ast::Record, members: &'a [ast::Declaration]) -> ClassFacts {

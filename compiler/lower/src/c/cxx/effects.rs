@@ -61,7 +61,7 @@ impl<'a> Lowering<'_, 'a> {
             self.plain_function(name).is_some() || !self.overloads.keys(name).is_empty() && !name.contains("swap")
         };
         self.is_cxx()
-            && self.is_place(arg)
+            && (self.is_place(arg) || matches!(arg.kind, ExprKind::Conditional(..)))
             && callee.name().is_none_or(|name| !is_known(name) || self.overloads.namesakes(name).iter().any(writes))
     }
 

@@ -61,6 +61,9 @@ impl<'a> Lowering<'_, 'a> {
                 self.value(expr).map(Evaluated::Value)
             }
             ExprKind::CompoundLiteral(..) => self.value(expr).map(Evaluated::Value),
+            ExprKind::Member { base, name, arrow: false } if self.may_be_temporary(base) => {
+                self.member_of_result(base, name, span)
+            }
             _ if !self.differs_from_c(expr) && self.is_place(expr) => self.place(expr).map(Evaluated::Place),
             _ if !self.differs_from_c(expr) => self.value(expr).map(Evaluated::Value),
             ExprKind::Call(callee, args) => self.call(callee, args, usage, span),
@@ -76,6 +79,44 @@ impl<'a> Lowering<'_, 'a> {
             ExprKind::Cast(name, operand) => self.type_name(name).and_then(|ty| self.cxx_cast(operand, &ty, span)),
             _ => Err(Fault::invalid(span, "expected an expression")),
         }
+    }
+
+    fn may_be_temporary(&self, expr: &Expr) -> bool {
+        match &expr.kind {
+            ExprKind::Member { base, arrow: false, .. } => self.may_be_temporary(base),
+            ExprKind::CompoundLiteral(..) => true,
+            _ => !self.is_place(expr),
+        }
+    }
+
+    /// A member of a temporary is a temporary too, which overloads can tell.
+    fn member_of_result(&mut self, base: &'a Expr, name: &Name, span: Span) -> Result<Evaluated> {
+        match self.evaluate(base, Use::Bound)? {
+            Evaluated::Place(object) => self.member_place(&object, name, span).map(Evaluated::Place),
+            Evaluated::Value(Value { ty, repr: Repr::Object(address) }) => {
+                let member = self.member_place(&Place::new(address, ty), name, span)?;
+                match member.ty.kind() {
+                    Kind::Array(..) | Kind::Class { .. } => Ok(Evaluated::Place(member)),
+                    _ if member.bits.is_some() => Ok(Evaluated::Place(member)),
+                    _ => self.load(&member, span).map(Evaluated::Value),
+                }
+            }
+            Evaluated::Value(Value { ty, .. }) => Err(ty.refusal(base.span)),
+        }
+    }
+
+    /// The arguments of a call to one of `keys`. What none of them takes by reference is read as soon as it is made.
+    pub fn operands(&mut self, keys: &[Name], args: &'a [Expr]) -> Result<Vec<(Evaluated, &'a Expr)>> {
+        let operand = |(index, arg): (usize, &'a Expr)| {
+            let given = self.evaluate(arg, Use::Passed)?;
+            let mut params = keys.iter().filter_map(|key| self.signature(key)?.params.get(index));
+            let is_read = self.differs_from_c(arg) && params.all(|param| param.reference.is_none());
+            match given {
+                Evaluated::Place(_) if is_read && !keys.is_empty() => Ok((self.settled(given, arg.span)?, arg)),
+                _ => Ok((given, arg)),
+            }
+        };
+        args.iter().enumerate().map(operand).collect()
     }
 
     /// `ty` is for a braced list.

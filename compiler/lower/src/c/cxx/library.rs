@@ -2,7 +2,7 @@
 
 use ompc_ir::Type;
 use ompc_parse::Name;
-use ompc_parse::c::ast::{Expr, last_word};
+use ompc_parse::c::ast::{BaseType, Expr, ExprKind, Initializer, last_word};
 use ompc_source::Span;
 
 use super::Use;
@@ -84,6 +84,11 @@ impl<'a> Lowering<'_, 'a> {
             [typed] if names.starts_with("::std::numeric_limits::") => {
                 self.type_of(typed).map(|ty| self.limit(&word, &ty))?.map(Evaluated::Value)
             }
+            [Expr { kind: ExprKind::CompoundLiteral(name, list), .. }]
+                if is_std && matches!(&*word, "min" | "max") && matches!(name.specifiers.base, BaseType::Auto) =>
+            {
+                self.extreme_of_list(&word, list, span)?
+            }
             _ if is_std && lists(TESTS, &word) => self.builtin(&word, args, span)?.map(Evaluated::Value),
             _ if is_std && is_generic(&word) => {
                 let usage = if &*word == "swap" || usage == Use::Bound { Use::Bound } else { Use::Read };
@@ -102,6 +107,20 @@ impl<'a> Lowering<'_, 'a> {
             _ => Some(self.c_call(Some(&word), callee, args, span)?),
         };
         result.ok_or_else(|| self.undeclared(names, callee.span))
+    }
+
+    /// `std::max({a, b, c})`, whose elements are evaluated in order.
+    fn extreme_of_list(&mut self, word: &str, list: &'a Initializer, span: Span) -> Result<Option<Evaluated>> {
+        let Initializer::List(entries, _) = list else { return Ok(None) };
+        let mut extreme = None;
+        for (_, entry) in entries {
+            let Initializer::Expr(expr) = entry else { return Ok(None) };
+            let next = Evaluated::Value(self.value(expr).map(|value| self.keep(value))?);
+            let operands = vec![(extreme.unwrap_or(next.clone()), expr), (next, expr)];
+            let Some(result) = self.generic_call(word, operands, Use::Read, span)? else { return Ok(None) };
+            extreme = Some(Evaluated::Value(self.read(result, span).map(|value| self.keep(value))?));
+        }
+        Ok(extreme)
     }
 
     fn generic_call(

@@ -10,7 +10,7 @@ mod mangle;
 mod overloads;
 mod ranking;
 
-pub use classes::{has_defaults, is_opaque, needs_member_function, unmakeable};
+pub use classes::{declared_in_several_namespaces, has_defaults, is_opaque, needs_member_function, unmakeable};
 pub use evaluate::Use;
 pub use library::element_of;
 pub use mangle::variable_symbol;

@@ -2,7 +2,7 @@
 //!
 //! Each has a *key* of its own in the table of functions. The first's is its full name.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use ompc_parse::Name;
 use ompc_parse::c::ast::{self, Derived, Expr, ExprKind, StorageClass, UNNAMED_NAMESPACE, last_word};
@@ -36,6 +36,8 @@ pub struct Overloads {
     by_offset: HashMap<usize, Name>,
     /// The templates, and the other functions that could not be read, by full name.
     pub unread: HashMap<Name, Fault>,
+    /// The calls that were found to reach the library, so that nested ones are not tried again at every level.
+    library_calls: HashSet<Span>,
     /// Whether the user has declared any.
     pub has_operators: bool,
 }
@@ -215,20 +217,23 @@ impl<'a> Lowering<'_, 'a> {
         };
         let is_qualified = self.text(callee.span).contains(['(', ':']);
         if self.library_word(names).is_some()
+            || self.overloads.library_calls.contains(&span)
             || is_qualified && names.starts_with("::std::") && self.overloads.keys(names).is_empty()
         {
             return self.library_call(names, callee, args, usage, span);
         }
-        let evaluate = |this: &mut Self| {
-            args.iter().map(|arg| Ok((this.evaluate(arg, Use::Passed)?, arg))).collect::<Result<Vec<_>>>()
-        };
+        let namesakes = self.overloads.namesakes(names).to_vec();
+        let evaluate = |this: &mut Self| this.operands(&namesakes, args);
         let keys = self.overloads.keys(names);
         let has_library = names.contains("::std::") || keys.iter().any(|key| self.overloads.by_key[key].is_library);
         // The library's functions evaluate their own arguments.
         let operands = if has_library { self.dry_run(evaluate)? } else { evaluate(self)? };
         let Some(key) = self.best_overload(names, !is_qualified, &operands, callee.span)? else {
             return match has_library {
-                true => self.library_call(names, callee, args, usage, span),
+                true => {
+                    self.overloads.library_calls.insert(span);
+                    self.library_call(names, callee, args, usage, span)
+                }
                 false if keys.is_empty() => Err(self.undeclared(names, callee.span)),
                 false => Err(super::needs_member_function(
                     format!("calling `{}` with these arguments", shown(&keys[0])),
@@ -376,7 +381,7 @@ impl<'a> Lowering<'_, 'a> {
         let mut args: Vec<_> = operands.into_iter().map(|(given, expr)| Argument::Ready(given, expr.span)).collect();
         for (ty, default) in signature.params.iter().zip(&self.overloads.by_key[key].defaults).skip(args.len()) {
             let (Some(scalar), Some(Some(bits))) = (ty.scalar(), default) else {
-                return Err(Fault::unsupported(span, "a default argument that is no constant, in device code,")
+                return Err(Fault::unsupported(span, "a computed default argument in device code")
                     .with_note("pass the argument"));
             };
             let value = Value::scalar(ty.unqualified(), self.cx.b.push(ompc_ir::Expr::Const(scalar, *bits)));

@@ -240,12 +240,18 @@ impl Parser<'_> {
         match self.peek().text {
             "using" | "namespace" => Ok(Some(self.using()?.map_or(StmtKind::Empty, StmtKind::Declaration))),
             "try" => Err(Feature::Exception.refusal("", self.next_span())),
+            _ if self.at_structured_binding() => Err(Feature::Binding.refusal("", self.next_span())),
             "if" | "while" | "switch" if self.peek_at(1).text == "(" && self.declares_at(2) => {
                 let fault = Fault::unsupported(self.peek_at(2).span, "a declaration in a condition in device code");
                 Err(fault.with_note("declare the variable before the statement"))
             }
             _ => Ok(None),
         }
+    }
+
+    fn at_structured_binding(&self) -> bool {
+        let words = (0..).map(|ahead| self.peek_at(ahead).text);
+        words.filter(|word| !matches!(*word, "static" | "const" | "&" | "&&")).take(2).eq(["auto", "["])
     }
 
     fn declares_at(&mut self, ahead: usize) -> bool {

@@ -19,6 +19,7 @@ pub enum Feature {
     TemplateParameter,
     Lambda,
     Capture,
+    Binding,
     MemberFunction,
     Member,
     Class,
@@ -46,6 +47,7 @@ impl Feature {
             }
             Feature::Lambda => ("a lambda", "write an ordinary function, and pass it what the lambda captures"),
             Feature::Capture => ("the lambda's capture", COPY),
+            Feature::Binding => ("a structured binding", COPY),
             Feature::MemberFunction => {
                 ("the member function", "call it before the region and keep the result, or write an ordinary function")
             }

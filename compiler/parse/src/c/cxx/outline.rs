@@ -23,6 +23,8 @@ pub struct Piece {
     pub is_function: bool,
     /// Of a class template.
     members: Vec<Name>,
+    /// The first token of each of its base classes.
+    bases: Vec<usize>,
     bodies: Vec<Body>,
 }
 
@@ -40,6 +42,8 @@ enum Binding {
     /// The first token of a declaration that the parser may be able to read, and its names.
     Variable(usize, Vec<Name>),
     Opaque(Feature, Name),
+    /// The first token of a base class, whose members are visible.
+    Base(usize),
 }
 
 /// Tokens as text for tree-sitter, without directives.
@@ -102,6 +106,7 @@ impl Excerpt {
                 | "template_function" | "operator_cast" => piece.names.push(self.word(node)),
                 "class_specifier" | "struct_specifier" | "union_specifier" | "enum_specifier" => {
                     let body = node.child_by_field_name("body");
+                    piece.bases.extend(children(node).into_iter().flat_map(|child| self.bases(child)));
                     let stands_alone = node.parent().is_some_and(|it| it.child_by_field_name("declarator").is_none());
                     pending.extend(node.child_by_field_name("name").filter(|_| body.is_some() || stands_alone));
                     pending.extend(body.filter(|body| body.kind() == "enumerator_list"));
@@ -124,6 +129,11 @@ impl Excerpt {
                 }
             }
         }
+    }
+
+    fn bases(&self, clause: Node) -> Vec<usize> {
+        let bases = if clause.kind() == "base_class_clause" { children(clause) } else { Vec::new() };
+        bases.into_iter().map(|base| self.position(base)).collect()
     }
 
     /// Does not look into a class within the class, however deeply those nest.
@@ -168,6 +178,7 @@ impl Excerpt {
                 | "variadic_parameter_declaration" => {
                     visible.push(Binding::Variable(self.position(node), self.names(node)))
                 }
+                "base_class_clause" => visible.extend(self.bases(node).into_iter().map(Binding::Base)),
                 "ERROR" => visible.extend(opaque(Feature::Unread, self.names(node))),
                 "parameter_list" | "condition_clause" | "init_statement" | "lambda_capture_specifier" => {
                     pending.extend(children(node).into_iter().rev())
@@ -258,12 +269,22 @@ impl Parser<'_> {
         self.outline(tokens, "struct ompc { ")
     }
 
+    fn base_scope(&self, start: usize) -> Option<ScopeId> {
+        self.names.scope_of(&self.name_at(start)?.entity)
+    }
+
     /// Declares what is visible in the body, and gives the variables whose types could be read.
     fn enter_body(&mut self, body: &Body) -> Vec<TypeName> {
         let mut variables = Vec::new();
         for binding in &body.visible {
             match binding {
                 Binding::Opaque(feature, word) => self.names.declare(word, Entity::Opaque(*feature, word.clone())),
+                Binding::Base(start) => {
+                    let base = self.base_scope(*start);
+                    self.names.current = self.names.add_scope(ScopeKind::Class, "base");
+                    self.names.scope().used.extend(base);
+                    self.names.current = self.names.add_scope(ScopeKind::Block, "");
+                }
                 Binding::Variable(start, words) => {
                     self.rewind(*start);
                     let read = self.type_name().ok().filter(|it| it.declarator.name.as_slice() == words);
@@ -315,6 +336,7 @@ impl Parser<'_> {
             }
             self.names.declare(word, Entity::Opaque(feature, name.clone()));
             let scope = self.names.add_scope(ScopeKind::Class, word);
+            self.names.scopes[scope].used = piece.bases.iter().filter_map(|&base| self.base_scope(base)).collect();
             let declare =
                 |parser: &mut Self, it: &Name| parser.names.declare(it, Entity::Opaque(Feature::Member, it.clone()));
             self.within(scope, |parser| piece.members.iter().for_each(|member| declare(parser, member)));

@@ -178,6 +178,11 @@ impl Parser<'_> {
 
     pub fn decltype(&mut self) -> Result<BaseType> {
         self.expect("(")?;
+        if self.at("auto") {
+            return Err(
+                Fault::unsupported(self.next_span(), "`decltype(auto)` in device code").with_note("write the type")
+            );
+        }
         let operand = self.expression()?;
         self.expect(")").map(|()| BaseType::DeclType(Rc::new(operand)))
     }

@@ -152,15 +152,32 @@ impl<'a> Surveyor<'_, 'a> {
             ExprKind::Name(_) => self.opaque(expr.span),
             _ => {
                 self.value(expr);
+                self.bind_scalars(expr);
                 self.opaque(expr.span)
             }
+        }
+    }
+
+    /// Records that a C++ reference to `expr` may change whichever scalar variables it can stand for.
+    pub(super) fn bind_scalars(&mut self, expr: &'a Expr) {
+        match &expr.kind {
+            _ if !self.lowering.is_cxx() => {}
+            ExprKind::Conditional(_, then, otherwise) => {
+                then.iter().chain([otherwise]).for_each(|arm| self.bind_scalars(arm))
+            }
+            ExprKind::Binary(",", _, inner) | ExprKind::Cast(_, inner) => self.bind_scalars(inner),
+            ExprKind::Name(name) if self.variable(name).is_some_and(|(_, ty)| ty.is_arithmetic() && !ty.is_const) => {
+                let place = self.place(expr);
+                self.address(place, expr.span);
+            }
+            _ => {}
         }
     }
 
     fn address(&mut self, place: Option<Place>, span: Span) {
         let Some(Place { root, path, .. }) = place else { return };
         if !path.iter().any(|step| matches!(step, Step::Follow(_))) {
-            self.record.survey.variables[root.0].alias = Alias::Pointers;
+            self.let_escape(root.0);
             self.record.access(root, path, Mode::ReadWrite, span);
             self.record.mark_last_as_passed();
         }
@@ -252,6 +269,10 @@ impl<'a> Surveyor<'_, 'a> {
                     self.record.block.push(Node::Opaque(expr.span));
                 }
                 None
+            }
+            Statements(body) => {
+                self.scoped(|this| body.iter().for_each(|stmt| this.effects(stmt)));
+                self.opaque(expr.span)
             }
             _ => self.opaque(expr.span),
         };

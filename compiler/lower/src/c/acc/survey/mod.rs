@@ -91,7 +91,11 @@ impl<'a> Surveyor<'_, 'a> {
         };
         let is_resident =
             scope == 0 && self.lowering.globals.get(name).is_some_and(|it| it.residence != Residence::Host);
-        let alias = if is_local { Alias::Nothing } else { Alias::Pointers };
+        let alias = match ty.reference {
+            Some(_) => Alias::References,
+            None if is_local => Alias::Nothing,
+            None => Alias::Pointers,
+        };
         let id = self.record.add(Variable { name: name.to_string(), class, alias, is_local, is_resident, block: None });
         self.scopes[scope].insert(name.clone(), id);
         id
@@ -197,11 +201,18 @@ impl<'a> Surveyor<'_, 'a> {
         }
     }
 
+    fn let_escape(&mut self, id: VariableId) {
+        let alias = &mut self.record.survey.variables[id].alias;
+        if *alias == Alias::Nothing {
+            *alias = Alias::Pointers;
+        }
+    }
+
     fn unreadable(&mut self, span: Span) {
         let text = self.lowering.text(span).to_string();
         for word in text.split(|c: char| !c.is_alphanumeric() && c != '_') {
             if let Some((id, _)) = self.variable(&word.into()) {
-                self.record.survey.variables[id].alias = Alias::Pointers;
+                self.let_escape(id);
             }
         }
         self.record.block.push(Node::Opaque(span));
@@ -223,10 +234,19 @@ impl<'a> Surveyor<'_, 'a> {
             if ty.reference.is_some() {
                 declarator.initializer.iter().for_each(|initializer| _ = self.initializer(initializer, &Ty::void()));
                 self.unreadable(declarator.whole_span());
+                match declarator.initializer.as_ref().filter(|_| !ty.is_const) {
+                    Some(ast::Initializer::Expr(value)) => self.bind_scalars(value),
+                    Some(ast::Initializer::List(entries, _))
+                        if let [(_, ast::Initializer::Expr(value))] = &entries[..] =>
+                    {
+                        self.bind_scalars(value)
+                    }
+                    _ => {}
+                }
             }
             let is_local = declaration.specifiers.storage != StorageClass::Static && ty.reference.is_none();
             let id = self.add(name, &ty, is_local, self.scopes.len() - 1);
-            self.record.block.extend(is_local.then_some(Node::Declare(id)));
+            self.record.block.extend((is_local || ty.reference.is_some()).then_some(Node::Declare(id)));
             if let Some(initializer) = declarator.initializer.as_ref().filter(|_| is_local) {
                 let value = self.initializer(initializer, &ty);
                 self.record.access((id, declarator.span), Vec::new(), Mode::Write(value), declarator.span);
