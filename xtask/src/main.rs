@@ -4,6 +4,7 @@ mod bench;
 mod cases;
 mod conform;
 mod devices;
+mod differ;
 mod dist;
 mod images;
 mod installation;
@@ -40,6 +41,8 @@ enum Task {
     },
     /// Build and run every self-checking program below a folder
     Conform(Box<conform::Options>),
+    /// Compare generated programs on each device with their serial builds
+    Differ(differ::Options),
     /// Write a folder with every test program prebuilt, and a script that runs them on a GPU node
     GpuKit(kit::Options),
     /// Write a release tarball into target/dist
@@ -54,6 +57,7 @@ fn run(task: Task) -> Result<bool> {
         Task::Dist => dist::run(),
         Task::Bench(options) => bench::run(&options),
         Task::Conform(options) => conform::run(&options),
+        Task::Differ(options) => differ::run(&options),
         Task::GpuKit(options) => kit::run(&options),
         Task::With { device, devices, command } => {
             let environment = device.clone().with_count(devices).prepare()?;
