@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ompc_ir::MapKind;
-use ompc_source::{Edit, Suggestion};
+use ompc_source::{Edit, Suggestion, c_directive, is_name_character};
 
 use crate::dialect::{Dialect, data_clause};
 use crate::program::{Clause, Place, Program, Syntax, spelling};
@@ -45,6 +45,19 @@ impl Written {
             let (line, at) = (whole.trim_end_matches(['\r', '\n']), start);
             start += whole.len();
             if number + 1 < location.line as usize {
+                continue;
+            }
+            if unit.syntax == Syntax::C {
+                let is_pragma = line
+                    .trim_start()
+                    .trim_start_matches('\u{feff}')
+                    .strip_prefix('#')?
+                    .trim_start()
+                    .starts_with("pragma");
+                chars = is_pragma.then(|| c_directive(&text, at))?;
+                break;
+            }
+            if !is_first && is_comment(line, unit.syntax) {
                 continue;
             }
             let Some((content, more)) = content(line, unit.syntax, dialect, is_first).filter(|_| goes_on) else {
@@ -93,9 +106,7 @@ impl Written {
             match (c, depth) {
                 ('(' | '[', 0) => marks = vec![(index, c)],
                 (',' | ':' | ')', 1) => marks.push((index, c)),
-                (_, 0) if c.is_alphanumeric() || c == '_' => {
-                    word = if word.end == index { word.start } else { index }..index + 1
-                }
+                (_, 0) if is_name_character(c) => word = if word.end == index { word.start } else { index }..index + 1,
                 _ => {}
             }
             depth += i32::from(matches!(c, '(' | '[')) - i32::from(matches!(c, ')' | ']'));
@@ -165,17 +176,20 @@ impl Written {
     }
 }
 
-/// The part of a directive's line that counts, and whether another line may follow.
+/// Whether a line of Fortran may stand between those of a directive.
+fn is_comment(line: &str, syntax: Syntax) -> bool {
+    let is_marked = matches!(syntax, Syntax::FixedForm(_)) && line.starts_with(['c', 'C', '*']);
+    let text = if is_marked { line } else { line.trim_start() };
+    text.is_empty() || (is_marked || text.starts_with('!')) && !text[1..].starts_with('$')
+}
+
+/// The part of a Fortran directive's line that counts, and whether another line may follow.
 fn content(line: &str, syntax: Syntax, dialect: Dialect, is_first: bool) -> Option<(Range<usize>, bool)> {
     let sentinel = dialect.pick("!$omp", "!$acc");
     let code =
         |from: usize, comment: &str| Some(from..from + line.get(from..)?.find(comment).unwrap_or(line.len() - from));
     match syntax {
-        Syntax::C if is_first && !line.trim_start().strip_prefix('#')?.trim_start().starts_with("pragma") => None,
-        Syntax::C if line.ends_with('\\') => {
-            Some((0..line.len() - 1, true)).filter(|_| !line.contains("/*") && !line.contains("//"))
-        }
-        Syntax::C => Some((0..code(0, "//")?.end.min(code(0, "/*")?.end), false)),
+        Syntax::C => None,
         Syntax::FreeForm(_) => {
             let after = line.len() - line.trim_start().len() + sentinel.len();
             line.get(..after).filter(|start| start.trim_start().eq_ignore_ascii_case(sentinel))?;
@@ -195,7 +209,7 @@ fn content(line: &str, syntax: Syntax, dialect: Dialect, is_first: bool) -> Opti
 }
 
 fn leading_name(text: &str) -> String {
-    text.chars().take_while(|&c| c.is_alphanumeric() || c == '_').collect::<String>().to_lowercase()
+    text.chars().take_while(|&c| is_name_character(c)).collect::<String>().to_lowercase()
 }
 
 impl Program<'_> {
@@ -227,7 +241,7 @@ impl Program<'_> {
         // A second data clause for a variable, which OpenACC's rewriting may have hidden, would only confuse.
         let name = clause.split_once('(').map_or(String::new(), |(_, item)| leading_name(item));
         let lacks_name = |written: &Written| {
-            let mut words = written.chars.split(|&(_, c)| !c.is_alphanumeric() && c != '_');
+            let mut words = written.chars.split(|&(_, c)| !is_name_character(c));
             written.dialect == Dialect::OpenMp
                 || clause.starts_with("reduction")
                 || !words.any(|word| word.iter().map(|&(_, c)| c.to_ascii_lowercase()).eq(name.chars()))
@@ -330,9 +344,5 @@ pub fn section_parts(item: &str) -> Option<(&str, &str, &str)> {
 
 /// `expression` as the right operand of a subtraction.
 pub fn operand(expression: &str) -> String {
-    if expression.chars().all(|c| c.is_alphanumeric() || c == '_') {
-        expression.into()
-    } else {
-        format!("({expression})")
-    }
+    if expression.chars().all(is_name_character) { expression.into() } else { format!("({expression})") }
 }

@@ -39,9 +39,14 @@ pub fn job(flat: &Flat, kernels: &[FuncId], sm: u32, vendor_libm: Option<Vec<u8>
         triple: "nvptx64-nvidia-cuda".into(),
         processors: vec![format!("sm_{sm}")],
         features: format!("+ptx{}", ptx_version(sm)),
-        ir: emitter.finish(),
+        ir: emitter.finish().split_inclusive('\n').map(without_quoted_paths).collect(),
         libraries: libm.into_iter().collect(),
     }
+}
+
+/// LLVM writes a `"` in a file's name as `\"`, which ptxas cannot read, so it becomes an apostrophe.
+fn without_quoted_paths(line: &str) -> String {
+    if line.starts_with('!') && line.contains("!DIFile(") { line.replace("\\22", "\\27") } else { line.into() }
 }
 
 struct Ptx {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use ompc_source::{Diagnostic, Edit, encode};
+use ompc_source::{Diagnostic, Edit, as_unicode, encode};
 
 use crate::build::Session;
 use crate::flags::{Flags, Stage};
@@ -77,7 +77,8 @@ fn fix(diagnostics: &[Diagnostic], files: &Files) -> Result<bool> {
                 .any(|other| edit.range.start < other.range.end + APART && other.range.start < edit.range.end + APART)
         };
         if !suggestion.edits.iter().any(is_near) {
-            eprintln!("{}: fixed {}: {}", diagnostic.location, diagnostic.name, suggestion.message);
+            let notice = format!("{}: fixed {}: {}", diagnostic.location, diagnostic.name, suggestion.message);
+            eprintln!("{}", as_unicode(&notice));
             taken.extend(&suggestion.edits);
         }
     }
@@ -85,7 +86,8 @@ fn fix(diagnostics: &[Diagnostic], files: &Files) -> Result<bool> {
         let mut text = files.get(file).unwrap_or_default().to_string();
         edits.sort_by_key(|edit| edit.range.start);
         edits.iter().rev().for_each(|edit| text.replace_range(edit.range.clone(), &edit.text));
-        let (path, permissions) = (Path::new(file).canonicalize()?, std::fs::metadata(file)?.permissions());
+        let path = tools::path_of(file).canonicalize()?;
+        let permissions = path.metadata()?.permissions();
         tools::write(&path, &encode(&text))?;
         std::fs::set_permissions(path, permissions)?;
     }

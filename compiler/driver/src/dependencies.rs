@@ -17,10 +17,10 @@ pub struct Rule {
 }
 
 fn value_of<'f>(flags: &'f Flags, option: &'f str) -> impl Iterator<Item = String> + 'f {
-    let texts = flags.dependencies.iter().map(|flag| flag.to_string_lossy());
+    let texts = flags.dependencies.iter().map(tools::text_of);
     texts.clone().zip(texts.skip(1).chain(["".into()])).filter_map(move |(flag, next)| {
         match flag.strip_prefix(option)? {
-            "" => Some(next.into_owned()),
+            "" => Some(next),
             joined => Some(joined.into()),
         }
     })
@@ -37,7 +37,7 @@ impl Rule {
         let object = Path::new(source.path.file_name()?).with_extension("o");
         let target = flags.output.clone().filter(|_| !is_all).unwrap_or(object);
         let unnamed = if is_all { flags.output.clone().unwrap_or("-".into()) } else { target.with_extension("d") };
-        Some(Rule { file: value_of(flags, "-MF").last().map_or(unnamed, PathBuf::from), target })
+        Some(Rule { file: value_of(flags, "-MF").last().map_or(unnamed, |file| tools::path_of(&file)), target })
     }
 
     /// Makes the host compiler write the rule to `draft`.
@@ -52,7 +52,7 @@ impl Rule {
 
     /// Writes the host compiler's rule without ompc's own headers, which come and go with its cache.
     pub fn publish(&self, session: &Session, draft: &Path) -> Result<()> {
-        let (rule, own) = (decode(&tools::read(draft)?), quoted(&session.support.root().to_string_lossy()));
+        let (rule, own) = (decode(&tools::read(draft)?), quoted(&tools::text_of(session.support.root())));
         let mut pieces = rule.split(&format!("{own}/")).collect::<Vec<_>>().into_iter();
         let mut kept = pieces.next().unwrap_or("").to_string();
         pieces.for_each(|piece| kept += piece.trim_start_matches(|c: char| !c.is_whitespace()));
@@ -64,7 +64,7 @@ impl Rule {
         let (flags, own) = (session.flags, session.support.root());
         let words = |paths: &[PathBuf]| -> Vec<String> {
             let users = paths.iter().filter(|path| !path.starts_with(own));
-            users.map(|path| quoted(&path.strip_prefix(".").unwrap_or(path).to_string_lossy())).collect()
+            users.map(|path| quoted(&tools::text_of(path.strip_prefix(".").unwrap_or(path)))).collect()
         };
         let mut targets: Vec<String> =
             value_of(flags, "-MT").chain(value_of(flags, "-MQ").map(|target| quoted(&target))).collect();

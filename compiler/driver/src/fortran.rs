@@ -73,18 +73,20 @@ impl Search {
     }
 
     fn find(&self, name: &str) -> Option<PathBuf> {
-        let within = |folders: &[PathBuf]| folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file());
+        let within = |folders: &[PathBuf]| {
+            folders.iter().map(|folder| folder.join(tools::path_of(name))).find(|path| path.is_file())
+        };
         within(&self.folders).or_else(|| within(self.compilers_own.get_or_init(compiler_folders)))
     }
 
     fn expand_includes(&self, source: &Source, text: &str, form: Form) -> SourceText {
-        fortran::expand_includes(&source.path.to_string_lossy(), text, form, &|name: &str, including: &str| {
-            let beside = Path::new(including).parent().map(|folder| folder.join(name)).filter(|path| path.is_file());
+        fortran::expand_includes(&tools::text_of(&source.path), text, form, &|name: &str, including: &str| {
+            let beside = tools::path_of(including)
+                .parent()
+                .map(|folder| folder.join(tools::path_of(name)))
+                .filter(|path| path.is_file());
             let path = self.find(name).or(beside)?;
-            Some((
-                path.strip_prefix("./").unwrap_or(&path).to_string_lossy().into_owned(),
-                decode(&std::fs::read(&path).ok()?),
-            ))
+            Some((tools::text_of(path.strip_prefix("./").unwrap_or(&path)), decode(&std::fs::read(&path).ok()?)))
         })
     }
 }
@@ -126,7 +128,7 @@ pub fn translate(session: &Session, source: &Source) -> Result<Translation> {
     if let Some(rule) = Rule::wanted(flags, source) {
         let folder = flags.values_of("-J").pop().unwrap_or_default();
         let defined = tree.units.iter().filter(|unit| unit.kind == fortran::ast::UnitKind::Module);
-        let sources = expanded.files().into_iter().map(PathBuf::from).filter(|path| path.is_file());
+        let sources = expanded.files().into_iter().map(tools::path_of).filter(|path| path.is_file());
         let inputs: Vec<PathBuf> = sources.chain(module_paths.take()).collect();
         rule.publish_own(
             session,

@@ -71,7 +71,7 @@ pub fn translate(session: &Session, source: &Source) -> Result<Translation> {
         Language::C | Language::Cxx => c_family(session, source)?,
     };
     if let Translation::HostOnly { text } = &translation {
-        report::show(flags, &ompc_check::nonstandard_calls(&source.path.to_string_lossy(), text))?;
+        report::show(flags, &ompc_check::nonstandard_calls(&tools::text_of(&source.path), text))?;
     }
     if let Translation::Offload(offload) = &translation {
         if let Some(flag) =
@@ -117,8 +117,8 @@ fn c_family(session: &Session, source: &Source) -> Result<Translation> {
     if !ompc_parse::c::has_device_directives(&text, flags.openacc) && !flags.is_check() {
         return Ok(Translation::HostOnly { text });
     }
-    let text = SourceText::new(&source.path.to_string_lossy(), &text);
     let dialect = ompc_parse::c::Dialect { openacc: flags.openacc, cxx: source.language == Language::Cxx };
+    let text = SourceText::new(&tools::text_of(&source.path), &ompc_parse::c::with_plain_names(text, dialect));
     let char_flag = flags.last_of(&["-fsigned-char", "-funsigned-char"]);
     let options = COptions {
         char_is_signed: char_flag.map_or(std::ffi::c_char::MIN != 0, |flag| flag == "-fsigned-char"),

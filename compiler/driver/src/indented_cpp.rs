@@ -23,10 +23,11 @@ fn is_indented_directive(line: &str, form: Form) -> bool {
 /// Preprocesses a copy that has such lines moved left, if there are any.
 pub fn preprocess(session: &Session, source: &Source, form: Form) -> Result<String> {
     let text = if source.path.is_file() { decode(&tools::read(&source.path)?) } else { String::new() };
+    let text = text.trim_start_matches('\u{feff}');
     if !text.lines().any(|line| is_indented_directive(line, form)) {
         return front::preprocess(session, source);
     }
-    let marker = |path: &Path| line_marker(&Location { file: path.to_string_lossy().into(), line: 1, column: 1 });
+    let marker = |path: &Path| line_marker(&Location { file: tools::text_of(path).into(), line: 1, column: 1 });
     let moved =
         text.split_inclusive('\n').map(|line| if is_indented_directive(line, form) { line.trim_start() } else { line });
     let copy = session.scratch_file(if form == Form::Free { "moved.F90" } else { "moved.F" });

@@ -115,15 +115,15 @@ fn device_code_of(path: &Path) -> Result<(Vec<u8>, Vec<String>)> {
 /// The device procedures of the shared libraries in a link, and the fingerprints of their objects.
 fn shared_device_code(session: &Session, inputs: &[OsString], work: &Path) -> Result<(Vec<Module>, Vec<String>)> {
     let (compiler, mut command) = link_command(session, inputs, &work.join("traced"))?;
-    let trace = String::from_utf8_lossy(&compiler.output(command.arg("-Wl,--trace"))?).into_owned();
+    let trace = ompc_source::decode(&compiler.output(command.arg("-Wl,--trace"))?);
     let (mut modules, mut fingerprints) = (Vec::new(), Vec::new());
     for library in trace
         .lines()
         .filter(|line| line.ends_with(".so") || line.contains(".so."))
-        .map(Path::new)
+        .map(tools::path_of)
         .filter(|path| path.is_file())
     {
-        let (section, exported) = device_code_of(library)?;
+        let (section, exported) = device_code_of(&library)?;
         for blob in blob::split(&section)? {
             if exported.contains(&blob.fingerprint()) && !fingerprints.contains(&blob.fingerprint()) {
                 fingerprints.push(blob.fingerprint());

@@ -2,7 +2,8 @@
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
-use std::path::Path;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, anyhow};
@@ -94,6 +95,15 @@ impl Tool {
             .map_err(|error| self.cannot_start(error))?;
         self.judge(output.status).map(|()| output.stdout)
     }
+}
+
+/// A path as text from which [`path_of`] gives it back, whatever its encoding.
+pub fn text_of(path: impl AsRef<Path>) -> String {
+    ompc_source::decode(path.as_ref().as_os_str().as_bytes())
+}
+
+pub fn path_of(text: &str) -> PathBuf {
+    OsString::from_vec(ompc_source::encode(text)).into()
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {

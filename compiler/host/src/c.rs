@@ -14,6 +14,15 @@ use ompc_source::{SourceText, Span, line_marker};
 
 use crate::edits::Edits;
 
+/// The rewritten source calls these by names with its own prefix, which none of the user's can hide.
+const RUNTIME_FUNCTIONS: [(&str, &str, &str); 5] = [
+    ("void", "data_end", "void"),
+    ("void", "join", "void"),
+    ("void", "capture_dependences", "void"),
+    ("long long", "interop", "long long, long long, long long, const char *"),
+    ("void", "interop_end", "long long"),
+];
+
 pub fn rewrite_c(source: &SourceText, lowered: &Lowered) -> String {
     let plan = &lowered.plan;
     let mut edits = Edits::new(source);
@@ -47,7 +56,7 @@ pub fn rewrite_c(source: &SourceText, lowered: &Lowered) -> String {
             }
             DirectiveKind::Data => {
                 let _ = write!(text, "{marker}\n  {{ {}", device_views(plan, site));
-                edits.insert(site.span.end, " } ompc_data_end(); }".into());
+                edits.insert(site.span.end, format!(" }} {}data_end(); }}", plan.prefix));
             }
             _ => text += "}",
         }
@@ -56,7 +65,7 @@ pub fn rewrite_c(source: &SourceText, lowered: &Lowered) -> String {
             span => edits.replace(span, text),
         }
         if let Some(end) = site.chain_end {
-            edits.insert(end, format!("\n{marker}\n{{ ompc_join(); }}"));
+            edits.insert(end, format!("\n{marker}\n{{ {}join(); }}", plan.prefix));
         }
     }
     // These come after whatever ends at the same place.
@@ -88,11 +97,10 @@ fn own_code(plan: &HostPlan, text: &str) -> String {
 /// Declares what the rewritten directives call.
 fn prelude(Lowered { plan, module, .. }: &Lowered) -> String {
     let prefix = &plan.prefix;
-    let mut declarations = format!(
-        "extern void ompc_data_end(void), ompc_join(void), ompc_capture_dependences(void), ompc_interop_end(long long);\n\
-         extern void {prefix}end(char *) __asm__(\"ompc_data_end\");\n\
-         extern long long ompc_interop(long long, long long, long long, const char *);\n"
-    );
+    let mut declarations = format!("extern void {prefix}end(char *) __asm__(\"ompc_data_end\");\n");
+    for (result, name, params) in RUNTIME_FUNCTIONS {
+        let _ = writeln!(declarations, "extern {result} {prefix}{name}({params}) __asm__(\"ompc_{name}\");");
+    }
     for site in &plan.sites {
         let context = if site.mapper.is_some() { "void *, " } else { "" };
         let _ = writeln!(declarations, "extern void {}({context}long long *);", module.directives[site.directive].name);
@@ -167,7 +175,7 @@ fn site_lines(plan: &HostPlan, site: &HostSite, directive: &Directive) -> Vec<St
         ));
     }
     if !site.dependences.is_empty() {
-        lines.extend(directive.nowait.then(|| "ompc_capture_dependences();".into()));
+        lines.extend(directive.nowait.then(|| format!("{}capture_dependences();", plan.prefix)));
         lines.extend([format!("#pragma omp task if(0) {}", site.dependences.join(" ")), "{}".into()]);
     }
     let call = evaluated_call(plan, site, format!("{function}({inputs});"));

@@ -22,11 +22,11 @@ pub fn c_lines(source: &SourceText, interop: &HostInterop, plan: &HostPlan) -> V
     let (place, device, prefix) = (place(source, interop), device(interop, "LL"), &plan.prefix);
     let mut lines = vec![format!("{{ long long {prefix}device = ({device});")];
     if !interop.dependences.is_empty() {
-        lines.extend(interop.nowait.then(|| "ompc_capture_dependences();".into()));
+        lines.extend(interop.nowait.then(|| format!("{prefix}capture_dependences();")));
         lines.extend([format!("#pragma omp task if(0) {}", interop.dependences.join(" ")), "{}".into()]);
     }
     for InteropAction { variable, code } in &interop.actions {
-        let call = |handle: &str| format!("ompc_interop({handle}, {code}, {prefix}device, \"{place}\")");
+        let call = |handle: &str| format!("{prefix}interop({handle}, {code}, {prefix}device, \"{place}\")");
         let old = format!("(long long)({variable})");
         lines.push(crate::c::static_assert(plan, &format!("sizeof({variable}) == 8"), "expected an omp_interop_t"));
         lines.push(match *code {
@@ -35,7 +35,7 @@ pub fn c_lines(source: &SourceText, interop: &HostInterop, plan: &HostPlan) -> V
             _ => format!("{variable} = (__typeof__({variable})){};", call("0")),
         });
     }
-    lines.push(format!("ompc_interop_end({}); }}", u8::from(interop.nowait)));
+    lines.push(format!("{prefix}interop_end({}); }}", u8::from(interop.nowait)));
     lines
 }
 

@@ -8,4 +8,4 @@ mod text;
 pub use diagnostic::{Diagnostic, Edit, Severity, Suggestion};
 pub use fault::Fault;
 pub use render::{Originals, Position, positions, render_human, render_short};
-pub use text::{Location, SourceText, Span, decode, encode, line_marker};
+pub use text::{Location, SourceText, Span, as_unicode, c_directive, decode, encode, is_name_character, line_marker};

@@ -7,7 +7,7 @@ use codespan_reporting::diagnostic as codespan;
 use codespan_reporting::files::SimpleFiles;
 use codespan_reporting::term::{self, termcolor::Buffer};
 
-use crate::{Diagnostic, Severity};
+use crate::{Diagnostic, Severity, c_directive, is_name_character};
 
 /// Gives the content of one of the user's files, if it can be read.
 pub type Originals<'a> = &'a dyn Fn(&str) -> Option<Arc<str>>;
@@ -88,26 +88,19 @@ pub fn render_human(diagnostic: &Diagnostic, originals: Originals, colour: bool)
     })
 }
 
-fn is_word(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
-}
-
 /// The excerpt in its line (with that line's continuations), or else the whole line.
 fn find(diagnostic: &Diagnostic, text: &str) -> Option<Range<usize>> {
     let mut lines = text.split_inclusive('\n');
     let start: usize = lines.by_ref().take(diagnostic.location.line.checked_sub(1)? as usize).map(str::len).sum();
     let first = lines.next()?;
-    let mut end = start + first.len();
-    while text[..end].trim_end_matches(['\r', '\n']).ends_with('\\')
-        && let Some(next) = lines.next()
-    {
-        end += next.len();
-    }
+    let continued = c_directive(text, start).last().map_or(start, |(at, c)| at + c.len_utf8());
+    let end = continued.max(start + first.len());
     let (region, excerpt) = (&text[start..end], diagnostic.excerpt.trim());
     let nearest = |excerpt: &str| {
         let stands_alone = |at: usize| {
-            let joins_before = excerpt.starts_with(is_word) && region[..at].ends_with(is_word);
-            let joins_after = excerpt.ends_with(is_word) && region[at + excerpt.len()..].starts_with(is_word);
+            let joins_before = excerpt.starts_with(is_name_character) && region[..at].ends_with(is_name_character);
+            let joins_after =
+                excerpt.ends_with(is_name_character) && region[at + excerpt.len()..].starts_with(is_name_character);
             !excerpt.is_empty() && !joins_before && !joins_after
         };
         let candidates = region.match_indices(excerpt).map(|(at, _)| at).filter(|&at| stands_alone(at));

@@ -121,17 +121,22 @@ impl SourceText {
 fn parse_line_marker(line: &str) -> Option<(u32, String, bool)> {
     let (number, rest) = line.strip_prefix("# ")?.split_once(" \"")?;
     let (quoted, flags) = rest.rsplit_once('"')?;
-    let mut file = String::new();
-    let mut chars = quoted.chars();
-    while let Some(c) = chars.next() {
-        file.push(if c == '\\' { chars.next()? } else { c });
+    let (mut file, mut rest) = (Vec::new(), quoted);
+    while let Some((before, escaped)) = rest.split_once('\\') {
+        let (byte, length) = match escaped.get(..3).map(|octal| u8::from_str_radix(octal, 8)) {
+            Some(Ok(byte)) => (byte, 3),
+            _ if escaped.starts_with('n') => (b'\n', 1),
+            _ => (*escaped.as_bytes().first()?, 1),
+        };
+        file.extend(encode(before).into_iter().chain([byte]));
+        rest = escaped.get(length..)?;
     }
-    Some((number.parse().ok()?, file, flags.contains('3')))
+    Some((number.parse().ok()?, decode(&[file, encode(rest)].concat()), flags.contains('3')))
 }
 
 /// The marker that makes a host compiler attribute the next line to `location`.
 pub fn line_marker(location: &Location) -> String {
-    format!("# {} \"{}\"", location.line, location.file.replace('\\', "\\\\").replace('"', "\\\""))
+    format!("# {} \"{}\"", location.line, location.file.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
 }
 
 /// Bytes that are not UTF-8 (Latin-1 comments and strings) are carried as this private-use range.
@@ -158,6 +163,37 @@ pub fn encode(text: &str) -> Vec<u8> {
     bytes
 }
 
+/// For formats that must be Unicode: the bytes that were not UTF-8 are read as Latin-1.
+pub fn as_unicode(text: &str) -> String {
+    text.chars().map(|c| u32::from(c).checked_sub(RAW_BYTES).map_or(c, |byte| char::from(byte as u8))).collect()
+}
+
+/// In C or Fortran.
+pub fn is_name_character(c: char) -> bool {
+    c.is_alphanumeric() || c == '_' || c == '$'
+}
+
+/// The characters of the C directive at `start` with their offsets, without its comments and continuation marks.
+pub fn c_directive(text: &str, start: usize) -> Vec<(usize, char)> {
+    let (mut chars, mut at) = (Vec::new(), start);
+    while let Some(c) = text[at..].chars().next().filter(|&c| c != '\n' && !text[at..].starts_with("//")) {
+        let rest = &text[at + c.len_utf8()..];
+        match c {
+            '\\' if let Some(next) = rest.trim_start_matches([' ', '\t', '\r']).strip_prefix('\n') => {
+                at = text.len() - next.len()
+            }
+            '/' if let Some((_, after)) = rest.strip_prefix('*').and_then(|comment| comment.split_once("*/")) => {
+                at = text.len() - after.len()
+            }
+            _ => {
+                chars.push((at, c));
+                at += c.len_utf8();
+            }
+        }
+    }
+    chars
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -169,6 +205,11 @@ mod tests {
         assert_eq!(source.locate(Span::new(z, z + 1)), Location { file: "q\"b.h".into(), line: 8, column: 3 });
         assert!(source.in_system_header(Span::new(z, z + 1)));
         assert_eq!(source.locate(Span::new(0, 1)).to_string(), "a.c:1");
+    }
+
+    #[test]
+    fn a_marker_may_have_escapes() {
+        assert_eq!(parse_line_marker(r#"# 3 "caf\303\251\\n\n.c""#), Some((3, "café\\n\n.c".into(), false)));
     }
 
     #[test]

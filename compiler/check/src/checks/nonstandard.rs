@@ -58,7 +58,7 @@ fn calls(source: &SourceText) -> Vec<Diagnostic> {
     let call = |line: Span| {
         let text = source.slice(line).to_ascii_lowercase();
         let (before, after) = text.split_once(ROUTINE)?;
-        let is_other_name = before.ends_with(|c: char| c.is_alphanumeric() || c == '_');
+        let is_other_name = before.ends_with(ompc_source::is_name_character);
         let is_text = before.trim_start().starts_with('!') || before.matches(['"', '\'']).count() % 2 == 1;
         if is_other_name || is_text || before.starts_with("extern") || !after.trim_start().starts_with('(') {
             return None;

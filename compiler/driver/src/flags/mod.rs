@@ -5,10 +5,11 @@ mod foreign;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 use ompc_backend::{LineTables, Listing, Options, Target};
 
 use crate::report::Messages;
+use crate::tools;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
@@ -87,7 +88,7 @@ const LINKER_TAKES_VALUE: &[&str] = &["-l", "-L", "-Xlinker", "-u", "-T", "-z", 
 fn language_of(path: &Path, stated: Option<&str>) -> Option<Language> {
     Some(match stated.or_else(|| path.extension()?.to_str())? {
         "c" | "i" | "cpp-output" => Language::C,
-        "cc" | "cpp" | "cxx" | "c++" | "C" | "CPP" | "ii" | "c++-cpp-output" => Language::Cxx,
+        "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "CPP" | "ii" | "c++-cpp-output" => Language::Cxx,
         other => {
             let lower = other.to_ascii_lowercase();
             let endings = ["f", "for", "ftn", "fpp", "f77", "f90", "f95", "f03", "f08"];
@@ -115,7 +116,7 @@ impl Flags {
         let (mut stated, mut also_wanted): (Option<String>, Vec<String>) = (None, Vec::new());
         let mut arguments = expand_response_files(arguments, 0)?.into_iter();
         while let Some(argument) = arguments.next() {
-            let text = argument.to_string_lossy().into_owned();
+            let text = tools::text_of(&argument);
             let mut value = || arguments.next().ok_or_else(|| anyhow!("`{text}` needs a value"));
             let (name, setting) = text.split_once('=').unwrap_or((&text, ""));
             match name {
@@ -180,7 +181,7 @@ impl Flags {
                 _ if ["-MF", "-MT", "-MQ"].iter().any(|start| text.starts_with(start)) => {
                     flags.dependencies.push(argument)
                 }
-                _ if let Some(path) = text.strip_prefix("-o") => flags.output = Some(path.into()),
+                _ if let Some(path) = text.strip_prefix("-o") => flags.output = Some(tools::path_of(path)),
                 _ if let Some(language) = text.strip_prefix("-x") => stated = Some(language.into()),
                 _ if text.starts_with('-') && text != "-" => flags.host.push(argument),
                 _ => {
@@ -344,12 +345,14 @@ fn emit_kind(name: &str) -> Result<Emit> {
 fn expand_response_files(arguments: Vec<OsString>, depth: u32) -> Result<Vec<OsString>> {
     let mut expanded = Vec::new();
     for argument in arguments {
-        match argument.to_str().and_then(|text| text.strip_prefix('@')).filter(|path| Path::new(path).is_file()) {
+        match tools::text_of(&argument).strip_prefix('@').filter(|path| tools::path_of(path).is_file()) {
             Some(path) if depth > 16 => bail!("the response file `{path}` includes itself"),
             Some(path) => {
-                let text = std::fs::read_to_string(path).with_context(|| format!("cannot read `{path}`"))?;
-                let words = shlex::split(&text).ok_or_else(|| anyhow!("`{path}` has an unclosed quote"))?;
-                expanded.extend(expand_response_files(words.into_iter().map(OsString::from).collect(), depth + 1)?);
+                let text = ompc_source::decode(&tools::read(&tools::path_of(path))?).replace("\r\n", "\n");
+                let words = shlex::split(text.trim_start_matches('\u{feff}'))
+                    .ok_or_else(|| anyhow!("`{path}` has an unclosed quote"))?;
+                let words = words.iter().map(|word| tools::path_of(word).into()).collect();
+                expanded.extend(expand_response_files(words, depth + 1)?);
             }
             None => expanded.push(argument),
         }

@@ -1,6 +1,6 @@
 //! Diagnostics for programs to read: JSON lines, and SARIF 2.1.0.
 
-use ompc_source::{Diagnostic, Edit, Originals, Position, positions, render_human};
+use ompc_source::{Diagnostic, Edit, Originals, Position, encode, positions, render_human};
 use serde_json::{Value, json};
 
 const JSON_VERSION: u32 = 1;
@@ -46,7 +46,7 @@ fn artifact(file: &str) -> Value {
             format!("%{byte:02X}")
         }
     };
-    json!({"uri": format!("{}{}", if file.starts_with('/') { "file://" } else { "" }, file.bytes().map(escape).collect::<String>())})
+    json!({"uri": format!("{}{}", if file.starts_with('/') { "file://" } else { "" }, encode(file).into_iter().map(escape).collect::<String>())})
 }
 
 fn region((start, end): (Position, Position)) -> Value {

@@ -8,7 +8,7 @@ use std::io::IsTerminal;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Result, anyhow, bail};
-use ompc_source::{Diagnostic, Severity, decode, encode, positions, render_human, render_short};
+use ompc_source::{Diagnostic, Severity, as_unicode, decode, encode, positions, render_human, render_short};
 
 use crate::flags::Flags;
 use crate::tools;
@@ -56,7 +56,10 @@ pub struct Files(Mutex<HashMap<String, Option<Arc<str>>>>);
 impl Files {
     pub fn get(&self, name: &str) -> Option<Arc<str>> {
         let mut files = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        files.entry(name.into()).or_insert_with(|| std::fs::read(name).ok().map(|bytes| decode(&bytes).into())).clone()
+        files
+            .entry(name.into())
+            .or_insert_with(|| std::fs::read(tools::path_of(name)).ok().map(|bytes| decode(&bytes).into()))
+            .clone()
     }
 }
 
@@ -101,7 +104,7 @@ impl Messages {
             return Ok(());
         }
         let results = std::mem::take(&mut *self.held.lock().unwrap_or_else(PoisonError::into_inner));
-        tools::write("-".as_ref(), format!("{:#}\n", machine::sarif_log(results)).as_bytes())
+        tools::write("-".as_ref(), as_unicode(&format!("{:#}\n", machine::sarif_log(results))).as_bytes())
     }
 }
 
@@ -165,9 +168,10 @@ pub fn show(flags: &Flags, diagnostics: &[Diagnostic]) -> Result<()> {
         match flags.messages.format {
             Format::Human => to_user(render_human(diagnostic, &originals, wants_colour(&std::io::stderr()))),
             Format::Short => to_user(render_short(diagnostic, &originals)),
-            Format::Json => {
-                tools::write("-".as_ref(), format!("{}\n", machine::json(diagnostic, &originals)).as_bytes())?
-            }
+            Format::Json => tools::write(
+                "-".as_ref(),
+                as_unicode(&format!("{}\n", machine::json(diagnostic, &originals))).as_bytes(),
+            )?,
             Format::Sarif => flags
                 .messages
                 .held

@@ -98,7 +98,7 @@ impl Lowering<'_, '_> {
         let text = self.tree.directive_text(directive.span);
         // A literal's kind follows its `_`.
         let words = text
-            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .split(|c| !ompc_source::is_name_character(c))
             .flat_map(|word| [word, word.split_once('_').map_or("", |it| it.1)]);
         let declarations: String =
             BTreeSet::from_iter(words).into_iter().filter_map(|word| self.constant_declaration(word)).collect();

@@ -21,6 +21,26 @@ pub fn has_device_directives(text: &str, openacc: bool) -> bool {
     })
 }
 
+/// The preprocessor writes the `é` of a name as `\U000000e9`. The user's files and the object's symbols have it in UTF-8.
+pub fn with_plain_names(text: String, dialect: Dialect) -> String {
+    if !text.contains("\\U") && !text.contains("\\u") {
+        return text;
+    }
+    let (mut plain, mut done) = (String::new(), 0);
+    for word in lexer::tokenize(&text, dialect).iter().filter(|token| token.kind == lexer::Kind::Word) {
+        for (offset, _) in word.text.match_indices('\\') {
+            let length = if word.text[offset..].starts_with("\\U") { 10 } else { 6 };
+            let code = word.text.get(offset + 2..offset + length).and_then(|hex| u32::from_str_radix(hex, 16).ok());
+            if let Some(letter) = code.and_then(char::from_u32).filter(|letter| !letter.is_ascii()) {
+                plain += &text[done..word.span.start + offset];
+                plain.push(letter);
+                done = word.span.start + offset + length;
+            }
+        }
+    }
+    plain + &text[done..]
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Dialect {
     pub openacc: bool,

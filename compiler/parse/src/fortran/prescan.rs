@@ -272,7 +272,7 @@ pub(super) fn statements(source: &SourceText, form: Form, openacc: bool) -> Vec<
         is_open = joiner.add(&text[field.clone()], span.start + field.start, span, form == Form::Free);
         if let Form::Fixed { width: width @ ..=1000, .. } = form {
             // A literal that goes on in the next line has the blanks up to the margin.
-            for _ in 6 + field.len()..width {
+            for _ in 6 + ompc_source::encode(&text[field]).len()..width {
                 match (joiner.hollerith, joiner.quote) {
                     (1.., _) => joiner.push_hollerith(' ', span.end),
                     (_, Some(_)) => joiner.push(' ', span.end),

@@ -336,7 +336,7 @@ impl<'a> Outline<'_, '_, 'a> {
     /// Code that was not understood may do anything to the variables that it names.
     fn unreadable(&mut self, span: Span) -> Expr {
         let words: Vec<Name> =
-            self.lowering.text(span).split(|c: char| !c.is_alphanumeric() && c != '_').map(Name::from).collect();
+            self.lowering.text(span).split(|c| !ompc_source::is_name_character(c)).map(Name::from).collect();
         let named = words.iter().filter_map(|word| self.find(word)).map(|(id, _)| Place::Variable(id).address());
         let arguments = named.map(|value| Argument { keyword: None, value, is_input: false, span }).collect();
         Expr::Call(Box::new(Call { name: String::new(), callee: Callee::Unknown, arguments, span }))

@@ -288,8 +288,8 @@ impl<'a> Outline<'_, '_, 'a> {
     fn mentioned(&mut self, span: Span) -> Vec<(Access, bool)> {
         let text = self.lowering.cx.unit.source.slice(span).to_ascii_lowercase();
         let (mut found, mut depth) = (Vec::new(), 0);
-        for piece in text.split_inclusive(|c: char| !c.is_alphanumeric() && c != '_') {
-            let word = piece.trim_end_matches(|c: char| !c.is_alphanumeric() && c != '_');
+        for piece in text.split_inclusive(|c| !ompc_source::is_name_character(c)) {
+            let word = piece.trim_end_matches(|c| !ompc_source::is_name_character(c));
             if let Some(id) = self.lowering.lookup(word).and_then(|entity| self.variable(entity)) {
                 found.push((self.sketch.whole(id, span), depth == 0 && !piece.ends_with(['(', '%', '\'', '"'])));
             }

@@ -210,7 +210,7 @@ impl<'a> Surveyor<'_, 'a> {
 
     fn unreadable(&mut self, span: Span) {
         let text = self.lowering.text(span).to_string();
-        for word in text.split(|c: char| !c.is_alphanumeric() && c != '_') {
+        for word in text.split(|c| !ompc_source::is_name_character(c)) {
             if let Some((id, _)) = self.variable(&word.into()) {
                 self.let_escape(id);
             }

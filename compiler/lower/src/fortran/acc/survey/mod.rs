@@ -94,7 +94,7 @@ pub fn of<'a>(
 }
 
 fn words(text: &str) -> impl Iterator<Item = Name> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').map(|word| word.to_ascii_lowercase().into())
+    text.split(|c| !ompc_source::is_name_character(c)).map(|word| word.to_ascii_lowercase().into())
 }
 
 impl<'a> Surveyor<'_, 'a> {
