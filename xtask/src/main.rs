@@ -6,6 +6,7 @@ mod conform;
 mod devices;
 mod differ;
 mod dist;
+mod fuzz;
 mod images;
 mod installation;
 mod jobs;
@@ -45,6 +46,8 @@ enum Task {
     Differ(differ::Options),
     /// Write a folder with every test program prebuilt, and a script that runs them on a GPU node
     GpuKit(kit::Options),
+    /// Fuzz the parsers with cargo-fuzz, starting from the test programs
+    Fuzz(fuzz::Options),
     /// Write a release tarball into target/dist
     Dist,
     /// Count kernels against their CUDA twins, and time them on the CPU against the host compilers
@@ -54,6 +57,7 @@ enum Task {
 fn run(task: Task) -> Result<bool> {
     match task {
         Task::Test(options) => test::run(&options),
+        Task::Fuzz(options) => fuzz::run(&options),
         Task::Dist => dist::run(),
         Task::Bench(options) => bench::run(&options),
         Task::Conform(options) => conform::run(&options),

@@ -50,7 +50,19 @@ const HOST: Host = if cfg!(target_arch = "aarch64") { AARCH64 } else { X86_64 };
 
 pub const FAMILY: &str = HOST.family;
 
-/// The level and symbol of each of the kernel's entry points. Without a loop, one is enough.
+/// The time that LLVM's vectoriser takes grows with the square of a loop's length.
+const MOST_VECTORISED_STATEMENTS: usize = 3000;
+
+fn is_huge(flat: &Flat, kernel: FuncId) -> bool {
+    flat.reached(&[kernel]).into_iter().any(|function| {
+        let mut count = 0;
+        walk(flat.module.functions[function].statements(), &mut |_| count += 1);
+        count > MOST_VECTORISED_STATEMENTS
+    })
+}
+
+/// The level and symbol of each of the kernel's entry points. Without a loop, one is enough, and scalar code gains
+/// nothing from wider vectors.
 pub fn entry_points(flat: &Flat, kernel: FuncId, settings: Settings) -> Vec<(u32, String)> {
     let mut loops = false;
     for function in flat.reached(&[kernel]) {
@@ -58,9 +70,8 @@ pub fn entry_points(flat: &Flat, kernel: FuncId, settings: Settings) -> Vec<(u32
             loops |= matches!(stmt, Stmt::Loop(_) | Stmt::Goto(_))
         });
     }
-    let levels = if loops && settings.optimize { HOST.levels } else { &HOST.levels[..1] };
-    levels
-        .iter()
+    let count = if !loops || !settings.optimize { 1 } else if is_huge(flat, kernel) { 2 } else { HOST.levels.len() };
+    (HOST.levels.iter().take(count))
         .map(|&Level { number: level, .. }| (level, format!("{}_level{level}", flat.module.functions[kernel].name)))
         .collect()
 }
@@ -74,9 +85,10 @@ pub fn job(flat: &Flat, kernels: &[FuncId], helpers: &[FuncId], settings: Settin
     let entries: Vec<_> = kernels.iter().map(|&kernel| (kernel, entry_points(flat, kernel, settings))).collect();
     for (index, level) in HOST.levels.iter().enumerate() {
         cpu.level.set(level);
-        let at_level: Vec<_> =
-            entries.iter().filter_map(|(id, points)| Some((*id, points.get(index)?.1.clone()))).collect();
-        emitter.add(&at_level, &format!("{COMMON} {}", level.attributes));
+        let at_level = entries.iter().filter_map(|(id, points)| Some((*id, points.get(index)?.1.clone())));
+        let (huge, ordinary): (Vec<_>, Vec<_>) = at_level.partition(|entry| is_huge(flat, entry.0));
+        emitter.add(&ordinary, &format!("{COMMON} {}", level.attributes));
+        emitter.add(&huge, &format!("{COMMON} {} noimplicitfloat", level.attributes));
     }
     Job {
         output: Output::Object,

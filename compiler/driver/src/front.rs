@@ -89,7 +89,7 @@ pub fn translate(session: &Session, source: &Source) -> Result<Translation> {
             }
         }
         ompc_ir::verify(&offload.lowered.module)
-            .map_err(|why| anyhow!("internal error, please report it: invalid IR: {why}"))?;
+            .map_err(|why| anyhow!("internal error: invalid IR: {why}"))?;
     }
     Ok(translation)
 }

@@ -34,12 +34,13 @@ pub use flags::Language;
 /// Deep enough for the most nesting that the parsers accept. Only what is used is ever touched.
 const STACK_BYTES: usize = 1 << 30;
 
+const HOW_TO_REPORT: &str = "This is a fault in ompc, not in your program. Please file an issue in ompc's repository, with this \
+    message, the command, the source file (for C or C++, as `-E` gives it) and what `ompc doctor` prints.";
+
 /// `driver` is the language whose link conventions apply.
 pub fn main(driver: Language) -> ExitCode {
     std::panic::set_hook(Box::new(|panic| {
-        eprintln!(
-            "ompc: internal error: {panic}\nThis is a fault in ompc, not in your program. Please report it, with the source file."
-        );
+        eprintln!("ompc: internal error: {panic}\n{HOW_TO_REPORT}");
     }));
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
         ompc_backend::serve_if_child();
@@ -55,7 +56,13 @@ pub fn main(driver: Language) -> ExitCode {
     });
     match thread.map(|thread| thread.join()) {
         Ok(Ok(Ok(status))) => return status,
-        Ok(Ok(Err(error))) if !error.is::<report::Reported>() => eprintln!("ompc: error: {error:#}"),
+        Ok(Ok(Err(error))) if !error.is::<report::Reported>() => {
+            let text = format!("{error:#}");
+            eprintln!("ompc: error: {text}");
+            if text.contains("internal error") {
+                eprintln!("{HOW_TO_REPORT}");
+            }
+        }
         Err(error) => eprintln!("ompc: error: cannot start a thread: {error}"),
         _ => {}
     }

@@ -8,6 +8,10 @@ use ompc_source::{Diagnostic, Fault, Severity, SourceText, Span};
 use crate::Lowered;
 use crate::plan::HostPlan;
 
+/// Real code takes well under one step for each byte of its text. Some inputs would take 2^n for n levels of nesting.
+const FREE_STEPS: usize = 500_000;
+const STEPS_PER_BYTE: usize = 10;
+
 pub struct Unit<'a> {
     pub source: &'a SourceText,
     pub module: ir::Module,
@@ -21,6 +25,8 @@ pub struct Unit<'a> {
     globals: HashMap<String, GlobalId>,
     used_names: HashMap<String, u32>,
     faults: Vec<(Severity, Fault)>,
+    steps_left: usize,
+    exhaustion: Option<Fault>,
 }
 
 impl<'a> Unit<'a> {
@@ -49,6 +55,8 @@ impl<'a> Unit<'a> {
             globals: HashMap::new(),
             used_names: HashMap::new(),
             faults: Vec::new(),
+            steps_left: FREE_STEPS + STEPS_PER_BYTE * code.len(),
+            exhaustion: None,
         }
     }
 
@@ -60,6 +68,26 @@ impl<'a> Unit<'a> {
 
     pub fn error(&mut self, fault: Fault) {
         self.report(Severity::Error, fault);
+    }
+
+    /// Counts a step of lowering. Running out fails the file, even where a caller would pass over the fault.
+    pub fn step(&mut self, span: Span) -> Result<(), Fault> {
+        if let Some(left) = self.steps_left.checked_sub(1) {
+            self.steps_left = left;
+            return Ok(());
+        }
+        let fault = Fault::new("limit", span, "this expands to too much code").with_note("keep its parts in variables");
+        let fault = self.exhaustion.get_or_insert(fault).clone();
+        self.error(fault.clone());
+        Err(fault)
+    }
+
+    /// Lets `survey` lower what it likes into a unit that is then dropped.
+    pub fn on_scratch<'s, T>(&mut self, survey: impl FnOnce(&mut Unit<'s>) -> T) -> T where 'a: 's {
+        let mut scratch = Unit::new(self.source);
+        let result = survey(&mut scratch);
+        scratch.exhaustion.into_iter().for_each(|fault| self.error(fault));
+        result
     }
 
     pub fn has_errors(&self) -> bool {

@@ -29,6 +29,8 @@ impl Position {
     }
 }
 
+const LONGEST_SHOWN_LINE: usize = 2000;
+
 /// Where the diagnostic's excerpt starts and ends.
 pub fn positions(diagnostic: &Diagnostic, originals: Originals) -> (Position, Position) {
     let location = &diagnostic.location;
@@ -46,14 +48,15 @@ pub fn render_short(diagnostic: &Diagnostic, originals: Originals) -> String {
     format!("{}:{line}:{column}: {}[{name}]: {message}\n", location.file, severity.word())
 }
 
-/// The source lines with the fault underlined; the short form where the file cannot be read.
+/// The source lines with the fault underlined; the short form where the file cannot be read, or a line is huge.
 pub fn render_human(diagnostic: &Diagnostic, originals: Originals, colour: bool) -> String {
     let help = diagnostic.suggestion.iter().map(|suggestion| format!("help: {}", suggestion.message));
     let notes: Vec<String> = diagnostic.notes.iter().cloned().chain(help).collect();
     let (mut files, mut names) = (SimpleFiles::new(), Vec::new());
     let mut label = |style, part: &Diagnostic| {
         let (name, text) = (&part.location.file, originals(&part.location.file)?);
-        let range = find(part, &text)?;
+        let is_short = |line: &str| line.len() <= LONGEST_SHOWN_LINE;
+        let range = find(part, &text).filter(|_| text.lines().nth((part.location.line as usize).saturating_sub(1)).is_some_and(is_short))?;
         let file = names.iter().position(|known| known == name).unwrap_or_else(|| {
             names.push(name.clone());
             files.add(name.clone(), text)

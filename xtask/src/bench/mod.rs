@@ -2,6 +2,7 @@
 
 mod chart;
 pub mod counts;
+mod growth;
 mod ranks;
 mod times;
 
@@ -26,6 +27,9 @@ pub struct Options {
     /// Only time puts, gets and remote devices
     #[arg(long, conflicts_with_all = ["chart", "counts"])]
     ranks: bool,
+    /// Only measure how cost grows with regions, lines and mappings, in a release build
+    #[arg(long, conflicts_with_all = ["chart", "counts", "ranks"])]
+    growth: bool,
     /// Also draw the ratios, as SVG
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
@@ -78,6 +82,9 @@ pub fn cuda_twins(arch: &str, folder: &Path) -> Result<PathBuf> {
 
 pub fn run(options: &Options) -> Result<bool> {
     tools::install(tools::COMPILERS)?;
+    if options.growth {
+        return growth::run();
+    }
     let (compilers, folder) = (workspace::build("ompc")?, tempfile::tempdir()?);
     let program = folder.path().join("benchmark");
     if options.ranks {

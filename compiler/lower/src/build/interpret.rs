@@ -9,8 +9,8 @@ use super::Builder;
 use super::fold::{Constant, fold};
 
 /// No initializer needs more statements than this, nor more memory.
-const MAX_STEPS: u64 = 200_000_000;
-const MAX_OBJECT_BYTES: u64 = 1 << 31;
+const MAX_STEPS: u64 = 5_000_000;
+const MAX_OBJECT_BYTES: u64 = 1 << 28;
 
 /// A pointer is its object's number above this many bits of offset.
 const OFFSET_BITS: u32 = 40;

@@ -15,6 +15,7 @@ use crate::Result;
 impl<'a> Lowering<'_, 'a> {
     pub fn value(&mut self, expr: &'a Expr) -> Result<Value> {
         let (b, span) = (self.b(), expr.span);
+        self.cx.unit.step(span)?;
         match &expr.kind {
             ExprKind::Number(text) => self.number(text, span),
             ExprKind::Character(text) => self.character(text, span),
@@ -174,6 +175,7 @@ impl<'a> Lowering<'_, 'a> {
 
     pub fn place(&mut self, expr: &'a Expr) -> Result<Place> {
         let (b, span) = (self.b(), expr.span);
+        self.cx.unit.step(span)?;
         if let Some((spelling, address)) = self.stand_in.clone().filter(|_| !self.dry)
             && spelling == self.spelling(expr)
         {

@@ -103,6 +103,7 @@ impl<'a> Lowering<'_, 'a> {
             let start = *next;
             for position in index..=last {
                 let Some(member) = nth_member(part, position, span)? else { return Ok(count) };
+                self.cx.unit.step(span)?;
                 *next = start;
                 if !path.is_empty() || self.elides_braces(&member.ty, initializer)? {
                     // The member's own initializer gives way even to a part of its value.

@@ -98,7 +98,9 @@ impl<'a> Lowering<'_, 'a> {
         parts: &mut Vec<MapItem>,
     ) -> Result<()> {
         let (span, size) = (item.span, |text: &str| HostValue::SizeOf(text.to_string()));
+        self.cx.unit.step(span)?;
         match ty.kind() {
+            _ if self.scopes.iter().all(|scope| scope.mappers.is_empty()) => Ok(()),
             Kind::Array(element, length) if *length != Length::Unknown && element.is_aggregate() => {
                 let (inner, mut item) = (format!("{first}[0]"), item.clone());
                 item.dimensions.insert(0, (size(first).with('/', size(&inner)), size(&inner)));

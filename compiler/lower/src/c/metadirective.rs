@@ -13,6 +13,8 @@ use crate::omp::selector::{Match, evaluate};
 /// Device code knows this function as a builtin.
 pub const OWN_KIND: &str = "__ompc_own_kind";
 
+const MOST_ADDED_BYTES: usize = 1 << 20;
+
 /// `None` if there is nothing to replace.
 pub fn expand_metadirectives(source: &SourceText, dialect: Dialect) -> Option<SourceText> {
     let file = source.locate(Span::default()).file;
@@ -23,7 +25,8 @@ pub fn expand_metadirectives(source: &SourceText, dialect: Dialect) -> Option<So
         line_marker(&source.locate(Span::default()))
     );
     let mut expanded = SourceText::new(&file, &(prelude + &expand_outermost(source, dialect)?));
-    while let Some(text) = expand_outermost(&expanded, dialect) {
+    // Each level of nesting multiplies the text. What is left unexpanded is refused.
+    while expanded.text().len() < 4 * source.text().len() + MOST_ADDED_BYTES && let Some(text) = expand_outermost(&expanded, dialect) {
         expanded = SourceText::new(&file, &text);
     }
     Some(expanded)

@@ -108,6 +108,9 @@ pub struct ClassFacts {
     pub members: Vec<(Name, Ty)>,
     /// The bytes of the members that have initializers, by name.
     pub defaults: Vec<(Name, Result<Vec<u8>>)>,
+    /// These two count its members' members, at any depth.
+    pub holds_defaults: bool,
+    pub holds_special_members: bool,
 }
 
 #[derive(Default)]

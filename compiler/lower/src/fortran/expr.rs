@@ -14,6 +14,7 @@ impl<'a> Lowering<'_, 'a> {
     /// A variable stays in memory until something reads it.
     pub fn value(&mut self, expr: &'a Expr) -> Result<Value> {
         let (b, span) = (self.b(), expr.span);
+        self.cx.unit.step(span)?;
         if let Some((spelling, stand_in)) = &self.function.stand_in
             && *spelling == self.spelling(expr)
         {

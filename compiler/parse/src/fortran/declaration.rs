@@ -107,7 +107,7 @@ impl Cursor<'_> {
             self.advance(self.rest().len());
             Specification::Other
         } else if self.keyword("include") {
-            return Err(Fault::invalid(self.next_span(), "this included file was not found"));
+            return Err(Fault::invalid(self.next_span(), "this included file was not found, or includes itself"));
         } else if self.keyword("record") || self.keyword("structure") || self.keyword("codimension") {
             return Err(Fault::unsupported(self.next_span(), "this kind of declaration in device code"));
         } else {

@@ -43,22 +43,23 @@ impl Statement {
     }
 }
 
-const MAX_INCLUDE_DEPTH: u32 = 32;
+const MAX_INCLUDE_DEPTH: usize = 32;
 
 /// Takes an included name and the including file, and gives the path and text.
 type Loader<'a> = &'a dyn Fn(&str, &str) -> Option<(String, String)>;
 
-/// A line whose file is not found stays, for the host compiler to complain about.
+/// A line whose file is not found, or includes itself, stays, for the host compiler to complain about.
 pub fn expand_includes(file: &str, text: &str, form: Form, load: Loader) -> SourceText {
-    fn append(source: &mut SourceText, file: &str, text: &str, form: Form, depth: u32, load: Loader) {
-        source.append(file, text, &mut |source, file, line| {
-            let included =
-                included_name(line, form).filter(|_| depth < MAX_INCLUDE_DEPTH).and_then(|name| load(name, file));
-            included.map(|(path, text)| append(source, &path, &text, form, depth + 1, load)).is_some()
+    /// `open` has the files that are being included.
+    fn append(source: &mut SourceText, text: &str, form: Form, open: &[&str], load: Loader) {
+        source.append(open[open.len() - 1], text, &mut |source, file, line| {
+            let included = included_name(line, form).filter(|_| open.len() <= MAX_INCLUDE_DEPTH).and_then(|name| load(name, file));
+            let included = included.filter(|(path, _)| !open.contains(&path.as_str()));
+            included.map(|(path, text)| append(source, &text, form, &[open, &[&path]].concat(), load)).is_some()
         });
     }
     let mut source = SourceText::default();
-    append(&mut source, file, text, form, 0, load);
+    append(&mut source, text, form, &[file], load);
     source
 }
 

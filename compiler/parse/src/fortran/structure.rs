@@ -16,6 +16,8 @@ pub(super) struct Parser<'s> {
     /// The labels on which open DO loops end.
     open_labels: Vec<u32>,
     pub depth: u32,
+    /// Past this, ends no longer match their constructs.
+    too_deep: Option<Fault>,
     pub nonstandard: Vec<Nonstandard>,
 }
 
@@ -43,7 +45,7 @@ impl<'s> Parser<'s> {
             is_fixed,
             open_directives: Vec::new(),
             open_labels: Vec::new(),
-            depth: 0,
+            depth: 0, too_deep: None,
             nonstandard: Vec::new(),
         }
     }
@@ -135,7 +137,7 @@ impl<'s> Parser<'s> {
         let name = if first.is_directive { None } else { construct_name(&mut cursor) };
         self.depth += 1;
         let kind = match directive {
-            _ if self.depth >= MAX_DEPTH => host_only(too_deep(first.span()), Vec::new()),
+            _ if self.depth >= MAX_DEPTH => host_only(self.too_deep.get_or_insert(too_deep(first.span())).clone(), Vec::new()),
             Some(directive) => StmtKind::Directive(Box::new(self.construct(directive, &mut cursor))),
             None if cursor.is_assignment() => cursor.action(),
             None => self.compound(&mut cursor, first.span()),
@@ -390,7 +392,8 @@ impl<'s> Parser<'s> {
                 let name = if directive.is_device_task() { "task".into() } else { directive.spelling() };
                 let sentinel = if directive.acc.is_some() { "acc" } else { "omp" };
                 let message = format!("this has no `!${sentinel} end {}`", name.replace("for", "do"));
-                directive.fault.get_or_insert(Fault::syntax(directive.span, message));
+                let too_deep = self.too_deep.clone().filter(|fault| fault.span > directive.span);
+                directive.fault.get_or_insert(too_deep.unwrap_or(Fault::syntax(directive.span, message)));
             }
         }
         Construct { directive, detail, body: Some(body), end: end_span, shared_label }

@@ -51,7 +51,7 @@ pub fn rewrite(unit: &mut Unit, tree: &mut ast::Unit, options: COptions) {
         }
     }
     tree.items.sort_by_key(|item| matches!(item, Item::Directive(directive) if directive.acc == Some(Acc::Routine)));
-    let survey = survey::of(&mut Unit::new(source), tree, options);
+    let survey = unit.on_scratch(|scratch| survey::of(scratch, tree, options));
     let mut rewriter = Rewriter::new(&C, &survey, unit);
     rewriter.visible = visible;
     for item in &mut tree.items {

@@ -9,22 +9,17 @@ use crate::Result;
 use crate::c::types::{ClassFacts, Kind, Length, Ty};
 use crate::c::{Lowering, Mode, Place, Symbol};
 
-/// Whether the type, or that of a member at any depth, is such a struct.
-fn holds(ty: &Ty, is_such: &impl Fn(&ClassFacts) -> bool) -> bool {
-    ty.reference.is_none()
-        && ty
-            .innermost()
-            .class()
-            .is_some_and(|facts| is_such(facts) || facts.members.iter().any(|(_, ty)| holds(ty, is_such)))
+fn facts_of(ty: &Ty) -> Option<&ClassFacts> {
+    ty.innermost().class().filter(|_| ty.reference.is_none())
 }
 
 pub fn has_defaults(ty: &Ty) -> bool {
-    holds(ty, &|facts| !facts.defaults.is_empty())
+    facts_of(ty).is_some_and(|facts| facts.holds_defaults)
 }
 
 /// Why device code cannot make or copy such an object.
 pub fn unmakeable(ty: &Ty, span: Span) -> Option<Fault> {
-    holds(ty, &|facts| facts.syntax.has_special_members)
+    facts_of(ty).is_some_and(|facts| facts.holds_special_members)
         .then(|| Feature::Constructor.refusal(&ty.innermost().to_string(), span))
 }
 
@@ -49,7 +44,7 @@ pub fn declared_in_several_namespaces(what: &str, ty: &Ty, span: Span) -> Fault 
 impl<'a> Lowering<'_, 'a> {
     /// Also declares what the struct's scope holds.
     pub fn class_facts(&mut self, syntax: &'a ast::Record, members: &'a [ast::Declaration]) -> ClassFacts {
-        let mut facts = ClassFacts { syntax: syntax.class.clone(), members: Vec::new(), defaults: Vec::new() };
+        let mut facts = ClassFacts { syntax: syntax.class.clone(), members: Vec::new(), defaults: Vec::new(), holds_defaults: false, holds_special_members: false };
         let mode = std::mem::replace(&mut self.mode, Mode::Host);
         for member in members {
             if member.specifiers.storage != StorageClass::None {
@@ -79,6 +74,9 @@ impl<'a> Lowering<'_, 'a> {
             }
         }
         self.mode = mode;
+        let inner = || facts.members.iter().filter_map(|(_, ty)| facts_of(ty));
+        facts.holds_defaults = !facts.defaults.is_empty() || inner().any(|it| it.holds_defaults);
+        facts.holds_special_members = syntax.class.has_special_members || inner().any(|it| it.holds_special_members);
         facts
     }
 
@@ -109,6 +107,7 @@ impl<'a> Lowering<'_, 'a> {
         let b = self.b();
         match place.ty.kind() {
             _ if !has_defaults(&place.ty) => {}
+            _ if let Err(fault) = self.cx.unit.step(span) => return Err(fault),
             Kind::Array(element, Length::Fixed(count @ ..=4096)) => {
                 for index in 0..*count {
                     self.give_defaults(

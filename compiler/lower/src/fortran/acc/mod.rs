@@ -33,7 +33,7 @@ pub fn rewrite(unit: &mut Unit, tree: &mut Tree, modules: &Modules, options: For
     }
     let mut routines = HashMap::new();
     each_unit(&mut tree.units, &mut |own| declare::mark_for_devices(own, unit, &mut routines));
-    let (survey, found) = survey::of(&mut Unit::new(source), tree, modules, options);
+    let (survey, found) = unit.on_scratch(|scratch| survey::of(scratch, tree, modules, options));
     let mut units = std::mem::take(&mut tree.units);
     let syntax = Fortran { tree, array_assignments: &found.array_assignments };
     each_unit(&mut units, &mut |own| {

@@ -305,10 +305,10 @@ impl Parser<'_> {
 
     pub fn outline_statement(&mut self, start: usize, fault: Fault) -> Unparsed {
         let end = self.end_of_piece(start);
-        let piece = self.outline(start..end, "void ompc() { ");
+        let piece = if fault.name == "limit" { Piece::default() } else { self.outline(start..end, "void ompc() { ") };
         piece.names.iter().for_each(|word| _ = self.declare(word));
         let mut inner = Vec::new();
-        for body in piece.bodies.iter().filter(|body| body.start > start && fault.name != "limit") {
+        for body in piece.bodies.iter().filter(|body| body.start > start) {
             let block = self.nested(|parser| {
                 parser.scoped(|parser| {
                     let mut block: Vec<Stmt> = parser.enter_body(body).into_iter().map(local_variable).collect();
