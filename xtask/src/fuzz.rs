@@ -56,7 +56,8 @@ fn seeds_of(path: &Path, compilers: &Path) -> Result<Vec<(&'static str, Vec<u8>)
     seeds.push(("ir", in_work(compilers.join("ompc"), "--emit=ir -o -", path)));
     if parser == "fortran" {
         in_work("gfortran".into(), "-fsyntax-only -fopenmp", path);
-        seeds.extend(sources(work.path())?.iter().map(|module| ("module-file", in_work("gzip".into(), "-dcf", module))));
+        seeds
+            .extend(sources(work.path())?.iter().map(|module| ("module-file", in_work("gzip".into(), "-dcf", module))));
     }
     Ok(seeds)
 }
@@ -68,7 +69,8 @@ pub fn run(options: &Options) -> Result<bool> {
         let compilers = workspace::build("ompc")?;
         PARSERS.iter().try_for_each(|parser| fs::create_dir_all(folder.join("corpus").join(parser)))?;
         for (index, path) in sources(&workspace::root().join("testsuite/programs"))?.iter().enumerate() {
-            let seeds = seeds_of(path, &compilers)?.into_iter().filter(|seed| (1..=LONGEST_INPUT).contains(&seed.1.len()));
+            let seeds =
+                seeds_of(path, &compilers)?.into_iter().filter(|seed| (1..=LONGEST_INPUT).contains(&seed.1.len()));
             for (number, (parser, seed)) in seeds.enumerate() {
                 fs::write(folder.join(format!("corpus/{parser}/{index}-{number}")), seed)?;
             }

@@ -70,7 +70,13 @@ pub fn entry_points(flat: &Flat, kernel: FuncId, settings: Settings) -> Vec<(u32
             loops |= matches!(stmt, Stmt::Loop(_) | Stmt::Goto(_))
         });
     }
-    let count = if !loops || !settings.optimize { 1 } else if is_huge(flat, kernel) { 2 } else { HOST.levels.len() };
+    let count = if !loops || !settings.optimize {
+        1
+    } else if is_huge(flat, kernel) {
+        2
+    } else {
+        HOST.levels.len()
+    };
     (HOST.levels.iter().take(count))
         .map(|&Level { number: level, .. }| (level, format!("{}_level{level}", flat.module.functions[kernel].name)))
         .collect()

@@ -88,8 +88,7 @@ pub fn translate(session: &Session, source: &Source) -> Result<Translation> {
                 report::show(flags, &ompc_check::remarks(&offload.for_checks()))?;
             }
         }
-        ompc_ir::verify(&offload.lowered.module)
-            .map_err(|why| anyhow!("internal error: invalid IR: {why}"))?;
+        ompc_ir::verify(&offload.lowered.module).map_err(|why| anyhow!("internal error: invalid IR: {why}"))?;
     }
     Ok(translation)
 }

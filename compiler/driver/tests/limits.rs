@@ -7,7 +7,10 @@ use folder::*;
 fn assert_refused(folder: &Folder, arguments: &str, message: &str) {
     let output = folder.command(OMPC, &format!("--offload-arch=cpu {arguments} -o out")).output().unwrap();
     let text = stderr(&output);
-    assert!(output.status.code() == Some(1) && text.contains(message) && text.len() < 5000, "{arguments}: {text:.2000}");
+    assert!(
+        output.status.code() == Some(1) && text.contains(message) && text.len() < 5000,
+        "{arguments}: {text:.2000}"
+    );
     assert!(!folder.0.path().join("out").exists());
 }
 
@@ -18,7 +21,8 @@ fn nested(opening: &str, middle: &str, closing: &str, depth: usize) -> String {
 #[test]
 fn what_is_too_deep_or_grows_too_much_is_refused() {
     let c = |body: String| format!("void f(int x) {{\n#pragma omp target\n{body}\n}}\n");
-    let fortran = |head: &str, body: String| format!("subroutine f(x)\n{head}!$omp target\n{body}\n!$omp end target\nend\n");
+    let fortran =
+        |head: &str, body: String| format!("subroutine f(x)\n{head}!$omp target\n{body}\n!$omp end target\nend\n");
     let functions: String = (0..30).map(|n| format!("f{}(y) = f{n}(y) + f{n}(y + 1)\n", n + 1)).collect();
     let choice = "\n#pragma omp metadirective when(user = {condition(x)}: parallel) default(single)\n";
     for (name, text, message) in [
@@ -75,7 +79,9 @@ fn a_write_that_fails_leaves_nothing_behind() {
     let folder = Folder::with(&[("main.c", PROGRAM)]);
     folder.run(OMPC, "--offload-arch=cpu main.c -o /dev/null");
     for (blocks, flags) in [(1, "--emit=glue"), (4, "-c"), (200, "")] {
-        let script = format!("trap '' XFSZ; ulimit -f {blocks}; TMPDIR=$PWD exec {OMPC} --offload-arch=cpu {flags} main.c -o out");
+        let script = format!(
+            "trap '' XFSZ; ulimit -f {blocks}; TMPDIR=$PWD exec {OMPC} --offload-arch=cpu {flags} main.c -o out"
+        );
         let output = folder.command("sh", "-c").arg(script).output().unwrap();
         assert_eq!(output.status.code(), Some(1), "{flags}: {}", stderr(&output));
         assert_eq!(folder.run("ls", "-A"), "main.c\n", "{flags}");
@@ -86,7 +92,8 @@ fn a_write_that_fails_leaves_nothing_behind() {
 fn concurrent_builds_fill_one_private_cache() {
     let folder = Folder::with(&[("main.c", PROGRAM)]);
     let build = format!("OMPC_CACHE_DIR=cache {OMPC} --offload-arch=cpu main.c -o $n && ./$n && echo built");
-    let output = folder.command("sh", "-c").arg(format!("umask 0; for n in 1 2 3 4; do {build} & done; wait")).output().unwrap();
+    let output =
+        folder.command("sh", "-c").arg(format!("umask 0; for n in 1 2 3 4; do {build} & done; wait")).output().unwrap();
     assert_eq!(output.stdout, "built\n".repeat(4).as_bytes(), "{}", stderr(&output));
     assert_eq!(folder.run("stat", "-c %a cache"), "700\n");
 }

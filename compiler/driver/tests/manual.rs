@@ -28,7 +28,8 @@ fn root() -> PathBuf {
 }
 
 fn pages() -> Vec<(PathBuf, String)> {
-    let paths = fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path()).chain([root().join("README.md")]);
+    let paths =
+        fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path()).chain([root().join("README.md")]);
     let paths = paths.filter(|path| path.extension().is_some_and(|ending| ending == "md"));
     paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
@@ -64,7 +65,9 @@ fn the_examples_print_what_the_manual_says() {
         let folder = Folder::with(&[]);
         std::os::unix::fs::symlink(root().join("examples"), folder.0.path().join("examples")).unwrap();
         let steps = session(&page, folder.0.path());
-        let step = |(command, _): &(String, String)| format!("{command}test $? = 0 || echo it failed\nprintf '{END_OF_OUTPUT}'\n");
+        let step = |(command, _): &(String, String)| {
+            format!("{command}test $? = 0 || echo it failed\nprintf '{END_OF_OUTPUT}'\n")
+        };
         let script = format!("exec 2>&1; PATH='{}':$PATH\n", Path::new(OMPC).parent().unwrap().display());
         let mut shell = folder.command("sh", "-c");
         shell.arg(script + &steps.iter().map(step).collect::<String>()).envs(ON_THIS_MACHINE);
@@ -81,13 +84,25 @@ fn the_examples_print_what_the_manual_says() {
 
 #[test]
 fn every_link_leads_to_a_file_and_a_heading() {
-    let anchor = |heading: &str| heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-").replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "");
+    let anchor = |heading: &str| {
+        heading
+            .trim_start_matches('#')
+            .trim()
+            .to_lowercase()
+            .replace(' ', "-")
+            .replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
+    };
     for (path, page) in pages() {
         let links = page.split("](").skip(1).filter_map(|rest| rest.split_once(')')).map(|(link, _)| link);
         for link in links.filter(|link| !link.contains([' ', ':'])) {
             let (file, heading) = link.split_once('#').unwrap_or((link, ""));
             let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
-            let has_heading = || fs::read_to_string(&target).unwrap().lines().any(|line| line.starts_with('#') && anchor(line) == heading);
+            let has_heading = || {
+                fs::read_to_string(&target)
+                    .unwrap()
+                    .lines()
+                    .any(|line| line.starts_with('#') && anchor(line) == heading)
+            };
             assert!(target.exists() && (heading.is_empty() || has_heading()), "{}: {link}", path.display());
         }
     }

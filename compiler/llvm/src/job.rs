@@ -91,7 +91,12 @@ impl Job {
         let parts = unpack(&output.stdout).filter(|parts| output.status.success() && !parts.is_empty());
         parts.ok_or_else(|| {
             let (complaint, target) = (String::from_utf8_lossy(&output.stderr), self.processors.join(" and "));
-            format!("internal error: LLVM failed for {} {target} ({}): {}", self.family, output.status, complaint.trim_end())
+            format!(
+                "internal error: LLVM failed for {} {target} ({}): {}",
+                self.family,
+                output.status,
+                complaint.trim_end()
+            )
         })
     }
 }

@@ -83,7 +83,10 @@ impl<'a> Unit<'a> {
     }
 
     /// Lets `survey` lower what it likes into a unit that is then dropped.
-    pub fn on_scratch<'s, T>(&mut self, survey: impl FnOnce(&mut Unit<'s>) -> T) -> T where 'a: 's {
+    pub fn on_scratch<'s, T>(&mut self, survey: impl FnOnce(&mut Unit<'s>) -> T) -> T
+    where
+        'a: 's,
+    {
         let mut scratch = Unit::new(self.source);
         let result = survey(&mut scratch);
         scratch.exhaustion.into_iter().for_each(|fault| self.error(fault));

@@ -56,7 +56,8 @@ pub fn render_human(diagnostic: &Diagnostic, originals: Originals, colour: bool)
     let mut label = |style, part: &Diagnostic| {
         let (name, text) = (&part.location.file, originals(&part.location.file)?);
         let is_short = |line: &str| line.len() <= LONGEST_SHOWN_LINE;
-        let range = find(part, &text).filter(|_| text.lines().nth((part.location.line as usize).saturating_sub(1)).is_some_and(is_short))?;
+        let range = find(part, &text)
+            .filter(|_| text.lines().nth((part.location.line as usize).saturating_sub(1)).is_some_and(is_short))?;
         let file = names.iter().position(|known| known == name).unwrap_or_else(|| {
             names.push(name.clone());
             files.add(name.clone(), text)

@@ -25,7 +25,8 @@ pub const PARSERS: &[(&str, Parser)] = &[
 
 const C_VARIABLES: &str = "struct s { int k; double *p, v[3]; } s, t[2]; double sqrt(double); int f(int);
 void g(int n, int m, double *a, double b[n][m], float x) { int i, j; long k = 0; unsigned char c[8]; double y;\n";
-const FORTRAN_VARIABLES: &str = "subroutine g(n, m, a, b, x)\ntype u\ninteger k\nreal, allocatable :: p(:)\nreal v(3)\nend type
+const FORTRAN_VARIABLES: &str =
+    "subroutine g(n, m, a, b, x)\ntype u\ninteger k\nreal, allocatable :: p(:)\nreal v(3)\nend type
 type(u) s, t(2)\nreal(8) a(:), b(n, m), y\ncharacter(8) c\nlogical l\ncomplex z\n";
 
 fn assert_round_trip(module: &ompc_ir::Module) {
@@ -46,7 +47,8 @@ fn check(source: &SourceText, syntax: Syntax, lowered: &Lowered) -> usize {
 }
 
 fn lower_c(text: &str, dialect: Dialect) -> usize {
-    let options = COptions { char_is_signed: true, signed_overflow_wraps: false, sanitize: false, line_tables: false, dialect };
+    let options =
+        COptions { char_is_signed: true, signed_overflow_wraps: false, sanitize: false, line_tables: false, dialect };
     let source = SourceText::new("input.c", text);
     let source = ompc_lower::expand_metadirectives(&source, dialect).unwrap_or(source);
     let lowered = ompc_lower::lower_c(&source, options);
@@ -66,7 +68,8 @@ fn lower_fortran(text: &str, form: Form, extensions: Extensions, modules: &Modul
         line_tables: false,
         extensions,
     };
-    let source = fortran::expand_includes("input.f", text, form, &|name, _| Some((name.into(), "      integer k\n".into())));
+    let source =
+        fortran::expand_includes("input.f", text, form, &|name, _| Some((name.into(), "      integer k\n".into())));
     fortran::has_device_directives(&source, form, extensions);
     let mut tree = fortran::parse(&source, form, extensions.openacc);
     let lowered = ompc_lower::lower_fortran(&source, &mut tree, modules, options);
@@ -86,7 +89,8 @@ fn c_file(input: &[u8]) -> usize {
 
 fn fortran_file(input: &[u8]) -> usize {
     let (choice, text) = split(input);
-    let form = if choice & 1 == 0 { Form::Free } else { Form::Fixed { width: 72, debug_lines_are_code: choice & 4 != 0 } };
+    let form =
+        if choice & 1 == 0 { Form::Free } else { Form::Fixed { width: 72, debug_lines_are_code: choice & 4 != 0 } };
     lower_fortran(&text, form, Extensions { openacc: choice & 2 == 0, concurrent: choice & 2 == 0 }, &Modules::new())
 }
 
@@ -109,7 +113,10 @@ fn directives(input: &[u8]) -> usize {
 
 fn expression(input: &[u8]) -> usize {
     let text = decode(input);
-    in_each_language(&format!("#pragma omp target\ny = {text};"), &format!("!$omp target\ny = {text}\n!$omp end target"))
+    in_each_language(
+        &format!("#pragma omp target\ny = {text};"),
+        &format!("!$omp target\ny = {text}\n!$omp end target"),
+    )
 }
 
 /// The input is the file's text, before it is compressed.
@@ -158,7 +165,8 @@ mod tests {
     fn the_text_of_any_lowered_module_reads_back_the_same() {
         let mut random = fastrand::Rng::with_seed(1);
         let constructs = ["", "teams distribute", "teams loop", "simd", "teams distribute simd"];
-        let clauses = ["firstprivate(x)", "nowait", "device(n)", "if(n > m)", "map(always, to: s)", "map(y)", "depend(in: t)"];
+        let clauses =
+            ["firstprivate(x)", "nowait", "device(n)", "if(n > m)", "map(always, to: s)", "map(y)", "depend(in: t)"];
         for _ in 0..40 {
             let text = random_expression(&mut random, 3);
             assert_eq!(expression(text.as_bytes()), 3, "{text}");
@@ -174,7 +182,8 @@ mod tests {
         let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/found")).unwrap();
         for path in files.map(|file| file.unwrap().path()) {
             let name = path.file_name().unwrap().to_str().unwrap().split('.').next().unwrap();
-            let (parser, input) = (PARSERS.iter().find(|parser| parser.0 == name).unwrap().1, std::fs::read(&path).unwrap());
+            let (parser, input) =
+                (PARSERS.iter().find(|parser| parser.0 == name).unwrap().1, std::fs::read(&path).unwrap());
             assert!(ompc_ir::with_deep_stack(|| parser(&input)).is_ok(), "{}", path.display());
         }
     }

@@ -28,7 +28,9 @@ const LANGUAGES: [Language; 2] = [
         ending: "c",
         region: |number, body| {
             let directive = "#pragma omp target teams distribute parallel for map(a[0:n])";
-            format!("void f{number}(int n, double *a) {{\n{directive}\nfor (int i = 0; i < n; i++) {{\ndouble x = a[i];\n{body}a[i] = x;\n}}\n}}\n")
+            format!(
+                "void f{number}(int n, double *a) {{\n{directive}\nfor (int i = 0; i < n; i++) {{\ndouble x = a[i];\n{body}a[i] = x;\n}}\n}}\n"
+            )
         },
         statement: |number| match number % 4 {
             0 => format!("if (x > {number}) x -= a[i] / {number}.5;\n"),
@@ -39,7 +41,9 @@ const LANGUAGES: [Language; 2] = [
         ending: "f90",
         region: |number, body| {
             let directive = "!$omp target teams distribute parallel do private(x)";
-            format!("subroutine f{number}(n, a)\nreal(8) a(n), x\n{directive}\ndo i = 1, n\nx = a(i)\n{body}a(i) = x\nend do\nend\n")
+            format!(
+                "subroutine f{number}(n, a)\nreal(8) a(n), x\n{directive}\ndo i = 1, n\nx = a(i)\n{body}a(i) = x\nend do\nend\n"
+            )
         },
         statement: |number| match number % 4 {
             0 => format!("if (x > {number}) x = x - a(i) / {number}.5d0\n"),
@@ -51,9 +55,11 @@ const LANGUAGES: [Language; 2] = [
 /// The resident memory of a process and all below it.
 fn megabytes(process: &str) -> f64 {
     let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
-    let own = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok());
+    let own =
+        status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok());
     let threads = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
-    let children: String = threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
+    let children: String =
+        threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
     own.unwrap_or(0.) / 1000. + children.split_whitespace().map(megabytes).sum::<f64>()
 }
 
@@ -95,7 +101,9 @@ pub fn run() -> Result<bool> {
         holds &= compare(&format!("1,000 to 10,000 lines (.{ending})"), [lines(1000)?, lines(10_000)?]);
     }
     let program = folder.path().join("mappings");
-    process::run(Command::new(&ompc).args(["-O2", "--offload-arch=cpu"]).arg(source("mappings.c")).arg("-o").arg(&program))?;
+    process::run(
+        Command::new(&ompc).args(["-O2", "--offload-arch=cpu"]).arg(source("mappings.c")).arg("-o").arg(&program),
+    )?;
     let mappings = |count: &str| -> Result<Cost> {
         let mut command = Command::new(&program);
         let finished = process::capture(command.arg(count).env("OMPC_DEVICES", "cpu"), Duration::from_secs(600))?;

@@ -26,7 +26,9 @@ pub fn expand_metadirectives(source: &SourceText, dialect: Dialect) -> Option<So
     );
     let mut expanded = SourceText::new(&file, &(prelude + &expand_outermost(source, dialect)?));
     // Each level of nesting multiplies the text. What is left unexpanded is refused.
-    while expanded.text().len() < 4 * source.text().len() + MOST_ADDED_BYTES && let Some(text) = expand_outermost(&expanded, dialect) {
+    while expanded.text().len() < 4 * source.text().len() + MOST_ADDED_BYTES
+        && let Some(text) = expand_outermost(&expanded, dialect)
+    {
         expanded = SourceText::new(&file, &text);
     }
     Some(expanded)

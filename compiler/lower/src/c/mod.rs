@@ -1,11 +1,13 @@
 //! C, and the C++ that is like it, to IR.
 
 pub mod acc;
+mod access;
 mod blind;
 mod builtins;
 mod call;
 mod capture;
 mod cxx;
+mod declarative;
 mod declare;
 mod expr;
 mod file;

@@ -160,14 +160,7 @@ impl<'u, 'a> Lowering<'u, 'a> {
             }
             _ if directive.is_device_directive() => return self.device_directive(construct, span),
             Leaf::Interop => lower_interop(self, directive)?,
-            Leaf::Requires => {
-                let rest = self.cx.requires(directive)?;
-                self.cx
-                    .unit
-                    .plan
-                    .replaced
-                    .push((directive.span, rest.map_or_else(String::new, |rest| format!("!$omp {rest}"))));
-            }
+            Leaf::Requires => self.cx.requires(directive, "!$omp")?,
             Leaf::DeclareTarget => {
                 directive.check()?;
                 if let Some(clause) = directive.find(ClauseKind::Indirect) {

@@ -7,8 +7,8 @@ use super::Context;
 use crate::Result;
 
 impl Context<'_, '_> {
-    /// Notes a `requires` directive, and gives what is left of it for the host compiler.
-    pub fn requires<E>(&mut self, directive: &Directive<E>) -> Result<Option<String>> {
+    /// Notes a `requires` directive, and leaves the host compiler what concerns it.
+    pub fn requires<E>(&mut self, directive: &Directive<E>, sentinel: &str) -> Result<()> {
         directive.check()?;
         if let Some(clause) = directive.find(ClauseKind::ReverseOffload) {
             return Err(Fault::unsupported(clause.span, "reverse offload"));
@@ -16,7 +16,9 @@ impl Context<'_, '_> {
         self.unit.plan.requires_unified_memory |= directive.find(ClauseKind::UnifiedSharedMemory).is_some();
         let order = directive.find(ClauseKind::AtomicDefaultMemOrder);
         self.atomics_are_ordered |= order.is_some_and(|clause| !clause.says("relaxed"));
-        Ok(order.map(|clause| format!("requires {}", clause.text)))
+        let rest = order.map_or_else(String::new, |clause| format!("{sentinel} requires {}", clause.text));
+        self.unit.plan.replaced.push((directive.span, rest));
+        Ok(())
     }
 
     /// Refuses what would change device code behind ompc's back, and what is no directive at all.

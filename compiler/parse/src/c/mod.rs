@@ -8,6 +8,7 @@ mod expr;
 mod lexer;
 mod names;
 mod parser;
+mod specifiers;
 mod stmt;
 
 use ompc_source::SourceText;

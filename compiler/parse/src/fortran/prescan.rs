@@ -53,7 +53,8 @@ pub fn expand_includes(file: &str, text: &str, form: Form, load: Loader) -> Sour
     /// `open` has the files that are being included.
     fn append(source: &mut SourceText, text: &str, form: Form, open: &[&str], load: Loader) {
         source.append(open[open.len() - 1], text, &mut |source, file, line| {
-            let included = included_name(line, form).filter(|_| open.len() <= MAX_INCLUDE_DEPTH).and_then(|name| load(name, file));
+            let included =
+                included_name(line, form).filter(|_| open.len() <= MAX_INCLUDE_DEPTH).and_then(|name| load(name, file));
             let included = included.filter(|(path, _)| !open.contains(&path.as_str()));
             included.map(|(path, text)| append(source, &text, form, &[open, &[&path]].concat(), load)).is_some()
         });

@@ -45,7 +45,8 @@ impl<'s> Parser<'s> {
             is_fixed,
             open_directives: Vec::new(),
             open_labels: Vec::new(),
-            depth: 0, too_deep: None,
+            depth: 0,
+            too_deep: None,
             nonstandard: Vec::new(),
         }
     }
@@ -137,7 +138,9 @@ impl<'s> Parser<'s> {
         let name = if first.is_directive { None } else { construct_name(&mut cursor) };
         self.depth += 1;
         let kind = match directive {
-            _ if self.depth >= MAX_DEPTH => host_only(self.too_deep.get_or_insert(too_deep(first.span())).clone(), Vec::new()),
+            _ if self.depth >= MAX_DEPTH => {
+                host_only(self.too_deep.get_or_insert(too_deep(first.span())).clone(), Vec::new())
+            }
             Some(directive) => StmtKind::Directive(Box::new(self.construct(directive, &mut cursor))),
             None if cursor.is_assignment() => cursor.action(),
             None => self.compound(&mut cursor, first.span()),

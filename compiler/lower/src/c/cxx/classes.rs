@@ -19,7 +19,8 @@ pub fn has_defaults(ty: &Ty) -> bool {
 
 /// Why device code cannot make or copy such an object.
 pub fn unmakeable(ty: &Ty, span: Span) -> Option<Fault> {
-    facts_of(ty).is_some_and(|facts| facts.holds_special_members)
+    facts_of(ty)
+        .is_some_and(|facts| facts.holds_special_members)
         .then(|| Feature::Constructor.refusal(&ty.innermost().to_string(), span))
 }
 
@@ -44,7 +45,13 @@ pub fn declared_in_several_namespaces(what: &str, ty: &Ty, span: Span) -> Fault 
 impl<'a> Lowering<'_, 'a> {
     /// Also declares what the struct's scope holds.
     pub fn class_facts(&mut self, syntax: &'a ast::Record, members: &'a [ast::Declaration]) -> ClassFacts {
-        let mut facts = ClassFacts { syntax: syntax.class.clone(), members: Vec::new(), defaults: Vec::new(), holds_defaults: false, holds_special_members: false };
+        let mut facts = ClassFacts {
+            syntax: syntax.class.clone(),
+            members: Vec::new(),
+            defaults: Vec::new(),
+            holds_defaults: false,
+            holds_special_members: false,
+        };
         let mode = std::mem::replace(&mut self.mode, Mode::Host);
         for member in members {
             if member.specifiers.storage != StorageClass::None {
