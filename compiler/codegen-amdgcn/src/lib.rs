@@ -45,6 +45,9 @@ pub fn job(
         triple: "amdgcn-amd-amdhsa".into(),
         processors: processors.to_vec(),
         features: String::new(),
+        // LLVM 22 turns `sum + (x & 0xffffff) * y` into a 24-bit multiplication and drops the mask, and then selects a
+        // 32-bit multiply-add for it.
+        options: "-amdgpu-codegenprepare-mul24=false".into(),
         ir: emitter.finish() + version,
         libraries,
     }

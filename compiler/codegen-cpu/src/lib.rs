@@ -103,6 +103,7 @@ pub fn job(flat: &Flat, kernels: &[FuncId], helpers: &[FuncId], settings: Settin
         triple: HOST.triple.into(),
         processors: vec![HOST.baseline.into()],
         features: String::new(),
+        options: String::new(),
         ir: emitter.finish() + &maths::define(&cpu.routines.borrow()),
         libraries: Vec::new(),
     }

@@ -39,6 +39,7 @@ pub fn job(flat: &Flat, kernels: &[FuncId], sm: u32, vendor_libm: Option<Vec<u8>
         triple: "nvptx64-nvidia-cuda".into(),
         processors: vec![format!("sm_{sm}")],
         features: format!("+ptx{}", ptx_version(sm)),
+        options: String::new(),
         ir: emitter.finish().split_inclusive('\n').map(without_quoted_paths).collect(),
         libraries: libm.into_iter().collect(),
     }

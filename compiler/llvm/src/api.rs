@@ -33,6 +33,7 @@ macro_rules! api {
 
 api! {
     version "LLVMGetVersion" (*mut c_uint, *mut c_uint, *mut c_uint);
+    set_options "LLVMParseCommandLineOptions" (c_int, *const Text, Text);
     new_context "LLVMContextCreate" () -> Handle;
     new_buffer "LLVMCreateMemoryBufferWithMemoryRangeCopy" (*const u8, usize, Text) -> Handle;
     buffer_start "LLVMGetBufferStart" (Handle) -> *const u8;

@@ -28,6 +28,10 @@ fn serve(library: &OsStr) -> Result<(), String> {
         return Err(format!("{} is LLVM {major}, but ompc needs {OLDEST_LLVM} or later", library.display()));
     }
     api.initialize(&job.family)?;
+    let options: Vec<CString> = ["ompc"].into_iter().chain(job.options.split_whitespace()).map(c_string).collect();
+    let options: Vec<Text> = options.iter().map(|option| option.as_ptr()).collect();
+    // SAFETY: the strings outlive the call.
+    unsafe { (api.set_options)(options.len() as c_int, options.as_ptr(), c"".as_ptr()) };
     let outputs = match job.output {
         Output::Version => vec![format!("{major}.{minor}.{patch}").into()],
         _ => Session::new(&api, &job)?.compile(&job)?,

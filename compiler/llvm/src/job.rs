@@ -28,6 +28,8 @@ pub struct Job {
     /// The module is optimised for the first, and then compiled for each.
     pub processors: Vec<String>,
     pub features: String,
+    /// As on the command line of `llc`.
+    pub options: String,
     pub ir: String,
     /// Text or bitcode, of which only what the module uses is linked.
     pub libraries: Vec<Vec<u8>>,
@@ -55,7 +57,8 @@ fn unpack(mut packed: &[u8]) -> Option<Vec<Vec<u8>>> {
 impl Job {
     fn encode(&self) -> Vec<u8> {
         let (modes, processors) = ([self.output as u8, self.optimize.into()], self.processors.join(" "));
-        let texts = [&self.family, &self.triple, &processors, &self.features, &self.ir].map(String::as_bytes);
+        let texts =
+            [&self.family, &self.triple, &processors, &self.features, &self.options, &self.ir].map(String::as_bytes);
         pack([&modes[..]].into_iter().chain(texts).chain(self.libraries.iter().map(Vec::as_slice)))
     }
 
@@ -71,6 +74,7 @@ impl Job {
             triple: text()?,
             processors: text()?.split(' ').map(String::from).collect(),
             features: text()?,
+            options: text()?,
             ir: text()?,
             libraries: parts.collect(),
         })
