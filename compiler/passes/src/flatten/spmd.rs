@@ -55,6 +55,8 @@ impl Lowerer<'_, '_> {
                     Shape::Scalar(ty) => (ty.size().into(), ty.size()),
                     Shape::Bytes { size, align } => (size, align),
                 };
+                // An atomic on one or two bytes works on their whole word.
+                let (size, align) = (size.next_multiple_of(4), align.max(4));
                 let global = self.program.shared(&format!("{}.{local}", self.id), size, align);
                 homes.insert(local, code.expr(Expr::Global(global)));
             }

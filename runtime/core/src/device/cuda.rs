@@ -239,7 +239,7 @@ impl Device for Cuda {
         self.enter()?;
         let mut address = 0;
         // SAFETY: `address` is writable.
-        match unsafe { sys::cuMemAlloc_v2(&mut address, bytes as usize) } {
+        match unsafe { sys::cuMemAlloc_v2(&mut address, super::in_words(bytes) as usize) } {
             CUresult::CUDA_ERROR_OUT_OF_MEMORY => Ok(None),
             status => check("cuMemAlloc", status).map(|()| Some(address)),
         }

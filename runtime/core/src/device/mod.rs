@@ -283,3 +283,8 @@ fn no_image_for(arch: &str, images: &'static [Image]) -> Error {
 fn text_before_nul(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).trim().to_owned()
 }
+
+/// What a GPU allocates for so many bytes: its atomics on one or two bytes work on their whole word.
+fn in_words(bytes: u64) -> u64 {
+    bytes.checked_next_multiple_of(4).unwrap_or(bytes)
+}

@@ -168,7 +168,7 @@ impl Device for Hip {
         let api = self.enter()?;
         let mut address = null_mut();
         // SAFETY: `address` is writable.
-        match unsafe { (api.malloc)(&mut address, bytes as usize) } {
+        match unsafe { (api.malloc)(&mut address, super::in_words(bytes) as usize) } {
             api::OUT_OF_MEMORY => Ok(None),
             status => check(api, "malloc", status).map(|()| Some(address as u64)),
         }

@@ -128,7 +128,7 @@ impl Device for OpenCl {
 
     fn allocate(&self, bytes: u64) -> Result<Option<u64>> {
         let (context, memory) = self.context()?;
-        memory.allocate(context, self.device(), bytes)
+        memory.allocate(context, self.device(), super::in_words(bytes))
     }
 
     unsafe fn free(&self, address: u64) -> Result<()> {
