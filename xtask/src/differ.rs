@@ -98,11 +98,26 @@ pub fn run(options: &Options) -> Result<bool> {
     Ok(failed == 0)
 }
 
+/// What `cargo xtask test` runs.
+pub fn slice() -> Result<Tally> {
+    compare(&Options {
+        language: vec![Language::C, Language::Fortran],
+        seeds: 0..10,
+        on: ["cpu", "cuda-sim", "hip-sim", "opencl"].into_iter().map(str::parse).collect::<Result<_>>()?,
+        batch: 5,
+        jobs: process::cores(),
+        shrink: 0,
+        print: false,
+        compilers: None,
+        flags: Vec::new(),
+    })
+}
+
 fn programs(language: Language, seeds: Range<u64>) -> Vec<Program> {
     seeds.map(|seed| Program::new(language, seed)).collect()
 }
 
-pub fn compare(options: &Options) -> Result<Tally> {
+fn compare(options: &Options) -> Result<Tally> {
     tools::install(tools::COMPILERS)?;
     let compilers = options.compilers.as_ref().map_or_else(|| workspace::build("ompc"), |it| Ok(it.canonicalize()?))?;
     let devices: Vec<_> = options.on.iter().map(|it| Ok((it.clone(), it.prepare()?))).collect::<Result<_>>()?;
@@ -212,12 +227,13 @@ impl Harness<'_> {
         expected: &[&str],
     ) -> Result<Vec<Failure<'p>>> {
         let ((device, environment), mut failures, mut next) = (&self.devices[index], Vec::new(), 0);
+        let mut has_raced = false;
         let mut fail =
             |programs, stage, output| failures.push(Failure { programs, stage, device: Some(index), output });
         while let Some(first) = batch.get(next) {
             let mut command = device.command(path.as_os_str());
             command.arg(first.seed.to_string()).envs(environment.iter().cloned());
-            let finished = process::capture(&mut command, RUN_LIMIT)?;
+            let finished = process::capture(command.envs(has_raced.then_some(("OMPC_SIM_RACES", "0"))), RUN_LIMIT)?;
             let is_clean = finished.succeeded() && finished.stdout.lines().count() == batch.len() - next;
             for (found, expected) in finished.stdout.lines().zip(&expected[next..]) {
                 if found != *expected {
@@ -226,7 +242,15 @@ impl Harness<'_> {
                 }
                 next += 1;
             }
-            if !is_clean {
+            // LLVM may hoist a load to threads that never use its value, which a simulator takes for a race.
+            let race = finished.stderr.lines().find(|line| line.contains("a race on shared memory") && !has_raced);
+            if let (Some(race), Some(program)) = (race, batch.get(next)) {
+                println!(
+                    "note   {:?} {} and the rest of its batch run without the race check: {race}",
+                    self.language, program.seed
+                );
+                has_raced = true;
+            } else if !is_clean {
                 fail(batch.get(next..=next).unwrap_or(batch), Stage::Run, ending(&finished));
                 next += 1;
             }

@@ -45,6 +45,7 @@ pub fn run(options: &Options) -> Result<bool> {
     if options.package.is_empty() && options.programs.is_none() && !options.installation {
         let (_, is_lean) = crate::bench::counts::run(&workspace::build("ompc")?)?;
         tallies.push(Tally { passed: is_lean.into(), failed: (!is_lean).into() });
+        tallies.push(crate::differ::slice()?);
     }
     if options.package.is_empty() && options.programs.is_none() {
         tools::install(tools::COMPILERS)?;

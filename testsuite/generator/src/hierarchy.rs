@@ -147,7 +147,7 @@ impl Generator {
     }
 
     /// Code for one thread, which ends by changing some of what it may change.
-    fn body(&mut self, mut scope: Scope, mut text: String) -> String {
+    pub fn body(&mut self, mut scope: Scope, mut text: String) -> String {
         let results: Vec<Variable> = scope.variables.iter().filter(|it| it.access != Access::Read).cloned().collect();
         text += &self.temporaries(&mut scope);
         text.extend(self.sometimes(55, |g| g.statement(&scope, 2)));
@@ -248,11 +248,16 @@ impl Generator {
         inner.variables.extend(scope.variables.iter().filter(|it| it.name == "n").cloned());
         let loops = self.nest(scope, &mut inner);
         let has_last = last != "loop" && loops.iter().all(|counted| counted.is_full);
-        let mut lasts = Vec::new();
+        let is_ordered = last == "for" && !name.contains("distribute") && self.sometimes(15, |_| ()).is_some();
+        let (mut lasts, mut in_order) = (Vec::new(), Vec::new());
         for variable in scope.variables.iter().filter(|it| it.name != "n") {
             let shared = match variable.access {
                 Access::Read => Some(variable.clone()),
                 Access::Accumulate(accumulator) => guards.contains(&accumulator.guard).then(|| variable.clone()),
+                Access::Write if is_ordered && self.chance(50) => {
+                    in_order.push(variable.clone());
+                    None
+                }
                 Access::Write => {
                     let changed = self.sometimes(85, |g| match g.owned(variable, &loops) {
                         Some(owned) if g.chance(85) => Some(owned),
@@ -279,12 +284,17 @@ impl Generator {
         }
         clauses.extend(lasts.iter().map(|variable| format!(" lastprivate({})", variable.name)));
         clauses.extend((loops.len() > 1).then(|| format!(" collapse({})", loops.len())));
+        clauses.extend(is_ordered.then_some(" ordered"));
         inner.jumps.push(if self.is_c() { "continue" } else { "cycle" }.into());
         let body = self.with_locals(clauses, |g| {
             let mut before = inner.clone();
             before.variables.retain(|variable| lasts.iter().all(|last| last.name != variable.name));
             let first = lasts.iter().map(|variable| g.initialisation(&before, variable)).collect();
-            g.body(inner, first)
+            let mut ordered = Scope { jumps: Vec::new(), room: Room::Nothing, ..inner.clone() };
+            ordered.variables.extend(in_order.iter().cloned());
+            let (body, changes) = (g.body(inner, first), in_order.iter().map(|variable| g.change(&ordered, variable)));
+            let changes: String = changes.collect();
+            if changes.is_empty() { body } else { body + &g.enclosed("ordered", "", &changes) }
         });
         construct.body = loops.iter().rev().fold(body, |body, counted| self.block(&counted.header, &body, "end do"));
         let counters: Vec<Variable> = loops.into_iter().filter_map(|counted| counted.undeclared).collect();

@@ -6,6 +6,7 @@
 //! - Work that is shared out writes only what it owns, or accumulates in a way whose order cannot matter (`sharing`).
 //! - The generator knows which copy of each array is current, and moves it before the other side needs it (`data`).
 
+mod aliases;
 mod array_syntax;
 mod choices;
 mod data;
@@ -56,6 +57,7 @@ impl Program {
             size: 0,
             records: Vec::new(),
             function: None,
+            procedures: String::new(),
             declarations: String::new(),
             locals: Vec::new(),
         };
@@ -109,6 +111,8 @@ struct Generator {
     records: Vec<Record>,
     /// The parameters and result of the program's device function.
     function: Option<(Vec<Variable>, Domain)>,
+    /// The device code that regions call, callees first.
+    procedures: String,
     /// Those of the procedure that is being written.
     declarations: String,
     /// What the innermost construct has yet to declare or make private.

@@ -17,18 +17,22 @@ pub struct Loop {
 }
 
 impl Generator {
+    pub fn hidden(&self, number: i128) -> String {
+        self.offset(&Value::new("n".into(), INT, (self.size, self.size)), number - self.size).text
+    }
+
     /// A known number, which the compiler may have to leave until the program runs.
     pub fn bound(&mut self, scope: &Scope, number: i128) -> String {
         let has_size = scope.variables.iter().any(|variable| variable.name == "n");
         match has_size && self.chance(50) && number.abs() < 1 << 30 {
-            true => self.offset(&Value::new("n".into(), INT, (self.size, self.size)), number - self.size).text,
+            true => self.hidden(number),
             false => self.literal(number).text,
         }
     }
 
     pub fn counted_loop(&mut self, scope: &Scope, trips: i128, may_be_short: bool) -> Loop {
         let name = self.name("i");
-        let form = self.part(|g| {
+        let form = self.sometimes(75, |g| {
             let outer = g.pick_any(scope.counters.iter().filter(|outer| outer.is_within((0, trips - 1))));
             match outer {
                 Some(outer) if may_be_short && outer.ty == INT && g.chance(50) => g.triangular(&name, outer, trips),
@@ -38,7 +42,10 @@ impl Generator {
                 }
             }
         });
-        form.unwrap_or_else(|| self.plain(&name, "0", &(trips - 1).to_string(), trips))
+        form.unwrap_or_else(|| {
+            let last = self.bound(scope, trips - 1);
+            self.plain(&name, "0", &last, trips)
+        })
     }
 
     fn plain(&self, name: &str, first: &str, last: &str, trips: i128) -> Loop {

@@ -2,7 +2,7 @@
 
 use crate::Generator;
 use crate::data::Datum;
-use crate::scope::{Access, Element, Record, Room, Scope, Variable};
+use crate::scope::{Access, Dimension, Element, Record, Room, Scope, Variable};
 use crate::syntax::indented;
 use crate::types::{Domain, INT, STORED_FRACTION, Type};
 
@@ -10,7 +10,7 @@ impl Generator {
     pub fn program(&mut self) -> String {
         let seed = self.seed;
         let types = self.several(0, 2, Generator::record);
-        let function = self.sometimes(30, Generator::function).unwrap_or_default();
+        self.procedures = self.sometimes(30, Generator::function).unwrap_or_default();
         let (mut data, mut body, mut end) = self.variables();
         body += &self.steps(&mut data);
         for datum in &data {
@@ -22,14 +22,15 @@ impl Generator {
         let begin = self.line(&if self.is_c() { format!("begin({seed})") } else { format!("call begin({seed}_8)") });
         let body = self.take_declarations() + &begin + &body + &end;
         if self.is_c() {
-            return types + &function + &self.block(&format!("void program{seed}(void)"), &body, "");
+            return types + &self.procedures + &self.block(&format!("void program{seed}(void)"), &body, "");
         }
-        let procedures = function + &self.block(&format!("subroutine program{seed}"), &body, "end subroutine");
+        let procedures =
+            self.procedures.clone() + &self.block(&format!("subroutine program{seed}"), &body, "end subroutine");
         let (types, procedures) = (indented(&types), indented(&procedures));
         format!("module module{seed}\n  use prelude\n  implicit none\n{types}contains\n{procedures}end module\n")
     }
 
-    fn take_declarations(&mut self) -> String {
+    pub fn take_declarations(&mut self) -> String {
         let locals = std::mem::take(&mut self.locals);
         self.declare(&locals);
         std::mem::take(&mut self.declarations)
@@ -113,12 +114,26 @@ impl Generator {
             }
             match is_on_heap {
                 true => self.allocate(&variable.declared(), &mut start, &mut end),
+                false if self.is_c() => {
+                    let declarator = self.with_extents(&variable.name, &variable.declared().dimensions);
+                    start += &format!("{} {declarator};\n", self.element_type(variable.element));
+                }
                 false => self.declare(std::slice::from_ref(&variable)),
             }
             start += &self.for_each_scalar(&variable.declared(), &mut |g, place, domain| g.drawn(&place, domain));
             data.push(Datum::new(variable, is_on_heap && self.is_c()));
         }
         (data, start, end)
+    }
+
+    /// A C declarator, sometimes of a variable length.
+    fn with_extents(&mut self, name: &str, dimensions: &[Dimension]) -> String {
+        let extents = dimensions.iter().map(|dimension| {
+            let variable = self.sometimes(25, |g| g.hidden(dimension.extent));
+            variable.unwrap_or(dimension.extent.to_string())
+        });
+        let extents = extents.collect();
+        self.subscripted(name, extents)
     }
 
     fn allocate(
@@ -129,8 +144,8 @@ impl Generator {
     ) {
         let ty = self.element_type(*element);
         if self.is_c() {
-            let pointer = self.with_bounds(&format!("(*{name})"), &dimensions[1..]);
-            self.declarations += &format!("{ty} {pointer} = malloc({} * sizeof *{name});\n", dimensions[0].extent);
+            let pointer = self.with_extents(&format!("(*{name})"), &dimensions[1..]);
+            *start += &format!("{ty} {pointer} = malloc({} * sizeof *{name});\n", dimensions[0].extent);
             *end += &format!("free({name});\n");
         } else {
             let attribute = self.pick(&["allocatable", "allocatable", "pointer"]);

@@ -135,7 +135,17 @@ impl Generator {
         if let Some(owned) = &dimension.owned {
             return owned.clone();
         }
-        let computed = self.sometimes(65, |g| match g.pick_any(&scope.counters) {
+        // Several optimisations apply only to subscripts that are linear in a counter.
+        let fitting =
+            scope.counters.iter().filter(|it| it.high - it.low < dimension.extent && it.magnitude() < 1 << 30);
+        if let Some(counter) = self.pick_any(fitting).filter(|_| self.chance(60)) {
+            let slack = self.between(0, dimension.extent - 1 - (counter.high - counter.low));
+            return match self.chance(80) {
+                true => self.offset(counter, dimension.lower + slack - counter.low).text,
+                false => format!("{} - {}", dimension.lower + slack + counter.high, counter.text),
+            };
+        }
+        let computed = self.sometimes(60, |g| match g.pick_any(&scope.counters) {
             Some(counter) if g.chance(70) => counter.clone(),
             _ => g.number(&scope.with_length(None), 0),
         });

@@ -25,6 +25,7 @@ impl Generator {
                 self.line(&format!("if ({condition}) {jump}"))
             }),
             10 | 11 if !self.is_c() => self.array_assignment(scope),
+            12 | 13 if depth > 0 => self.aliased(scope, depth - 1),
             _ => None,
         };
         special.unwrap_or_else(|| {
