@@ -76,7 +76,7 @@ static struct Side open_twin(const char *path) {
   static char text[1 << 21];
   FILE *file = fopen(path, "r");
   require(file && fread(text, 1, sizeof text - 1, file), path);
-  driver = dlopen("libcuda.so", RTLD_NOW) ?: dlopen("libcuda.so.1", RTLD_NOW);
+  driver = dlopen("libcuda.so.1", RTLD_NOW);
   require(driver != 0, "no CUDA driver");
   /* Leaves the device's context current. */
   omp_target_free(omp_target_alloc(1, omp_get_default_device()), omp_get_default_device());

@@ -115,7 +115,7 @@ impl TestDevice {
                     libraries.push(opencl.libraries);
                     continue;
                 }
-                Kind::CudaSim | Kind::NcclSim => ("ompc-sim-cuda", "libcuda.so", "OMPC_SIM_CUDA_DEVICES"),
+                Kind::CudaSim | Kind::NcclSim => ("ompc-sim-cuda", "libcuda.so.1", "OMPC_SIM_CUDA_DEVICES"),
                 Kind::HipSim | Kind::Gfx90aSim | Kind::RcclSim => {
                     ("ompc-sim-hip", "libamdhip64.so.7", "OMPC_SIM_HIP_DEVICES")
                 }

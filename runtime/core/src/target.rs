@@ -56,6 +56,8 @@ pub struct Target {
     pub pinned: Mutex<BTreeMap<u64, u64>>,
     pub profile: Option<Mutex<Profile>>,
     data: Mutex<Data>,
+    /// Of the process that started its driver.
+    generation: usize,
 }
 
 /// The device data environment.
@@ -103,6 +105,7 @@ impl Target {
             pinned: Mutex::default(),
             profile: crate::profile::is_wanted().then(Mutex::default),
             data: Mutex::default(),
+            generation: ompc_cpu_pool::generation(),
         }
     }
 
@@ -133,10 +136,13 @@ impl Target {
         self.device.description().rank.is_some()
     }
 
-    /// The device, unless its driver has shut down, when calling it would crash.
+    /// The device, unless its driver has shut down or is a parent process's, when calling it would crash or hang.
     pub fn driver(&self) -> Result<&dyn Device> {
         if DRIVERS_HAVE_STOPPED.load(Ordering::Relaxed) && !self.is_cpu() {
             bail!("the program is exiting, and the driver has shut down; use the device before main returns");
+        }
+        if self.generation != ompc_cpu_pool::generation() && !self.is_cpu() {
+            bail!("a driver does not work in the child of a fork; fork before the first use of any device");
         }
         Ok(&*self.device)
     }

@@ -2,12 +2,14 @@
 //! borrows as many more as it asks for.
 
 mod arena;
+mod fork;
 mod league;
 mod signal;
 mod workers;
 
 use std::sync::LazyLock;
 
+pub use fork::generation;
 use ompc_abi::Kernel;
 use ompc_abi::launch::{Geometry, KERNEL_PARALLEL, KERNEL_SPREAD, KERNEL_TEAMS, MAX_THREADS, Request};
 

@@ -51,6 +51,8 @@ impl Worker {
 #[derive(Default)]
 pub struct Workers {
     idle: Mutex<Vec<Arc<Worker>>>,
+    /// Of the process that started them.
+    generation: AtomicUsize,
 }
 
 impl Workers {
@@ -65,6 +67,10 @@ impl Workers {
         }
         let mut helpers = {
             let mut idle = self.idle();
+            if self.generation.load(Ordering::Relaxed) != crate::generation() {
+                self.generation.store(crate::generation(), Ordering::Relaxed);
+                idle.clear();
+            }
             let kept = idle.len().saturating_sub(threads - 1);
             idle.split_off(kept)
         };

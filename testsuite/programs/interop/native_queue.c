@@ -15,8 +15,8 @@ static int fill(omp_interop_t object, void *address, unsigned char value, size_t
   switch (omp_get_interop_int(object, omp_ipr_fr_id, NULL)) {
   case omp_ifr_cuda:
   case omp_ifr_cuda_driver: {
-    int (*set_context)(void *) = from_driver("libcuda.so", "cuCtxSetCurrent");
-    int (*set)(void *, unsigned char, size_t, void *) = from_driver("libcuda.so", "cuMemsetD8Async");
+    int (*set_context)(void *) = from_driver("libcuda.so.1", "cuCtxSetCurrent");
+    int (*set)(void *, unsigned char, size_t, void *) = from_driver("libcuda.so.1", "cuMemsetD8Async");
     return set_context(omp_get_interop_ptr(object, omp_ipr_device_context, NULL)) || set(address, value, bytes, queue);
   }
   case omp_ifr_hip: {

@@ -37,7 +37,7 @@ program properties
   !$omp& device(0) depend(inout: bytes)
   select case (omp_get_interop_str(objects(1), omp_ipr_fr_name) // ' ' // omp_get_interop_str(objects(2), omp_ipr_vendor_name))
   case ('cuda nvidia')
-    call c_f_procpointer(dlsym(dlopen('libcuda.so' // c_null_char, 2), 'cuMemsetD8Async' // c_null_char), fill)
+    call c_f_procpointer(dlsym(dlopen('libcuda.so.1' // c_null_char, 2), 'cuMemsetD8Async' // c_null_char), fill)
   case ('hip amd')
     call c_f_procpointer(dlsym(dlopen('libamdhip64.so.7' // c_null_char, 2), 'hipMemsetAsync' // c_null_char), fill)
   case default

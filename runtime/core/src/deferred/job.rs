@@ -48,6 +48,8 @@ struct Queue {
     ready: VecDeque<Arc<Job>>,
     threads: usize,
     idle: usize,
+    /// Of the process that started the threads.
+    generation: usize,
     /// Those that are blocked or running count too.
     unfinished: usize,
 }
@@ -88,6 +90,9 @@ impl Job {
         }
         let (target, workers) = (self.target, &self.target.workers);
         let mut queue = lock(&workers.state);
+        if queue.generation != ompc_cpu_pool::generation() {
+            (queue.threads, queue.idle, queue.generation) = (0, 0, ompc_cpu_pool::generation());
+        }
         queue.ready.push_back(self);
         if queue.ready.len() <= queue.idle || queue.threads == MOST_WORKERS {
             return workers.has_work.notify_one();

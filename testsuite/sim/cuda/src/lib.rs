@@ -1,4 +1,4 @@
-//! A stand-in `libcuda.so` that interprets PTX, written from the PTX ISA and the driver API reference.
+//! A stand-in `libcuda.so.1` that interprets PTX, written from the PTX ISA and the driver API reference.
 
 pub mod api;
 mod kernel;

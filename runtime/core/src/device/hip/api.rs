@@ -71,6 +71,7 @@ functions! {
     init = hipInit(c_uint) -> c_int;
     error_name = hipGetErrorName(c_int) -> *const c_char;
     error_string = hipGetErrorString(c_int) -> *const c_char;
+    take_last_error = hipGetLastError() -> c_int;
     runtime_version = hipRuntimeGetVersion(*mut c_int) -> c_int;
     can_access_peer = hipDeviceCanAccessPeer(*mut c_int, c_int, c_int) -> c_int;
     enable_peer_access = hipDeviceEnablePeerAccess(c_int, c_uint) -> c_int;

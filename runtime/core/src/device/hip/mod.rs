@@ -21,8 +21,17 @@ macro_rules! hip {
     };
 }
 
+/// HIP keeps a failure for `hipGetLastError`, where the program or a library would take it for its own.
+fn cleared(api: &Api, status: c_int) -> c_int {
+    if status != api::SUCCESS {
+        // SAFETY: it takes nothing.
+        unsafe { (api.take_last_error)() };
+    }
+    status
+}
+
 fn check(api: &Api, call: &str, status: c_int) -> Result<()> {
-    if status == api::SUCCESS {
+    if cleared(api, status) == api::SUCCESS {
         return Ok(());
     }
     let describe = |ask: unsafe extern "C" fn(c_int) -> *const c_char| {
@@ -143,7 +152,11 @@ impl Device for Hip {
         // SAFETY: `can` is writable.
         let reaches = unsafe {
             hip!(api, can_access_peer(&mut can, self.ordinal, peer.ordinal))?;
-            can != 0 && matches!((api.enable_peer_access)(peer.ordinal, 0), api::SUCCESS | api::PEER_ALREADY_ENABLED)
+            can != 0
+                && matches!(
+                    cleared(api, (api.enable_peer_access)(peer.ordinal, 0)),
+                    api::SUCCESS | api::PEER_ALREADY_ENABLED
+                )
         };
         known.insert(peer.ordinal, reaches);
         Ok(reaches)
@@ -168,7 +181,7 @@ impl Device for Hip {
         let api = self.enter()?;
         let mut address = null_mut();
         // SAFETY: `address` is writable.
-        match unsafe { (api.malloc)(&mut address, super::in_words(bytes) as usize) } {
+        match cleared(api, unsafe { (api.malloc)(&mut address, super::in_words(bytes) as usize) }) {
             api::OUT_OF_MEMORY => Ok(None),
             status => check(api, "malloc", status).map(|()| Some(address as u64)),
         }
@@ -183,7 +196,7 @@ impl Device for Hip {
     unsafe fn pin(&self, address: u64, bytes: u64) -> Result<bool> {
         let api = self.enter()?;
         // SAFETY: the caller's contract.
-        Ok(unsafe { (api.pin)(address as Handle, bytes as usize, api::HOST_REGISTER_PORTABLE as u32) } == api::SUCCESS)
+        Ok(unsafe { hip!(api, pin(address as Handle, bytes as usize, api::HOST_REGISTER_PORTABLE as u32)) }.is_ok())
     }
 
     unsafe fn unpin(&self, address: u64) -> Result<()> {

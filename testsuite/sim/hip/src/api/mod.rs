@@ -17,6 +17,7 @@ pub type Status = c_int;
 
 thread_local! {
     static CURRENT: Cell<c_int> = const { Cell::new(0) };
+    static LAST_ERROR: Cell<Status> = const { Cell::new(0) };
 }
 
 const STATUSES: &[(Status, &CStr, &[FaultKind])] = &[
@@ -58,7 +59,14 @@ fn with_driver(call: &str, action: impl FnOnce(&mut Driver, usize) -> Result<()>
     };
     let Err(fault) = run() else { return 0 };
     MODEL.complain(call, &fault);
-    STATUSES.iter().find(|status| status.2.contains(&fault.kind)).map_or(LAUNCH_FAILURE, |status| status.0)
+    LAST_ERROR.set(STATUSES.iter().find(|status| status.2.contains(&fault.kind)).map_or(LAUNCH_FAILURE, |it| it.0));
+    LAST_ERROR.get()
+}
+
+/// A call that succeeds does not reset it.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipGetLastError() -> Status {
+    LAST_ERROR.take()
 }
 
 #[unsafe(no_mangle)]

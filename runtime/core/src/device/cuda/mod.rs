@@ -1,11 +1,14 @@
 //! NVIDIA GPUs, through the CUDA driver API.
 
+mod api;
+
 use std::collections::BTreeMap;
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, c_int, c_void};
 use std::ptr::{null, null_mut};
 use std::sync::{Mutex, OnceLock};
 
-use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUmemorytype, CUresult};
+use api::{Status, api};
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUmemorytype};
 use ompc_abi::launch::{Geometry, Limits, Request};
 use ompc_abi::{IMAGE_PTX, Image, Kernel};
 
@@ -18,14 +21,14 @@ const LAUNCH_PARAM_BUFFER_SIZE: usize = 2;
 
 /// Calls the driver and names the call in any error.
 macro_rules! cuda {
-    ($function:ident($($argument:expr),*)) => { check(stringify!($function), sys::$function($($argument),*)) };
+    ($function:ident($($argument:expr),*)) => { api().and_then(|api| check(stringify!($function), (api.$function)($($argument),*))) };
 }
 
-fn check(call: &str, status: CUresult) -> Result<()> {
-    if status == CUresult::CUDA_SUCCESS {
+fn check(call: &str, status: Status) -> Result<()> {
+    if status == api::SUCCESS {
         return Ok(());
     }
-    let describe = |ask: unsafe fn(CUresult, *mut *const c_char) -> CUresult| {
+    let describe = |ask: api::Describe| {
         let mut text = null();
         // SAFETY: the driver gives a static string, or null.
         unsafe {
@@ -33,7 +36,7 @@ fn check(call: &str, status: CUresult) -> Result<()> {
             if text.is_null() { "unknown error".into() } else { CStr::from_ptr(text).to_string_lossy() }
         }
     };
-    bail!("{call} failed with {}: {}", describe(sys::cuGetErrorName), describe(sys::cuGetErrorString))
+    bail!("{call} failed with {}: {}", describe(api()?.error_name), describe(api()?.error_string))
 }
 
 pub struct Cuda {
@@ -48,12 +51,9 @@ pub struct Cuda {
 }
 
 pub fn devices() -> Result<Vec<Cuda>> {
-    // SAFETY: loading the driver runs its initialisers, which is what it is for.
-    if !unsafe { sys::is_culib_present() } {
-        bail!("libcuda.so.1 was not found; install the NVIDIA driver, or add its folder to LD_LIBRARY_PATH");
-    }
+    api()?;
     let mut count = 0;
-    // SAFETY: the library is there, and `count` is writable.
+    // SAFETY: `count` is writable.
     unsafe {
         cuda!(cuInit(0))
             .map_err(|cause| error!("{cause}; check the driver with nvidia-smi, and CUDA_VISIBLE_DEVICES"))?;
@@ -211,8 +211,8 @@ impl Device for Cuda {
             // It fails where the device has as many peers as it can have.
             can != 0
                 && matches!(
-                    sys::cuCtxEnablePeerAccess(peer.context as sys::CUcontext, 0),
-                    CUresult::CUDA_SUCCESS | CUresult::CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED
+                    (api()?.cuCtxEnablePeerAccess)(peer.context as sys::CUcontext, 0),
+                    api::SUCCESS | api::PEER_ALREADY_ENABLED
                 )
         };
         known.insert(peer.ordinal, reaches);
@@ -228,7 +228,7 @@ impl Device for Cuda {
         // SAFETY: the caller's contract.
         unsafe {
             // Between devices, the driver may refuse a pitch that it did not choose.
-            if transfer.suits_2d_copy() && sys::cuMemcpy2DAsync_v2(&rows, stream) == CUresult::CUDA_SUCCESS {
+            if transfer.suits_2d_copy() && (api()?.cuMemcpy2DAsync_v2)(&rows, stream) == api::SUCCESS {
                 return Ok(());
             }
             transfer.each_row().try_for_each(|(to, from)| cuda!(cuMemcpyPeerAsync(to, own, from, other, bytes, stream)))
@@ -239,8 +239,8 @@ impl Device for Cuda {
         self.enter()?;
         let mut address = 0;
         // SAFETY: `address` is writable.
-        match unsafe { sys::cuMemAlloc_v2(&mut address, super::in_words(bytes) as usize) } {
-            CUresult::CUDA_ERROR_OUT_OF_MEMORY => Ok(None),
+        match unsafe { (api()?.cuMemAlloc_v2)(&mut address, super::in_words(bytes) as usize) } {
+            api::OUT_OF_MEMORY => Ok(None),
             status => check("cuMemAlloc", status).map(|()| Some(address)),
         }
     }
@@ -255,9 +255,9 @@ impl Device for Cuda {
         self.enter()?;
         // SAFETY: the caller's contract.
         let status = unsafe {
-            sys::cuMemHostRegister_v2(address as *mut c_void, bytes as usize, sys::CU_MEMHOSTREGISTER_PORTABLE)
+            (api()?.cuMemHostRegister_v2)(address as *mut c_void, bytes as usize, sys::CU_MEMHOSTREGISTER_PORTABLE)
         };
-        Ok(status == CUresult::CUDA_SUCCESS)
+        Ok(status == api::SUCCESS)
     }
 
     unsafe fn unpin(&self, address: u64) -> Result<()> {
