@@ -17,7 +17,7 @@ use crate::tools::{self, Environment};
 use crate::workspace;
 
 const BUILD_LIMIT: Duration = Duration::from_secs(600);
-const RUN_LIMIT: Duration = Duration::from_secs(120);
+const RUN_LIMIT: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -158,7 +158,7 @@ impl Harness<'_> {
         Ok(failed.len())
     }
 
-    /// Splits a batch that does not build, for as long as a piece of it still fails.
+    /// Splits a batch that does not build or load, for as long as a piece of it still fails.
     fn isolate<'p>(&self, batch: &'p [Program]) -> Result<Vec<Failure<'p>>> {
         let failures = self.try_batch(batch)?;
         if failures.iter().all(|failure| failure.programs.len() == 1) {
@@ -250,6 +250,10 @@ impl Harness<'_> {
                     self.language, program.seed
                 );
                 has_raced = true;
+            } else if finished.stderr.contains("ModuleLoad") && !is_clean {
+                // One kernel that the driver rejects takes all the others with it.
+                fail(batch, Stage::Run, ending(&finished));
+                break;
             } else if !is_clean {
                 fail(batch.get(next..=next).unwrap_or(batch), Stage::Run, ending(&finished));
                 next += 1;

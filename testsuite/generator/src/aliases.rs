@@ -33,7 +33,7 @@ impl Generator {
 
     pub fn aliased(&mut self, scope: &Scope, depth: u32) -> Option<String> {
         let row = self.row(scope)?;
-        if self.chance(60) {
+        if self.chance(60) && !scope.is_pure {
             return self.procedure(scope, row);
         }
         let mut inner = Scope { room: Room::Nothing, ..scope.clone() };
