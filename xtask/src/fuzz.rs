@@ -89,7 +89,11 @@ pub fn run(options: &Options) -> Result<bool> {
     let mut is_clean = true;
     for parser in &options.parsers {
         let mut command = cargo_fuzz("run");
-        command.env("OMPC_FUZZ", parser).arg(folder.join("corpus").join(parser)).args(["--", "-timeout=10"]);
+        command.env("OMPC_FUZZ", parser).arg(folder.join("corpus").join(parser)).args([
+            "--",
+            "-timeout=10",
+            "-entropic=0",
+        ]);
         command.arg(format!("-max_len={LONGEST_INPUT}")).arg(format!("-max_total_time={}", options.seconds));
         is_clean &= command.arg(format!("-artifact_prefix={}/{parser}.", folder.display())).status()?.success();
     }
