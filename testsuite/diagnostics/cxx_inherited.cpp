@@ -1,4 +1,4 @@
-// The base class's members hide the file's own names.
+// The members of a base class or of an unnamed union hide the file's own names.
 const double step = 3;
 double weight(double x) { return x; }
 
@@ -18,4 +18,10 @@ template <class T> struct Solver : public Base {
 template <class T> void Solver<T>::outside(double x) {
 #pragma omp target
   x = weight(x);
+}
+
+void overlay(double x) {
+  union { double step; long bits; };
+#pragma omp target
+  x = step;
 }

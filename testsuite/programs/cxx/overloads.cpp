@@ -38,8 +38,9 @@ struct Counted {
 };
 Counted counted(int count) { return {count}; }
 int &step(int &steps) { return ++steps; }
-// Six of these take too long if each call tries its arguments twice.
+// Six of these take too long if each level is read twice.
 #define DEEP(x) max(2, max(3, max(4, max(5, max(6, x)))))
+#define BRACED(x) Counted{Counted{Counted{Counted{Counted{x}}}}}.count
 
 int early(double) { return 1; }
 int before(int x) { return early(x); }
@@ -83,6 +84,7 @@ static void compute(Record &record, int one) {
   using std::max;
   NOTE(max(a)), NOTE(max(one, 7)), NOTE(std::max({one, 9, 3})), NOTE(std::min({2.5, real}));
   NOTE(DEEP(DEEP(DEEP(DEEP(DEEP(DEEP(one)))))));
+  NOTE(BRACED(BRACED(BRACED(BRACED(BRACED(BRACED(one)))))));
   NOTE(bind(counted(one).count)), NOTE(bind(Counted{one}.count)), NOTE(pick(one ? &real : &fixed));
   int steps = 0;
   NOTE(defaults(step(steps), step(steps)));

@@ -102,6 +102,7 @@ impl<'u, 'a> Lowering<'u, 'a> {
             indirect: Vec::new(),
             alignments: HashMap::new(),
             overloads: Default::default(),
+            elisions: HashMap::new(),
         }
     }
 

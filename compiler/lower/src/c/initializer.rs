@@ -124,7 +124,13 @@ impl<'a> Lowering<'_, 'a> {
         Ok(match (initializer, ty.kind()) {
             (Initializer::Expr(value), Kind::Array(..)) => character_array(ty, value).is_none(),
             (Initializer::Expr(value), Kind::Record(_)) => {
-                !self.type_of(value)?.unqualified().is_compatible(&ty.unqualified())
+                let key = (value.span, ty.to_string());
+                if let Some(&elides) = self.elisions.get(&key) {
+                    return Ok(elides);
+                }
+                let elides = !self.type_of(value)?.unqualified().is_compatible(&ty.unqualified());
+                self.elisions.insert(key, elides);
+                elides
             }
             _ => false,
         })

@@ -71,6 +71,8 @@ struct Lowering<'u, 'a> {
     /// What `allocate` asks for the next variable of each name.
     alignments: HashMap<Name, u32>,
     overloads: cxx::Overloads,
+    /// Whether each value starts the members of a struct of this type. Asking again at every level is exponential.
+    elisions: HashMap<(Span, String), bool>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

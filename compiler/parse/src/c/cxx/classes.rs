@@ -78,13 +78,22 @@ impl Parser<'_> {
             });
             self.expect("}")?;
             self.attributes(&mut attributes)?;
-            // The members of an unnamed struct or union belong to the class around it.
-            if record.tag.is_none() && self.at(";") && self.names.scope().kind == ScopeKind::Class {
-                self.names.scope().used.push(scope);
+            if record.tag.is_none() && self.at(";") {
+                self.adopt_members(scope, &members);
             }
             record.members = Some(members);
         }
         Ok(BaseType::Record(Rc::new(Record { attributes, ..record })))
+    }
+
+    /// The members of an unnamed struct or union belong to the scope around it.
+    fn adopt_members(&mut self, scope: ScopeId, members: &[Declaration]) {
+        if self.names.scope().kind == ScopeKind::Class {
+            return self.names.scope().used.push(scope);
+        }
+        for word in members.iter().flat_map(|member| &member.declarators).filter_map(|it| it.name.as_ref()) {
+            self.names.declare(word, Entity::Opaque(Feature::Member, word.clone()));
+        }
     }
 
     fn bases(&mut self, scope: ScopeId) -> Result<()> {
