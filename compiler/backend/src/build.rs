@@ -79,6 +79,7 @@ impl<'a> Build<'a> {
             kind,
             lanes,
             float_atomic_add: by_llvm,
+            stack_atomics: !by_llvm,
             block_moves: by_llvm,
             narrow_words: format == IMAGE_PTX,
             max_direct_words: max_direct_words(format),

@@ -183,6 +183,9 @@ impl Dialect for Amdgcn {
                 %r = fmul double %f, 1.0e-8
                 ret double %r"
                 .into(),
+            Primitive::IsOnStack => {
+                "%is = call i1 @llvm.amdgcn.is.private(ptr %a)\n%r = zext i1 %is to i32\nret i32 %r".into()
+            }
             Primitive::KeepRolled | Primitive::Unroll => "ret void".into(),
         }
     }

@@ -105,6 +105,9 @@ impl Dialect for Ptx {
                 ret double %r"
                 .into(),
             // Since sm_70, lanes make progress on their own.
+            Primitive::IsOnStack => {
+                "%is = call i1 @llvm.nvvm.isspacep.local(ptr %a)\n%r = zext i1 %is to i32\nret i32 %r".into()
+            }
             Primitive::Converge | Primitive::KeepRolled | Primitive::Unroll => "ret void".into(),
         }
     }

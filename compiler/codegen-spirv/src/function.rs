@@ -270,7 +270,12 @@ impl<'a> Writer<'_, 'a> {
                 return None;
             }
             Some(Primitive::Converge | Primitive::KeepRolled | Primitive::Unroll) => return None,
-            Some(primitive @ (Primitive::ShuffleDown | Primitive::ShuffleDownWide | Primitive::Clock)) => {
+            Some(
+                primitive @ (Primitive::ShuffleDown
+                | Primitive::ShuffleDownWide
+                | Primitive::Clock
+                | Primitive::IsOnStack),
+            ) => {
                 self.refused = Some(format!("{primitive:?}"));
                 return None;
             }

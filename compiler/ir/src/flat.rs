@@ -43,10 +43,12 @@ pub enum Primitive {
     KeepRolled,
     /// The first statement of a loop that is worth unrolling completely.
     Unroll,
+    /// 1 if the address is on this thread's stack, and otherwise 0.
+    IsOnStack,
 }
 
 impl Primitive {
-    pub const ALL: [Primitive; 11] = {
+    pub const ALL: [Primitive; 12] = {
         use Primitive::*;
         [
             ThreadId,
@@ -60,6 +62,7 @@ impl Primitive {
             Clock,
             KeepRolled,
             Unroll,
+            IsOnStack,
         ]
     };
 
@@ -69,6 +72,7 @@ impl Primitive {
             ThreadId | BlockSize | BlockId | GridSize => (&[], Some(Type::I32)),
             ShuffleDown => (&[Type::I32, Type::I32], Some(Type::I32)),
             ShuffleDownWide => (&[Type::I64, Type::I32], Some(Type::I64)),
+            IsOnStack => (&[Type::Ptr], Some(Type::I32)),
             Clock => (&[], Some(Type::F64)),
             Barrier | Converge | KeepRolled | Unroll => (&[], None),
         }

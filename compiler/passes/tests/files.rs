@@ -7,6 +7,7 @@ const GPU: Gpu = Gpu {
     kind: ompc_abi::device_kind::NVIDIA,
     lanes: Some(32),
     float_atomic_add: true,
+    stack_atomics: true,
     block_moves: true,
     max_direct_words: 480,
     narrow_words: true,

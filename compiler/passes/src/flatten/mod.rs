@@ -40,6 +40,8 @@ pub struct Gpu {
     /// How many threads can shuffle values among them, where that is known.
     pub lanes: Option<u32>,
     pub float_atomic_add: bool,
+    /// Whether atomic instructions work on a thread's own stack.
+    pub stack_atomics: bool,
     /// Whether the back end takes `Copy` and `Fill`.
     pub block_moves: bool,
     pub max_direct_words: usize,
@@ -171,6 +173,12 @@ pub fn flatten(prepared: &Prepared, machine: Machine) -> Result<Flattened, Error
         functions[kernel.id] = code.finish();
         let plan = (machine == Machine::Cpu).then(|| functions.push(kernel.plan.function.clone()));
         entries.push(Entry { function: kernel.id, hidden, plan });
+    }
+    if matches!(machine, Machine::Gpu(gpu) if gpu.stack_atomics)
+        && module.functions.values().any(atomics::has_narrow_atomic)
+    {
+        let flattened = program.flat.reached(&kernels);
+        flattened.into_iter().for_each(|id| atomics::pad_locals(&mut program.flat.module.functions[id]));
     }
     check(&program.flat.module, "flattening")?;
     Ok(Flattened { flat: program.flat, entries })
