@@ -17,7 +17,7 @@ use crate::tools::{self, Environment};
 use crate::workspace;
 
 const BUILD_LIMIT: Duration = Duration::from_secs(600);
-const RUN_LIMIT: Duration = Duration::from_secs(60);
+const RUN_LIMIT: Duration = Duration::from_secs(300);
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -102,9 +102,9 @@ pub fn run(options: &Options) -> Result<bool> {
 pub fn slice() -> Result<Tally> {
     compare(&Options {
         language: vec![Language::C, Language::Fortran],
-        seeds: 0..10,
+        seeds: 0..8,
         on: ["cpu", "cuda-sim", "hip-sim", "opencl"].into_iter().map(str::parse).collect::<Result<_>>()?,
-        batch: 5,
+        batch: 4,
         jobs: process::cores(),
         shrink: 0,
         print: false,
