@@ -9,6 +9,7 @@ struct Row {
     alias: Variable,
     /// The array that it is part of.
     owner: String,
+    is_contiguous: bool,
 }
 
 impl Generator {
@@ -24,19 +25,22 @@ impl Generator {
             1 => (format!("{lower}:{upper}:2"), (dimension.extent + 1) / 2),
             _ => (format!("{lower}:{upper}"), dimension.extent),
         };
+        let is_contiguous = along + 1 == variable.dimensions.len() && subscript.matches(':').count() < 2;
         sliced.dimensions[along].owned = Some(subscript);
         let actual = format!("{}{}", if is_c { "&" } else { "" }, self.element(scope, &sliced));
         let mut alias = Variable::new(self.name("v"), variable.element);
         alias.dimensions.push(Dimension { lower: (!is_c).into(), extent, owned: None });
-        Some(Row { actual, alias, owner: variable.name.clone() })
+        Some(Row { actual, alias, owner: variable.name.clone(), is_contiguous })
     }
 
     pub fn aliased(&mut self, scope: &Scope, depth: u32) -> Option<String> {
         let row = self.row(scope)?;
-        if self.chance(60) && !scope.is_pure {
+        if self.chance(60) && scope.may_call {
             return self.procedure(scope, row);
         }
-        let mut inner = Scope { room: Room::Nothing, ..scope.clone() };
+        // gfortran 12 passes a section of a strided associate name as if it were contiguous.
+        let may_call = scope.may_call && (self.is_c() || row.is_contiguous);
+        let mut inner = Scope { room: Room::Nothing, may_call, ..scope.clone() };
         // Only C must cope with both names at once.
         inner.variables.retain(|variable| self.is_c() || variable.name != row.owner);
         inner.variables.push(row.alias.clone());

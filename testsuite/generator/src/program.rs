@@ -76,7 +76,7 @@ impl Generator {
         let by_value = |it: &Variable| is_by_value && (self.is_c() || it.is_scalar());
         let seen = parameters.iter().map(|it| it.with(if self.is_c() { Access::Write } else { Access::Read }));
         let intents = parameters.each_ref().map(|it| if by_value(it) { "value" } else { "intent(in)" });
-        let mut scope = Scope { is_pure: true, ..Scope::new(seen.collect(), Room::Nothing) };
+        let mut scope = Scope { may_call: false, ..Scope::new(seen.collect(), Room::Nothing) };
         let mut body = self.temporaries(&mut scope);
         body.extend(self.part(|g| g.statement(&scope, 1)));
         let value = self.value_for(&scope, result, 2).text;

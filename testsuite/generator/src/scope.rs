@@ -102,8 +102,8 @@ pub struct Scope {
     /// Statements that leave or continue an enclosing loop.
     pub jumps: Vec<String>,
     pub room: Room,
-    /// It is in a function, and so calls no subroutine.
-    pub is_pure: bool,
+    /// Whether it may call a subroutine.
+    pub may_call: bool,
     /// How often this code runs in its region, at most.
     pub repeats: i128,
     /// In a Fortran array expression, the length of its sections.
@@ -112,7 +112,7 @@ pub struct Scope {
 
 impl Scope {
     pub fn new(variables: Vec<Variable>, room: Room) -> Scope {
-        Scope { variables, counters: Vec::new(), jumps: Vec::new(), room, is_pure: false, repeats: 1, length: None }
+        Scope { variables, counters: Vec::new(), jumps: Vec::new(), room, may_call: true, repeats: 1, length: None }
     }
 
     pub fn readable(&self) -> impl Iterator<Item = &Variable> {
