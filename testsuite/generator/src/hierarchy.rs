@@ -94,15 +94,17 @@ impl Generator {
             }
             _ => self.shared_loop(&scope, name, &mut construct, &mut clauses),
         }
+        let mut others = construct.body.clone();
         for directive in &mut construct.directives {
-            directive.clauses += &self.tuning(&scope, directive, &construct.body);
+            directive.clauses += &self.tuning(&scope, directive, &construct.body, &others);
+            others += &directive.clauses;
         }
         construct.directives.last_mut().expect("every name has a leaf").clauses += &clauses;
         construct
     }
 
     /// Clauses that change who does the work, and not its result.
-    fn tuning(&mut self, scope: &Scope, directive: &Directive, body: &str) -> String {
+    fn tuning(&mut self, scope: &Scope, directive: &Directive, body: &str, others: &str) -> String {
         let mut clauses = String::new();
         let mut add = |leaf: &str, percent, forms: &[&str], numbers: &[i128]| {
             clauses.extend(self.sometimes(if directive.has(leaf) { percent } else { 0 }, |g| {
@@ -122,7 +124,9 @@ impl Generator {
         if !directive.has("target") && !directive.has("loop") && directive.leaves != ["simd"] {
             let inputs = scope.readable().filter(|it| it.access == Access::Read && it.is_scalar() && it.name != "n");
             let input = self.pick_any(inputs.filter(|input| mentions(body, &input.name)));
-            clauses.extend(input.and_then(|input| self.sometimes(25, |_| format!(" firstprivate({})", input.name))));
+            let clause = input.and_then(|input| self.sometimes(25, |_| format!(" firstprivate({})", input.name)));
+            // Worksharing cannot copy what the construct around it has made private.
+            clauses.extend(clause.filter(|clause| !others.contains(clause)));
         }
         clauses
     }
