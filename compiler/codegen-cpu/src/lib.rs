@@ -61,16 +61,20 @@ fn is_huge(flat: &Flat, kernel: FuncId) -> bool {
     })
 }
 
-/// The level and symbol of each of the kernel's entry points. Without a loop, one is enough, and scalar code gains
-/// nothing from wider vectors.
-pub fn entry_points(flat: &Flat, kernel: FuncId, settings: Settings) -> Vec<(u32, String)> {
+fn loops(flat: &Flat, kernel: FuncId) -> bool {
     let mut loops = false;
     for function in flat.reached(&[kernel]) {
         walk(flat.module.functions[function].statements(), &mut |stmt| {
             loops |= matches!(stmt, Stmt::Loop(_) | Stmt::Goto(_))
         });
     }
-    let count = if !loops || !settings.optimize {
+    loops
+}
+
+/// The level and symbol of each of the kernel's entry points. Without a loop, one is enough, and scalar code gains
+/// nothing from wider vectors.
+pub fn entry_points(flat: &Flat, kernel: FuncId, settings: Settings) -> Vec<(u32, String)> {
+    let count = if !loops(flat, kernel) || !settings.optimize {
         1
     } else if is_huge(flat, kernel) {
         2
@@ -94,7 +98,10 @@ pub fn job(flat: &Flat, kernels: &[FuncId], helpers: &[FuncId], settings: Settin
         let at_level = entries.iter().filter_map(|(id, points)| Some((*id, points.get(index)?.1.clone())));
         let (huge, ordinary): (Vec<_>, Vec<_>) = at_level.partition(|entry| is_huge(flat, entry.0));
         emitter.add(&ordinary, &format!("{COMMON} {}", level.attributes));
-        emitter.add(&huge, &format!("{COMMON} {} noimplicitfloat", level.attributes));
+        let is_spare = index == 0 && HOST.levels.len() > 1;
+        let (spare, used): (Vec<_>, Vec<_>) = huge.into_iter().partition(|entry| is_spare && loops(flat, entry.0));
+        emitter.add(&used, &format!("{COMMON} {} noimplicitfloat", level.attributes));
+        emitter.add(&spare, &format!("{COMMON} optnone noinline"));
     }
     Job {
         output: Output::Object,

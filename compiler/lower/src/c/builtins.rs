@@ -145,15 +145,20 @@ impl<'a> Lowering<'_, 'a> {
         let unary = ["isnan", "isinf", "isinf_sign", "isfinite", "isnormal", "signbit", "signbitf"];
         let binary = ["isgreater", "isgreaterequal", "isless", "islessequal", "islessgreater", "isunordered"];
         let (first, second) = match args {
-            [x] if unary.contains(&name) => (x, x),
-            [x, y] if binary.contains(&name) => (x, y),
-            [_, _, _, _, _, x] if name == "fpclassify" => (x, x),
+            [x] if unary.contains(&name) => (x, None),
+            [x, y] if binary.contains(&name) => (x, Some(y)),
+            [_, _, _, _, _, x] if name == "fpclassify" => (x, None),
             _ => return Ok(None),
         };
-        let ty = common_type(&self.type_of(first)?, &self.type_of(second)?);
+        let (span, first) = (first.span, self.value(first).map(|value| self.keep(value))?);
+        let second = second.map_or(Ok(first.clone()), |second| self.value(second))?;
+        let ty = common_type(&first.ty, &second.ty);
         let ty = if matches!(ty.kind(), Kind::Float(_)) { ty } else { Ty::float(Type::F64) };
-        let x = b.keep(self.scalar_value(first, &ty)?);
-        let y = if args.len() == 2 { b.keep(self.scalar_value(second, &ty)?) } else { x };
+        let [x, y] = [first, second].map(|value| match self.convert(value, &ty, span)?.repr {
+            Repr::Scalar(scalar) => Ok(b.keep(scalar)),
+            _ => Err(ty.refusal(span)),
+        });
+        let (x, y) = (x?, y?);
         let float = b.type_of(x);
         let smallest = b.float(float, if float == Type::F32 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE });
         let (is_nan, is_infinite) = (b.ne(x, x), b.eq(b.abs(x), b.float(float, f64::INFINITY)));
