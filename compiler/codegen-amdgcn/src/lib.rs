@@ -47,7 +47,8 @@ pub fn job(
         features: String::new(),
         // LLVM 22 turns `sum + (x & 0xffffff) * y` into a 24-bit multiplication and drops the mask, and then selects a
         // 32-bit multiply-add for it.
-        options: "-amdgpu-codegenprepare-mul24=false".into(),
+        // The simulator does not preload arguments, and no code should ship that it cannot run.
+        options: "-amdgpu-codegenprepare-mul24=false -amdgpu-kernarg-preload=false".into(),
         ir: emitter.finish() + version,
         libraries,
     }
