@@ -21,10 +21,17 @@ pub fn test() -> Result<()> {
          git init -q; git add -A; git -c user.name=ompc -c user.email=ompc@localhost -c commit.gpgsign=false commit -qm copy",
     )?;
     // A debug build in a lasting folder spares CI the optimiser, and a developer the dependencies.
+    let lasting = workspace::target_dir()?.join("installation");
+    // Cargo would judge our own crates by the files of an earlier checkout.
+    for entry in fs::read_dir(lasting.join("debug/.fingerprint")).into_iter().flatten().flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(b"ompc") {
+            fs::remove_dir_all(entry.path())?;
+        }
+    }
     let mut install = workspace::cargo();
     install.current_dir(work).args(["install", "--quiet", "--debug", "--locked", "--root", "from-git", "--git"]);
     install.arg(format!("file://{}/checkout", work.display())).arg("ompc");
-    process::run(install.arg("--target-dir").arg(workspace::target_dir()?.join("installation")))?;
+    process::run(install.arg("--target-dir").arg(lasting))?;
     let tarball = dist::pack(&work.join("from-git/bin/ompc"), &work.join("checkout"), work)?;
     fs::rename(tarball, work.join("ompc.tar.gz"))?;
     shell(
