@@ -142,6 +142,15 @@ pub struct Reduction {
     /// An `I64` count of elements. Where the scope spans teams, it is a constant or reads only parameters.
     pub count: ExprId,
     pub combiner: Combiner,
+    /// Where the original's elements lie, fastest axis first. With none, they are packed, as the private ones are.
+    pub axes: Vec<Axis>,
+}
+
+/// Both are `I64`, and the stride is in bytes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Axis {
+    pub extent: ExprId,
+    pub stride: ExprId,
 }
 
 #[derive(Clone, Debug, PartialEq)]

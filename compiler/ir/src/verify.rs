@@ -380,6 +380,7 @@ impl Checker<'_> {
             Construct::Reduce(reduce) => {
                 for item in &reduce.items {
                     self.expect_all(&[item.private, item.original, item.count], &[Ptr, Ptr, I64])?;
+                    item.axes.iter().try_for_each(|axis| self.expect_all(&[axis.extent, axis.stride], &[I64, I64]))?;
                     let suits = match item.combiner {
                         Combiner::Operator(op, ty) => ty != Bool && operator_suits(op, ty),
                         Combiner::Function { function, align, .. } => {

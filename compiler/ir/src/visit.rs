@@ -50,7 +50,9 @@ macro_rules! accessors {
                             .chain((&$($mut)? it.workshare).into_iter().flat_map(|clause| &$($mut)? clause.chunk))
                             .collect(),
                         Construct::Reduce(it) => (&$($mut)? it.items).into_iter()
-                            .flat_map(|item| [&$($mut)? item.private, &$($mut)? item.original, &$($mut)? item.count])
+                            .flat_map(|item| [&$($mut)? item.private, &$($mut)? item.original, &$($mut)? item.count].into_iter()
+                                .chain((&$($mut)? item.axes).into_iter()
+                                    .flat_map(|axis| [&$($mut)? axis.extent, &$($mut)? axis.stride])))
                             .collect(),
                         Construct::Masked { thread, .. } => vec![thread],
                         Construct::Barrier | Construct::Critical { .. } | Construct::Ordered(_) => vec![],

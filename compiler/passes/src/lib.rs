@@ -5,6 +5,7 @@
 mod assignment;
 mod calls;
 mod code;
+mod elements;
 mod escape;
 mod flatten;
 mod link;

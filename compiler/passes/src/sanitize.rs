@@ -9,6 +9,7 @@ use ompc_ir::*;
 
 use crate::Prepared;
 use crate::code::{Code, Value};
+use crate::elements::Elements;
 use crate::prepare::drop_dead_assignments;
 use crate::prepare::plan::element_size;
 use crate::rewrite::edit;
@@ -122,11 +123,7 @@ impl<'a> Checker<'a> {
             }
             Stmt::Call { callee: Callee::Service(Service::NoteWrite), args, .. } => return self.scalar_write(args),
             Stmt::Construct(construct, _) if let Construct::Reduce(reduce) = &**construct => {
-                for item in &reduce.items {
-                    let bytes = code.value(item.count) * element_size(&item.combiner);
-                    self.check(item.original, bytes, ACCESS_ATOMIC | ACCESS_MOVES);
-                    self.check(item.original, bytes, ACCESS_ATOMIC | ACCESS_WRITES);
-                }
+                reduce.items.iter().for_each(|item| self.reduction(item))
             }
             _ => {}
         }
@@ -134,6 +131,22 @@ impl<'a> Checker<'a> {
             *inner = self.block(std::mem::take(inner));
         }
         code.push(stmt);
+    }
+
+    fn reduction(&mut self, item: &Reduction) {
+        let (code, size) = (self.code, element_size(&item.combiner));
+        let mut combine = |address: ExprId, bytes: Value<'a>| {
+            self.check(address, bytes, ACCESS_ATOMIC | ACCESS_MOVES);
+            self.check(address, bytes, ACCESS_ATOMIC | ACCESS_WRITES);
+        };
+        if item.axes.is_empty() {
+            return combine(item.original, code.value(item.count) * size);
+        }
+        let axes = item.axes.iter().map(|axis| [code.value(axis.extent), code.value(axis.stride)]).collect();
+        let original = Elements { first: code.value(item.original), size, axes };
+        code.count(0, code.value(item.count).fixed(), 1, |index| {
+            combine(original.nth(index).id, code.int(Type::I64, size))
+        });
     }
 
     /// A store to a bit-field loads its neighbours only to put them back.

@@ -173,7 +173,8 @@ forms! {
         chunk in_blocks on_demand shrinking claimed, }
     Workshare { "threads" [Workshare { schedule, chunk, ordered }] schedule: chunk ordered, }
     Simd { "lanes" [Simd { safelen }]: safelen, }
-    Reduction { "item" [Reduction { private, original, count, combiner }] private original count combiner, }
+    Reduction { "item" [Reduction { private, original, count, combiner, axes }] private original count combiner: axes, }
+    Axis { "axis" [Axis { extent, stride }] extent stride, }
     Combiner {
         "operator" [Combiner::Operator(op, ty)] op ty,
         "function" [Combiner::Function { function, size, align }] function size align,

@@ -102,6 +102,18 @@ impl Builder {
         self.offset(base, self.size(bytes))
     }
 
+    /// The address of an element, in an array that is packed unless it has `axes`.
+    pub fn nth(&self, mut first: ExprId, size: u64, axes: &[ompc_ir::Axis], mut index: ExprId) -> ExprId {
+        let Some((slowest, faster)) = axes.split_last() else {
+            return self.offset(first, self.mul(index, self.size(size)));
+        };
+        for axis in faster {
+            first = self.offset(first, self.mul(self.binary(BinaryOp::RemUnsigned, index, axis.extent), axis.stride));
+            index = self.binary(BinaryOp::DivUnsigned, index, axis.extent);
+        }
+        self.offset(first, self.mul(index, slowest.stride))
+    }
+
     pub fn unary(&self, op: UnaryOp, value: ExprId) -> ExprId {
         self.push(Expr::Unary(op, value))
     }

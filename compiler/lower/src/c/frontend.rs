@@ -147,7 +147,7 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
         };
         let count = b.div(size, b.size(ty.innermost().size(span)?.max(1)));
         let (copy_in, copy_out) = (copy(address, original.address)?, copy(original.address, address)?);
-        Ok(Private { address, original: original.address, count, element, copy_in, copy_out })
+        Ok(Private { address, original: original.address, count, axes: Vec::new(), element, copy_in, copy_out })
     }
 
     fn predetermined_private(&mut self, _: &'a [Stmt]) -> Vec<&'a Expr> {
@@ -313,7 +313,7 @@ impl<'a> Lowering<'_, 'a> {
             })
         };
         let (copy_in, copy_out) = (copy(address, original)?, copy(original, address)?);
-        Ok(Private { address, original, count, element: element.element(), copy_in, copy_out })
+        Ok(Private { address, original, count, axes: Vec::new(), element: element.element(), copy_in, copy_out })
     }
 
     /// A contiguous section's variable, first element and size in bytes.

@@ -46,8 +46,8 @@ impl<'a> Lowering<'_, 'a> {
             let start =
                 self.reduction_function(scope, &ty, ["omp_priv", "omp_orig"], declared.initializer.as_ref(), span)?;
             b.repeat(private.count, |index| {
-                let args =
-                    [private.address, private.original].map(|first| b.offset(first, b.mul(index, b.size(ty.size()))));
+                let args = [(private.address, &[][..]), (private.original, &private.axes)]
+                    .map(|(first, axes)| b.nth(first, ty.size(), axes, index));
                 b.call(ir::Callee::Direct(start), args.into(), None, self.cx.locate(span));
                 Ok(())
             })?;

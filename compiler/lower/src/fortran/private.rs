@@ -9,7 +9,7 @@ use ompc_source::{Fault, Span};
 use super::owned::Taken;
 use super::scope::{EntityId, Role};
 use super::types::Ty;
-use super::{Indirection, Lowering, Object, Value};
+use super::{Frame, Indirection, Lowering, Object, Value};
 use crate::Result;
 use crate::omp::{Link, Private};
 
@@ -20,6 +20,7 @@ impl<'a> Lowering<'_, 'a> {
             address: b.null(),
             original: b.null(),
             count: b.i64(1),
+            axes: Vec::new(),
             element: Ty::Address.element(),
             copy_in: Block::new(),
             copy_out: Block::new(),
@@ -59,7 +60,7 @@ impl<'a> Lowering<'_, 'a> {
                 private.copy_out.extend(b.block(|| self.copy_variable(&original, &copy, span)).unwrap_or_default());
             }
             if link == Link::Reduction {
-                self.fail(b.not(self.is_contiguous(&original)), "an array in a reduction must be contiguous", span);
+                private.axes = axes_of(&self.fixed(&original));
             }
             let count = self.count(&Value::from(copy.clone()).extents());
             private = Private {
@@ -166,17 +167,27 @@ impl<'a> Lowering<'_, 'a> {
         let ExprKind::Apply(base, _) = &item.kind else {
             return Err(Fault::unsupported(span, "a reduction on a component"));
         };
-        let (id, whole, section) = (self.listed_entities(item)?[0], self.object(base)?, self.object(item)?);
+        let (id, whole, original) = (self.listed_entities(item)?[0], self.object(base)?, self.object(item)?);
         if base.name().is_none() {
             return Err(Fault::unsupported(span, "a reduction on a component"));
         }
-        self.fail(b.not(self.is_contiguous(&section)), "an array in a reduction must be contiguous", span);
-        let (section, whole) = (self.fixed(&section), self.fixed(&whole));
+        let (original, whole) = (self.fixed(&original), self.fixed(&whole));
+        // The section as it would lie if the variable had no gaps.
+        let whole = self.shaped(whole.clone(), &self.bounds_of(&whole.into()));
+        let frame = Frame { objects: [(id, whole.clone().into())].into(), ..Frame::default() };
+        let section = self.framed(frame, |this| this.object(item)).map(|section| self.fixed(&section))?;
+        self.fail(b.not(self.is_contiguous(&section)), "an array section in a reduction must be contiguous", span);
         let address = b.bytes("", self.byte_size(&section), section.ty.align(), self.cx.locate(span));
         let rebased =
             b.keep(b.offset(address, b.binary(ir::BinaryOp::Sub, b.bits(whole.address), b.bits(section.address))));
         self.bind(id, Object { address: rebased, ..whole });
         let count = self.count(&Value::from(section.clone()).extents());
-        Ok(Private { address, original: section.address, count, element: section.ty.element(), ..private })
+        let (axes, element) = (axes_of(&original), section.ty.element());
+        Ok(Private { address, original: original.address, count, axes, element, ..private })
     }
+}
+
+fn axes_of(array: &Object) -> Vec<ir::Axis> {
+    let dims = array.dims.iter().filter(|_| !array.is_contiguous);
+    dims.map(|dim| ir::Axis { extent: dim.extent, stride: dim.stride }).collect()
 }

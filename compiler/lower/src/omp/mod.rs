@@ -88,7 +88,7 @@ pub enum Link {
     None,
     /// Its value is copied in or out.
     Value,
-    /// It is combined into the original, which must be contiguous.
+    /// It is combined into the original.
     Reduction,
 }
 
@@ -98,6 +98,8 @@ pub struct Private {
     pub original: ExprId,
     /// An `I64` count of elements.
     pub count: ExprId,
+    /// For an original in a reduction that may not be packed.
+    pub axes: Vec<ompc_ir::Axis>,
     pub element: Element,
     pub copy_in: Block,
     pub copy_out: Block,

@@ -23,14 +23,24 @@ impl Context<'_, '_> {
         self.b.emit(statement(Construct::Ordered(vec![reduce])));
     }
 
-    fn read_total(&self, scan: &Scan) {
+    fn read_total(&self, scan: &Scan) -> Result<()> {
+        let b = &self.b;
         for item in &scan.items {
             let (size, align) = match item.combiner {
                 Combiner::Operator(_, ty) => (ty.size().into(), ty.size()),
                 Combiner::Function { size, align, .. } => (size, align),
             };
-            self.b.copy(item.private, item.original, self.b.mul(item.count, self.b.size(size)), align);
+            if item.axes.is_empty() {
+                b.copy(item.private, item.original, b.mul(item.count, b.size(size)), align);
+                continue;
+            }
+            b.repeat(item.count, |index| {
+                let (to, from) = (b.nth(item.private, size, &[], index), b.nth(item.original, size, &item.axes, index));
+                b.copy(to, from, b.size(size), align);
+                Ok(())
+            })?;
         }
+        Ok(())
     }
 
     pub(super) fn scan_directive<E>(&mut self, directive: &Directive<E>) -> Result<()> {
@@ -40,7 +50,7 @@ impl Context<'_, '_> {
         scan.inclusive = Some(directive.find(ClauseKind::Inclusive).is_some());
         if scan.inclusive == Some(true) {
             self.add_to_total(&scan, directive.span);
-            self.read_total(&scan);
+            self.read_total(&scan)?;
         } else {
             self.b.extend(std::mem::take(&mut scan.reset));
         }
@@ -54,7 +64,7 @@ impl Context<'_, '_> {
         if scan.inclusive.ok_or_else(|| Fault::invalid(span, "this loop needs a `scan` directive"))? {
             self.b.extend(scan.reset.into_iter().chain(body));
         } else {
-            self.read_total(&scan);
+            self.read_total(&scan)?;
             self.b.extend(body);
             self.add_to_total(&scan, span);
         }

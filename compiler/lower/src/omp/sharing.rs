@@ -217,7 +217,7 @@ fn start_reduction<'u, 'a: 'u, F: Frontend<'u, 'a>>(
         return reduction(f.cx().unit, &b, clause, private, sharing);
     };
     let Private { address, original, count, .. } = *private;
-    sharing.reductions.push(ir::Reduction { private: address, original, count, combiner });
+    sharing.reductions.push(ir::Reduction { private: address, original, count, combiner, axes: private.axes.clone() });
     Ok(())
 }
 
@@ -231,7 +231,7 @@ fn reduction<E>(
     use BinaryOp::*;
     use Element::*;
     let operator = clause.identifier.as_deref().unwrap_or("");
-    let mut count = private.count;
+    let (mut count, mut axes) = (private.count, private.axes.clone());
     let mut function = |name: &str, ty: Type, parts: u64, combine: &dyn Fn(&Builder, ExprId, ExprId)| {
         combiner_function(unit, &format!("combine.{name}.{ty:?}"), ty, parts, combine)
     };
@@ -247,6 +247,9 @@ fn reduction<E>(
         ("*", Integer { ty, .. } | Float(ty)) => (Combiner::Operator(Mul, ty), vec![number(ty, 1)]),
         ("+" | "-", Complex(ty)) => {
             count = b.mul(count, b.i64(2));
+            if !axes.is_empty() {
+                axes.insert(0, ir::Axis { extent: b.i64(2), stride: b.size(ty.size().into()) });
+            }
             (Combiner::Operator(Add, ty), vec![number(ty, 0)])
         }
         ("*", Complex(ty)) => {
@@ -286,7 +289,13 @@ fn reduction<E>(
     if let ir::Expr::Address(local) = b.expr(private.address) {
         sharing.accumulators.push(local);
     }
-    sharing.reductions.push(ir::Reduction { private: private.address, original: private.original, count, combiner });
+    sharing.reductions.push(ir::Reduction {
+        private: private.address,
+        original: private.original,
+        count,
+        combiner,
+        axes,
+    });
     Ok(())
 }
 

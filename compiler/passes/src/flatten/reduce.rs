@@ -9,11 +9,12 @@ use ompc_ir::*;
 use super::ambient::Ambient;
 use super::body::{Crew, Lowerer, Place};
 use crate::code::{Value, Var};
+use crate::elements::Elements;
 use crate::prepare::plan::element_size;
 
 struct Item<'a, 'r> {
-    private: Value<'a>,
-    original: Value<'a>,
+    private: Elements<'a>,
+    original: Elements<'a>,
     count: Value<'a>,
     combiner: &'r Combiner,
     /// Where the team's partial result lies in its scratch.
@@ -24,8 +25,11 @@ impl<'a> Lowerer<'a, '_> {
     pub fn reduce(&mut self, reduce: &Reduce) {
         let mut slot = self.code.int(Type::I64, 0);
         let mut items = Vec::new();
-        for Reduction { private, original, count, combiner } in &reduce.items {
+        for Reduction { private, original, count, combiner, axes } in &reduce.items {
             let [private, original, count] = [*private, *original, *count].map(|expr| self.value(expr));
+            let axes = axes.iter().map(|axis| [axis.extent, axis.stride].map(|expr| self.value(expr))).collect();
+            let private = Elements::packed(private, element_size(combiner));
+            let original = Elements { first: original, axes, ..private.clone() };
             items.push(Item { private, original, count, combiner, slot });
             slot = slot + (count.max(0) * element_size(combiner)).padded();
         }
@@ -36,21 +40,21 @@ impl<'a> Lowerer<'a, '_> {
             _ => None,
         };
         match (self.gpu(), crew, across_teams) {
-            (_, None, false) => items.iter().for_each(|item| self.combine_all(item, item.original)),
+            (_, None, false) => items.iter().for_each(|item| self.combine_all(item, &item.original)),
             (None, ..) => {
                 let scope = if crew.is_some() { TURN_THREADS } else { 0 } | if across_teams { TURN_TEAMS } else { 0 };
                 let (thread, scope) = (self.ambient(Ambient::Thread), self.code.int(Type::I32, scope.into()));
                 self.wait(offset_of!(Services, take_turn), &[scope]);
-                items.iter().for_each(|item| self.combine_all(item, item.original));
+                items.iter().for_each(|item| self.combine_all(item, &item.original));
                 self.pool_service(offset_of!(Services, pass_turn), &[thread, scope], None);
             }
             (Some(_), Some(crew), false) => {
-                items.iter().for_each(|item| self.reduce_crew(crew, item, item.original, true))
+                items.iter().for_each(|item| self.reduce_crew(crew, item, &item.original, true))
             }
             (Some(_), _, true) => {
                 let team = self.ambient(Ambient::BlockId);
                 for item in &items {
-                    let slot = self.team_scratch(team).offset(item.slot);
+                    let slot = &Elements { first: self.team_scratch(team).offset(item.slot), ..item.private.clone() };
                     match crew {
                         Some(crew) => self.reduce_crew(crew, item, slot, false),
                         None => self.copy_all(item, slot),
@@ -64,13 +68,13 @@ impl<'a> Lowerer<'a, '_> {
         }
     }
 
-    /// Visits the offset of each element.
+    /// Visits the number of each element.
     fn each_element(&mut self, item: &Item<'a, '_>, visit: impl FnOnce(&mut Self, Value<'a>)) {
-        let (code, size) = (self.code, element_size(item.combiner));
+        let code = self.code;
         if item.count.constant() == Some(1) {
             visit(self, code.int(Type::I64, 0));
         } else {
-            code.count(0, item.count.fixed(), 1, |index| visit(self, index * size));
+            code.count(0, item.count.fixed(), 1, |index| visit(self, index));
         }
     }
 
@@ -81,26 +85,26 @@ impl<'a> Lowerer<'a, '_> {
         }
     }
 
-    fn combine_all(&mut self, item: &Item<'a, '_>, into: Value<'a>) {
-        self.each_element(item, |this, at| this.combine(item.combiner, into.offset(at), item.private.offset(at)));
+    fn combine_all(&mut self, item: &Item<'a, '_>, into: &Elements<'a>) {
+        self.each_element(item, |this, at| this.combine(item.combiner, into.nth(at), item.private.nth(at)));
     }
 
-    fn copy_all(&mut self, item: &Item<'a, '_>, into: Value<'a>) {
+    fn copy_all(&mut self, item: &Item<'a, '_>, into: &Elements<'a>) {
         self.each_element(item, |this, at| match *item.combiner {
-            Combiner::Operator(_, ty) => into.offset(at).store(item.private.offset(at).load(ty)),
+            Combiner::Operator(_, ty) => into.nth(at).store(item.private.nth(at).load(ty)),
             Combiner::Function { size, align, .. } => {
                 let size = this.code.int(Type::I64, size as i64);
-                this.copy(into.offset(at), item.private.offset(at), size, align.min(16), false);
+                this.copy(into.nth(at), item.private.nth(at), size, align.min(16), false);
             }
         });
     }
 
     /// Combines the crew's values at `into`, with what is there if it is `occupied`.
-    fn reduce_crew(&mut self, crew: Crew<'a>, item: &Item<'a, '_>, into: Value<'a>, occupied: bool) {
+    fn reduce_crew(&mut self, crew: Crew<'a>, item: &Item<'a, '_>, into: &Elements<'a>, occupied: bool) {
         let code = self.code;
         if let Combiner::Operator(op, ty) = *item.combiner {
             return self.each_element(item, |this, at| {
-                let (value, into) = (item.private.offset(at).load(ty).var(), into.offset(at));
+                let (value, into) = (item.private.nth(at).load(ty).var(), into.nth(at));
                 let is_full = this.kernel.is_some_and(|kernel| kernel.plan.shape.has_whole_warps);
                 this.reduce_values(crew, is_full, value, op);
                 code.when(crew.id.eq(0), || {
@@ -211,13 +215,14 @@ impl<'a> Lowerer<'a, '_> {
                 team.set(*team + crew.size);
             });
             self.reduce_values(Crew { size: crew.size.min(teams).fixed(), ..crew }, false, value, op);
-            return code.when(crew.id.eq(0), || item.original.store(item.original.load(ty).binary(op, value)));
+            return code
+                .when(crew.id.eq(0), || item.original.first.store(item.original.first.load(ty).binary(op, value)));
         }
         code.count(crew.id.wide(), item.count.fixed(), crew.size.wide(), |index| {
             let at = index * element_size(item.combiner);
             code.count(0, teams, 1, |team| {
                 let partial = self.team_scratch(team).offset(item.slot + at);
-                self.combine(item.combiner, item.original.offset(at), partial);
+                self.combine(item.combiner, item.original.nth(index), partial);
             });
         });
     }
