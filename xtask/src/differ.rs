@@ -234,8 +234,14 @@ impl Harness<'_> {
             let mut command = device.command(path.as_os_str());
             command.arg(first.seed.to_string()).envs(environment.iter().cloned());
             let finished = process::capture(command.envs(has_raced.then_some(("OMPC_SIM_RACES", "0"))), RUN_LIMIT)?;
-            let is_clean = finished.succeeded() && finished.stdout.lines().count() == batch.len() - next;
-            for (found, expected) in finished.stdout.lines().zip(&expected[next..]) {
+            // Only the program that raced is judged by a run without the check.
+            let judged = if has_raced { 1 } else { batch.len() - next };
+            let is_clean = match finished.stdout.lines().count() {
+                lines if has_raced => lines > 0,
+                lines => lines == judged && finished.succeeded(),
+            };
+            let was_checked = !std::mem::take(&mut has_raced);
+            for (found, expected) in finished.stdout.lines().zip(&expected[next..]).take(judged) {
                 if found != *expected {
                     let output = format!("it printed `{found}`, and the serial build `{expected}`");
                     fail(&batch[next..=next], Stage::Result, output);
@@ -243,12 +249,11 @@ impl Harness<'_> {
                 next += 1;
             }
             // LLVM may hoist a load to threads that never use its value, which a simulator takes for a race.
-            let race = finished.stderr.lines().find(|line| line.contains("a race on shared memory") && !has_raced);
+            let is_read =
+                |line: &&str| line.split_once("a race on shared memory").is_some_and(|it| it.1.contains(" read"));
+            let race = finished.stderr.lines().find(is_read).filter(|_| was_checked);
             if let (Some(race), Some(program)) = (race, batch.get(next)) {
-                println!(
-                    "note   {:?} {} and the rest of its batch run without the race check: {race}",
-                    self.language, program.seed
-                );
+                println!("note   {:?} {} runs again without the race check: {race}", self.language, program.seed);
                 has_raced = true;
             } else if finished.stderr.contains("ModuleLoad") && !is_clean {
                 // One kernel that the driver rejects takes all the others with it.

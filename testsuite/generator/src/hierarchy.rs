@@ -287,7 +287,10 @@ impl Generator {
             }
         }
         clauses.extend(lasts.iter().map(|variable| format!(" lastprivate({})", variable.name)));
-        clauses.extend((loops.len() > 1).then(|| format!(" collapse({})", loops.len())));
+        // gfortran 12 crashes on a collapsed `simd` with a step of more than one.
+        let has_long_step = loops.iter().any(|counted| counted.index.text.contains('/'));
+        let may_collapse = self.is_c() || name != "simd" || !has_long_step;
+        clauses.extend((loops.len() > 1 && may_collapse).then(|| format!(" collapse({})", loops.len())));
         clauses.extend(is_ordered.then_some(" ordered"));
         inner.jumps.push(if self.is_c() { "continue" } else { "cycle" }.into());
         let body = self.with_locals(clauses, |g| {
