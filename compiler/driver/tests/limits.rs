@@ -38,6 +38,14 @@ fn what_is_too_deep_or_grows_too_much_is_refused() {
 }
 
 #[test]
+fn host_code_that_doubles_with_each_level_still_compiles() {
+    let c = format!("void f(int *a) {{\n{};\n#pragma omp target\n;\n}}\n", nested("a[", "0", "]++", 60));
+    let head = "subroutine f(z, k)\ncomplex z(9)\n!$omp target\n!$omp end target\n";
+    let fortran = format!("{head}k = {}\nend\n", nested("z(int(&\n", "k", ")&\n)%re", 40));
+    Folder::with(&[("a.c", &c), ("b.f90", &fortran)]).run(OMPC, "check a.c b.f90");
+}
+
+#[test]
 fn a_file_that_includes_itself_is_refused() {
     let main = "!$omp target\nx = 1\n!$omp end target\ninclude 'self.inc'\nend\n";
     let folder = Folder::with(&[("main.f90", main), ("self.inc", &"include 'self.inc'\n".repeat(3))]);

@@ -4,11 +4,14 @@ use std::collections::BTreeSet;
 
 use ompc_ir::MapKind;
 use ompc_parse::directive::{ClauseKind, Directive, Leaf};
-use ompc_source::Span;
+use ompc_source::{SourceText, Span};
 use ompc_summary::*;
 
 use super::map_kind;
 use super::openacc::takes_device_scalars;
+
+/// Real code has far fewer expressions than this for each byte, but some nests are walked twice at each level.
+const STEPS_PER_BYTE: usize = 20;
 
 /// A summary under construction.
 #[derive(Default)]
@@ -22,9 +25,25 @@ pub struct Sketch {
     pub has_mappers: bool,
     callees: BTreeSet<String>,
     scopes: ScopeId,
+    steps_left: usize,
 }
 
 impl Sketch {
+    pub fn new(source: &SourceText, has_mappers: bool) -> Sketch {
+        Sketch { has_mappers, steps_left: STEPS_PER_BYTE * (source.text().len() + 10_000), ..Sketch::default() }
+    }
+
+    /// Counts an expression, and says whether it is one too many.
+    pub fn is_exhausted(&mut self) -> bool {
+        self.steps_left = self.steps_left.saturating_sub(1);
+        self.steps_left == 0
+    }
+
+    /// One that was cut short would mislead the checks, so they get nothing to follow.
+    pub fn finish(self) -> Summary {
+        if self.steps_left == 0 { Summary::default() } else { self.summary }
+    }
+
     pub fn add(&mut self, variable: Variable) -> VariableId {
         self.summary.variables.push(variable);
         self.summary.variables.len() - 1

@@ -20,6 +20,14 @@ pub fn class(ty: &Ty) -> Class {
     }
 }
 
+fn assigns(expr: &ast::Expr) -> bool {
+    let mut found = false;
+    expr.walk(&mut |part| {
+        found |= matches!(part.kind, ExprKind::Assign(..) | ExprKind::Prefix("++" | "--", _) | ExprKind::Postfix(..))
+    });
+    found
+}
+
 fn typed_access(place: Place, ty: Option<Ty>, span: Span) -> (Access, Option<Ty>) {
     (Access { place, class: ty.as_ref().map_or(Class::Aggregate, class), span }, ty)
 }
@@ -127,6 +135,7 @@ impl<'a> Outline<'_, '_, 'a> {
 
     pub fn typed(&mut self, expr: &'a ast::Expr) -> (Expr, Option<Ty>) {
         let value = match &expr.kind {
+            _ if self.sketch.is_exhausted() => Expr::UNKNOWN,
             ExprKind::Name(name) if let Some(Symbol::Enumerator(value, _)) = self.lowering.lookup(name) => {
                 Expr::Integer(*value)
             }
@@ -249,6 +258,11 @@ impl<'a> Outline<'_, '_, 'a> {
     ) -> (Expr, Option<Ty>) {
         let (access, ty) = self.access(target);
         let value = match operator {
+            // The target is read and then written, which would repeat its own assignments, as in `a[i++] += 1`.
+            Some(_) if assigns(target) => {
+                let effects = vec![Stmt::Evaluate(value.0), Stmt::Blur(access.place)];
+                return (Expr::After(effects, Box::new(Expr::UNKNOWN)), ty);
+            }
             Some(operator) => self.binary(operator, (access.clone().load(), ty.clone()), value).0,
             None => value.0,
         };

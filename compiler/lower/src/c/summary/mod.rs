@@ -29,8 +29,7 @@ struct Outline<'l, 'u, 'a> {
 
 pub fn summarise(lowering: &mut Lowering) -> Summary {
     let (tree, source) = (lowering.tree, lowering.cx.unit.source);
-    let mut sketch = Sketch::default();
-    sketch.has_mappers = tree.details.values().any(|detail| matches!(detail, Detail::Mapper { .. }));
+    let sketch = Sketch::new(source, tree.details.values().any(|detail| matches!(detail, Detail::Mapper { .. })));
     let mut outline = Outline {
         lowering,
         sketch,
@@ -53,7 +52,7 @@ pub fn summarise(lowering: &mut Lowering) -> Summary {
             outline.function(function);
         }
     }
-    outline.sketch.summary
+    outline.sketch.finish()
 }
 
 impl<'a> Summariser<'a> for Outline<'_, '_, 'a> {

@@ -103,6 +103,9 @@ impl<'a> Outline<'_, '_, 'a> {
     }
 
     pub fn expression(&mut self, expr: &'a ast::Expr) -> Expr {
+        if self.sketch.is_exhausted() {
+            return Expr::UNKNOWN;
+        }
         if let Some(found) = self.designator(expr) {
             return found.access.load();
         }
@@ -182,7 +185,6 @@ impl<'a> Outline<'_, '_, 'a> {
             () => self.lowering.specific_for(&generics, given).ok().flatten(),
         };
         let dummies = procedure.as_ref().map_or(Vec::new(), |procedure| self.lowering.dummies(procedure));
-        let mut arguments = self.arguments(given, &dummies);
         let callee = match procedure
             .as_ref()
             .and_then(|procedure| Some((procedure.link_name()?, self.lowering.is_elemental(procedure))))
@@ -194,6 +196,7 @@ impl<'a> Outline<'_, '_, 'a> {
             Some((key, false)) => self.sketch.callee(key.into()),
             _ => Callee::Unknown,
         };
+        let mut arguments = self.arguments(given, &dummies);
         if is_intrinsic && matches!(&*own_name, "move_alloc" | "c_f_pointer") {
             let slots: Vec<Access> =
                 given.iter().filter_map(|argument| self.designator(&argument.value)?.slot).collect();

@@ -28,16 +28,16 @@ struct Outline<'l, 'u, 'a> {
 }
 
 pub fn summarise(lowering: &mut Lowering, units: &[NameScope]) -> Summary {
-    let mut sketch = Sketch::default();
-    sketch.has_mappers = lowering
+    let has_mappers = lowering
         .scopes
         .iter()
         .any(|scope| scope.declared.iter().any(|construct| matches!(construct.detail, Some(Detail::Mapper { .. }))));
+    let sketch = Sketch::new(lowering.cx.unit.source, has_mappers);
     let (variables, associates) = (HashMap::new(), HashMap::new());
     let mut outline =
         Outline { lowering, sketch, variables, associates, targets: HashSet::new(), constructs: Vec::new() };
     units.iter().for_each(|&scope| outline.within(scope, |this| this.procedure(scope)));
-    outline.sketch.summary
+    outline.sketch.finish()
 }
 
 impl<'a> Summariser<'a> for Outline<'_, '_, 'a> {
