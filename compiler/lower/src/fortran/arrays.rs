@@ -31,48 +31,25 @@ pub enum Operation {
     Operator(Name),
     /// With its `kind` argument.
     Intrinsic(&'static str, Option<i64>),
-    Call(Procedure),
+    /// With what it may read besides its arguments.
+    Call(Procedure, Vec<Origin>),
 }
 
 /// The scope in which an implied DO or FORALL gives its index a value.
 pub type IndexBody<'x, L> = &'x mut dyn FnMut(&mut L) -> Result<()>;
 type ElementBody<'x, L> = &'x mut dyn FnMut(&mut L, &[ExprId]) -> Result<()>;
 
-impl Value {
-    /// Calls `visit` for each object that reading this may read.
-    pub fn each_origin(&self, visit: &mut dyn FnMut(&Origin)) {
-        match &self.repr {
-            Repr::Memory(object) => object.origin.iter().for_each(visit),
-            Repr::Computed(computed) => {
-                let (Source::Elemental(_, operands) | Source::Gathered(_, operands)) = &computed.source;
-                operands.iter().flatten().for_each(|operand| operand.each_origin(visit));
-                if let Source::Gathered(Object { origin: Some(origin), .. }, _) = &computed.source {
-                    // The same vector may pick an element twice.
-                    visit(&Origin { pattern: format!("{}?", origin.pattern), ..origin.clone() });
-                }
-            }
-            _ => {}
-        }
-    }
-}
-
 impl<'a> Lowering<'_, 'a> {
     /// Applies `operation` now to scalars, or to arrays when their elements are asked for.
     pub fn elemental(&mut self, operation: Operation, operands: Vec<Option<Value>>, span: Span) -> Result<Value> {
         let b = self.b();
-        let shapes: Vec<_> =
-            operands.iter().flatten().map(Value::extents).filter(|extents| !extents.is_empty()).collect();
-        let Some(extents) =
-            shapes.iter().max_by_key(|extents| extents.iter().filter(|&&extent| b.as_int(extent).is_some()).count())
-        else {
-            return self.apply(&operation, operands, span);
-        };
-        if shapes.iter().any(|other| other.len() != extents.len()) {
+        let Some(extents) = self.common_extents(&operands) else { return self.apply(&operation, operands, span) };
+        if operands.iter().flatten().any(|other| ![0, extents.len()].contains(&other.rank())) {
             return Err(Fault::invalid(span, "these arrays differ in rank"));
         }
         // A call's scalars stay in memory, where they may be absent.
         let keep = |operand: Value| {
-            if matches!(operation, Operation::Call(_)) && operand.object().is_some() {
+            if matches!(operation, Operation::Call(..)) && operand.object().is_some() {
                 Ok(operand)
             } else {
                 self.kept(&operand, span)
@@ -89,6 +66,19 @@ impl<'a> Lowering<'_, 'a> {
         Ok(Value { ty: sample.ty, repr: Repr::Computed(Rc::new(computed)) })
     }
 
+    /// Those of the array among `operands` that is surest to be there, and best known.
+    pub fn common_extents(&self, operands: &[Option<Value>]) -> Option<Vec<ExprId>> {
+        let merit = |array: &&Value| {
+            let known = array.extents().into_iter().filter(|&extent| self.cx.b.as_int(extent).is_some()).count();
+            (
+                array.object().is_none_or(|object| !self.is_optional(object)),
+                array.object().is_none_or(|object| object.indirection.is_none()),
+                known,
+            )
+        };
+        operands.iter().flatten().filter(|operand| operand.rank() > 0).rev().max_by_key(merit).map(Value::extents)
+    }
+
     fn apply(&mut self, operation: &Operation, operands: Vec<Option<Value>>, span: Span) -> Result<Value> {
         match (operation, &operands[..]) {
             (Operation::Read, [Some(value)]) => match self.read(value, span)? {
@@ -98,7 +88,7 @@ impl<'a> Lowering<'_, 'a> {
             (Operation::Operator(operator), [Some(operand)]) => self.unary(operator, operand, span),
             (Operation::Operator(operator), [Some(left), Some(right)]) => self.binary(operator, left, right, span),
             (Operation::Intrinsic(name, kind), _) => self.elemental_intrinsic(name, &operands, *kind, span),
-            (Operation::Call(procedure), _) => {
+            (Operation::Call(procedure, _), _) => {
                 let actuals = operands.into_iter().map(|operand| operand.map(Actual::Value)).collect();
                 self.call_variant(procedure, actuals, span)?
                     .ok_or_else(|| Fault::invalid(span, "a subroutine has no value"))
@@ -162,6 +152,11 @@ impl<'a> Lowering<'_, 'a> {
     /// Runs `body` with the range's variable, which is its own there, at each of its values.
     pub fn each_value(&mut self, range: &'a LoopRange, body: IndexBody<Self>) -> Result<()> {
         let (b, (first, step, trips)) = (self.b(), self.trips(range)?);
+        b.repeat(trips, |trip| self.with_index(range, b.add(first, b.mul(trip, step)), body))
+    }
+
+    /// Runs `body` with the range's variable at one value, an `I64`.
+    pub fn with_index(&mut self, range: &'a LoopRange, value: ExprId, body: IndexBody<Self>) -> Result<()> {
         let (scope, name, span) =
             (self.construct_scope(), range.variable.name().cloned().unwrap_or_default(), range.variable.span);
         // `forall (integer :: i = ...)` declares it.
@@ -169,12 +164,9 @@ impl<'a> Lowering<'_, 'a> {
         self.local_entity(scope, &name, span);
         let id = self.scopes[scope].names[&name];
         self.types.insert(id, ty.clone());
-        b.repeat(trips, |trip| {
-            let value =
-                self.convert(&Value::number(Ty::Integer(Type::I64), b.add(first, b.mul(trip, step))), &ty, span)?;
-            let frame = Frame { objects: [(id, self.kept(&value, span)?)].into(), ..Frame::default() };
-            self.within(scope, |this| this.framed(frame, |this| body(this)))
-        })
+        let value = self.convert(&Value::number(Ty::Integer(Type::I64), value), &ty, span)?;
+        let frame = Frame { objects: [(id, self.kept(&value, span)?)].into(), ..Frame::default() };
+        self.within(scope, |this| this.framed(frame, |this| body(this)))
     }
 
     pub fn array_constructor(

@@ -4,52 +4,20 @@ use ompc_ir::{Callee, Service};
 use ompc_parse::fortran::ast::Expr;
 use ompc_source::{Fault, Span};
 
-use super::arrays::Source;
+use super::arrays::{Computed, Source};
+use super::overlap::overlaps;
 use super::types::Ty;
-use super::{Indirection, Lowering, Object, Origin, Repr, Value};
+use super::{Indirection, Lowering, Object, Repr, Value};
 use crate::Result;
-
-impl Origin {
-    /// That of a pointer which is no variable's.
-    pub fn anywhere() -> Origin {
-        Origin {
-            root: usize::MAX,
-            components: vec!["".into()],
-            pattern: "()".into(),
-            is_pointer: true,
-            is_target: true,
-        }
-    }
-
-    /// Whether writing one element of this could change a different element of `read`.
-    fn disturbs(&self, read: &Origin) -> bool {
-        let same_variable = self.root == read.root && self.components.iter().zip(&read.components).all(|(a, b)| a == b);
-        if same_variable {
-            return self.pattern != read.pattern
-                || self.components != read.components
-                || self.is_pointer && !self.components.is_empty() && self.pattern.contains('(');
-        }
-        self.is_pointer && (read.is_pointer || read.is_target) || read.is_pointer && self.is_target
-    }
-}
-
-/// Whether `value` must be evaluated in full before `target` is written.
-pub fn overlaps(target: &Value, value: &Value) -> bool {
-    let written = match &target.repr {
-        Repr::Computed(computed) if let Source::Gathered(section, _) = &computed.source => &section.origin,
-        Repr::Memory(object) => &object.origin,
-        _ => return false,
-    };
-    let mut found = false;
-    value.each_origin(&mut |read| found |= written.as_ref().is_some_and(|written| written.disturbs(read)));
-    found
-}
 
 impl<'a> Lowering<'_, 'a> {
     /// With a `mask`, as within WHERE.
     pub fn assignment(&mut self, target: &'a Expr, value: Value, mask: Option<&Value>) -> Result<()> {
-        let (left, span) = (self.value(target)?, target.span);
-        if self.defined_assignment(&left, &value, span)? {
+        self.value(target).and_then(|left| self.assignment_to(&left, value, mask, target.span))
+    }
+
+    pub fn assignment_to(&mut self, left: &Value, value: Value, mask: Option<&Value>, span: Span) -> Result<()> {
+        if self.defined_assignment(left, &value, span)? {
             return mask.map_or(Ok(()), |_| Err(Fault::unsupported(span, "defined assignment within WHERE")));
         }
         if self.binds_within(&left.ty, "assignment(=)") || self.binds_within(&left.ty, "(final)") {
@@ -58,7 +26,7 @@ impl<'a> Lowering<'_, 'a> {
                 "intrinsic assignment of a type that has defined assignment or a final procedure",
             ));
         }
-        self.intrinsic_assignment(&left, value, mask, span)
+        self.intrinsic_assignment(left, value, mask, span)
     }
 
     pub fn intrinsic_assignment(&mut self, left: &Value, value: Value, mask: Option<&Value>, span: Span) -> Result<()> {
@@ -94,8 +62,22 @@ impl<'a> Lowering<'_, 'a> {
             self.copy_elements(&copy, &value, mask.as_ref().filter(|_| value.rank() > 0), span)?;
             value = copy;
         }
-        let target = target.object().map_or(target.clone(), |object| self.fixed(object).into());
+        let target = self.pinned(target, span)?;
         self.copy_elements(&target, &value, mask.as_ref(), span)
+    }
+
+    /// The same elements as `target`, which stay so while they are assigned, even in `v(v) = w`.
+    fn pinned(&mut self, target: &Value, span: Span) -> Result<Value> {
+        let Repr::Computed(computed) = &target.repr else { return self.kept(target, span) };
+        let Source::Gathered(section, vectors) = &computed.source else { return Ok(target.clone()) };
+        let mut vectors = vectors.clone();
+        for vector in vectors.iter_mut().flatten().filter(|vector| overlaps(target, vector)) {
+            *vector = self.copy_of(vector, span)?.into();
+        }
+        let extents = computed.extents.iter().map(|&extent| self.cx.b.keep(extent)).collect();
+        let pinned =
+            Computed { extents, length: computed.length, source: Source::Gathered(self.fixed(section), vectors) };
+        Ok(Value { ty: target.ty.clone(), repr: Repr::Computed(pinned.into()) })
     }
 
     pub fn needs_reshaping(&self, target: &Object, value: &Value) -> ompc_ir::ExprId {

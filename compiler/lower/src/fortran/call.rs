@@ -146,20 +146,27 @@ impl<'a> Lowering<'_, 'a> {
 
     /// A call, made for each element if the procedure is elemental.
     pub fn invoke(&mut self, procedure: &Procedure, actuals: Vec<Option<Actual>>, span: Span) -> Result<Option<Value>> {
-        let values: Vec<_> = actuals
+        let mut values: Vec<_> = actuals
             .iter()
             .map(|actual| if let Some(Actual::Value(value)) = actual { Some(value.clone()) } else { None })
             .collect();
-        let Some(extents) = values
-            .iter()
-            .flatten()
-            .map(Value::extents)
-            .find(|extents| !extents.is_empty() && self.is_elemental(procedure))
-        else {
+        let Some(extents) = self.common_extents(&values).filter(|_| self.is_elemental(procedure)) else {
             return self.call_variant(procedure, actuals, span);
         };
+        // Each element of an absent array must be absent too.
+        for (value, dummy) in values.iter_mut().zip(self.dummies(procedure)) {
+            let array = value.as_ref().and_then(Value::object).filter(|it| !it.dims.is_empty());
+            if let Some(array) =
+                array.filter(|it| self.entities[dummy].has(Attribute::Optional) && self.may_be_absent(it))
+            {
+                *value = Some(self.or_else(array, self.cx.b.null()).into());
+            }
+        }
         if procedure.result.is_some() {
-            return self.elemental(Operation::Call(procedure.clone()), values, span).map(Some);
+            let mut unlisted = self.unlisted_reads(procedure);
+            let has_pointer = values.iter().flatten().any(|value| self.holds_pointer(&value.ty));
+            unlisted.extend(has_pointer.then(super::Origin::anywhere));
+            return self.elemental(Operation::Call(procedure.clone(), unlisted), values, span).map(Some);
         }
         self.each_index(&extents, &mut |this, index| {
             let elements = values.iter().map(|value| {
@@ -173,6 +180,7 @@ impl<'a> Lowering<'_, 'a> {
 
     pub fn call(&mut self, procedure: &Procedure, actuals: Vec<Option<Actual>>, span: Span) -> Result<Option<Value>> {
         let (b, dummies) = (self.b(), self.dummies(procedure));
+        self.note_reads(|this| this.unlisted_reads(procedure));
         let (mut passed, mut frame, mut labels) = (Passed::default(), Frame::default(), Vec::new());
         for (position, actual) in actuals.into_iter().enumerate() {
             let (dummy, start) = (dummies.get(position).copied(), passed.words.len());

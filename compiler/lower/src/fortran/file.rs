@@ -333,6 +333,11 @@ fn check_no_exit(body: &[Stmt]) -> Result<()> {
             let leaves = match &stmt.kind {
                 StmtKind::Return(_) => true,
                 StmtKind::Goto(label) => !labels.contains(label),
+                StmtKind::ComputedGoto(targets, _) => targets.iter().any(|label| !labels.contains(label)),
+                StmtKind::ArithmeticIf(_, targets) => targets.iter().any(|label| !labels.contains(label)),
+                StmtKind::Call(_, args) => args
+                    .iter()
+                    .any(|arg| matches!(arg.value.kind, ast::ExprKind::ReturnLabel(label) if !labels.contains(&label))),
                 StmtKind::Cycle(name) | StmtKind::Exit(name) => {
                     name.as_ref().map_or(!in_loop, |name| !names.contains(&name))
                 }

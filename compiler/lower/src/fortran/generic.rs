@@ -52,7 +52,7 @@ impl<'a> Lowering<'_, 'a> {
         let own_name = entity.map_or(name.clone(), |id| self.defining_name(id).1);
         if (own_name.starts_with("omp_") || *own_name == *crate::omp::ON_DEVICE)
             && !crate::c::library_defines(&own_name)
-            && !self.definitions.keys().any(|defined| defined.contains(&*own_name))
+            && !self.definitions.values().any(|&defined| self.unit_name(defined) == own_name)
         {
             return self.openmp_routine(&own_name, args, span);
         }
@@ -344,8 +344,11 @@ impl<'a> Lowering<'_, 'a> {
         let mut next = 0;
         for Argument { keyword, value } in args {
             let value = self.value(value)?;
-            if let Some(parent) =
-                derived.parent.as_ref().filter(|parent| value.ty == Ty::Derived((*parent).clone()) && next == 0)
+            let names_it = |ancestor: &Name| keyword.as_ref().map_or(next == 0, |keyword| keyword == ancestor);
+            if let Some(parent) = derived
+                .ancestry()
+                .skip(1)
+                .find(|parent| value.ty == Ty::Derived((*parent).clone()) && names_it(&parent.name))
             {
                 self.intrinsic_assignment(
                     &Object { ty: value.ty.clone(), ..object.clone() }.into(),

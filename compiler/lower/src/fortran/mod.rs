@@ -1,5 +1,6 @@
 //! Fortran to IR.
 
+mod absent;
 pub mod acc;
 mod arrays;
 mod assign;
@@ -12,6 +13,7 @@ mod declared;
 mod designator;
 mod expr;
 mod file;
+mod forall;
 mod frontend;
 mod generic;
 mod intrinsic_modules;
@@ -21,6 +23,7 @@ mod lookup;
 mod masked;
 mod operators;
 mod output;
+mod overlap;
 mod owned;
 mod pointers;
 mod private;
@@ -52,6 +55,7 @@ use ompc_source::Span;
 use crate::build::{Builder, Complex};
 use crate::omp::Context;
 use crate::{FortranOptions, Result};
+use overlap::Origin;
 use scope::{Entity, EntityId, Scope, ScopeId};
 use types::Ty;
 
@@ -106,6 +110,7 @@ struct Function {
     /// While a mapper is applied: its variable, and the object that this stands for.
     mapper_variable: Option<(Name, capture::HostObject)>,
     mapper_depth: u32,
+    watch: Option<overlap::Watch>,
     /// Only a kernel has these.
     components: Option<components::Components>,
 }
@@ -153,17 +158,6 @@ struct Dim {
     extent: ExprId,
     /// In bytes.
     stride: ExprId,
-}
-
-/// What is known of where an object lies, for telling whether two overlap.
-#[derive(Clone)]
-struct Origin {
-    root: EntityId,
-    components: Vec<Name>,
-    /// Its subscripts, with the scalar ones blanked. Objects that agree in all this are the same or apart.
-    pattern: String,
-    is_pointer: bool,
-    is_target: bool,
 }
 
 #[derive(Clone)]

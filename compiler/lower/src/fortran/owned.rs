@@ -3,7 +3,7 @@
 use ompc_parse::fortran::ast::Attribute;
 use ompc_source::{Fault, Span};
 
-use super::assign::overlaps;
+use super::overlap::overlaps;
 use super::types::Ty;
 use super::{Indirection, Lowering, Object, Value};
 use crate::Result;

@@ -183,13 +183,17 @@ impl<'a> Lowering<'_, 'a> {
             if bounds.len() != object.dims.len() {
                 return Err(Fault::invalid(item.span, "this allocation has the wrong rank"));
             }
-            self.allocate(&object, &bounds, item.span)?;
-            failed = b.keep(b.or(failed, b.not(b.nonzero(object.address))));
+            let is_allocatable = object.indirection == Some(Indirection::Allocatable);
+            let was_allocated = b.keep(b.and(b.truth(is_allocatable), b.nonzero(object.address)));
+            b.when(b.not(was_allocated), || self.allocate(&object, &bounds, item.span))?;
+            let succeeded = b.keep(b.and(b.not(was_allocated), b.nonzero(object.address)));
+            failed = b.keep(b.or(failed, b.not(succeeded)));
             if !self.set_status(args, failed)? {
+                self.fail(was_allocated, "this variable is already allocated", item.span);
                 self.require_allocated(&object, item.span);
             }
             let fresh = self.fixed(&object);
-            b.when(b.nonzero(fresh.address), || match &model {
+            b.when(succeeded, || match &model {
                 Some((source, true)) if self.owns_storage(&fresh.ty, item.span)? => {
                     self.default_initialize(&fresh, item.span)?;
                     self.copy_owners(&fresh.clone().into(), source, Taken::Values, item.span)
@@ -202,10 +206,13 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     pub fn deallocate_statement(&mut self, args: &'a [Argument]) -> Result<()> {
+        let (b, mut failed) = (self.b(), self.cx.b.truth(false));
         for Argument { value: item, .. } in args.iter().filter(|arg| arg.keyword.is_none()) {
-            self.object(item).and_then(|object| self.deallocate(&object, item.span))?;
+            let object = self.object(item)?;
+            failed = b.keep(b.or(failed, b.not(b.nonzero(object.address))));
+            self.deallocate(&object, item.span)?;
         }
-        self.set_status(args, self.cx.b.truth(false)).map(drop)
+        self.set_status(args, failed).map(drop)
     }
 
     /// Lower bounds and extents. Only whole arrays keep lower bounds other than one.

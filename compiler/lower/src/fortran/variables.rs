@@ -110,6 +110,10 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     pub fn with_origin(&self, id: EntityId, object: Object) -> Object {
+        Object { origin: Some(self.origin_of(id)), is_polymorphic: self.entities[id].is_polymorphic(), ..object }
+    }
+
+    pub fn origin_of(&self, id: EntityId) -> Origin {
         let entity = &self.entities[id];
         let is_pointer =
             entity.has(Attribute::Pointer) || entity.is_equivalenced || matches!(entity.role, Role::Associate(_));
@@ -118,8 +122,8 @@ impl<'a> Lowering<'_, 'a> {
         let mut names = constructs.flat_map(|scope| self.scopes[scope].names.values());
         let may_be_selected = names.any(|&other| matches!(self.entities[other].role, Role::Associate(_)));
         let is_target = entity.has(Attribute::Target) || entity.common.is_some() || may_be_selected;
-        let origin = Origin { root: id, components: Vec::new(), pattern: String::new(), is_pointer, is_target };
-        Object { origin: Some(origin), is_polymorphic: entity.is_polymorphic(), ..object }
+        let is_global = entity.common.is_some() || self.scopes[entity.scope].module.is_some();
+        Origin { root: id, components: Vec::new(), pattern: String::new(), is_pointer, is_target, is_global }
     }
 
     /// The variables that `block` names, each with a use of it.

@@ -4,7 +4,7 @@ use ompc_ir::{self as ir, Construct, ExprId, LoopLevel, Type};
 use ompc_parse::fortran::ast::{ExprKind, Stmt, StmtKind};
 use ompc_source::Span;
 
-use super::assign::overlaps;
+use super::overlap::overlaps;
 use super::types::Ty;
 use super::{Indirection, Lowering};
 use crate::Result;

@@ -36,6 +36,8 @@ pub struct Unit {
     pub is_pure: bool,
     /// Set only by a module file; source says it in a directive.
     pub is_declare_target: bool,
+    /// Set only by a module file.
+    pub reads_only_its_own_arrays: bool,
     /// Has the `module` prefix.
     pub is_separate: bool,
     /// The `bind(C)` label.

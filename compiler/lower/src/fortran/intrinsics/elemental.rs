@@ -6,7 +6,7 @@ use ompc_source::Span;
 
 use super::{math_function, missing, required};
 use crate::Result;
-use crate::build::Complex;
+use crate::build::{Builder, Complex};
 use crate::fortran::operators::{common_type, relation};
 use crate::fortran::types::Ty;
 use crate::fortran::{Lowering, Object, Repr, Value};
@@ -162,8 +162,7 @@ impl Lowering<'_, '_> {
         let power = || Ok(b.signed(Type::I32, self.index(required(operands, 1, name, span)?, span)?));
         let (digits, least) = if ty == Type::F32 { (24, -125) } else { (53, -1021) };
         let exponent = b.select(b.nonzero(x), b.binary(BinaryOp::Add, b.math(MathFn::Ilogb, &[x]), b.i32(1)), b.i32(0));
-        let (scaled, radians) =
-            (|value: ExprId, by: ExprId| b.math(MathFn::Ldexp, &[value, by]), b.mul(x, b.float(ty, 1f64.to_radians())));
+        let scaled = |value: ExprId, by: ExprId| b.math(MathFn::Ldexp, &[value, by]);
         let value = match name {
             "nint" => return self.integer_of_kind(b.signed(Type::I64, b.math(MathFn::Round, &[x])), kind, span),
             "floor" | "ceiling" => {
@@ -199,9 +198,9 @@ impl Lowering<'_, '_> {
             "ieee_is_finite" => return Ok(self.logical(b.is_finite(x))),
             "atan" | "atan2" if matches!(operands, [_, Some(_)]) => b.math(MathFn::Atan2, &[x, second()?]),
             "hypot" => b.math(MathFn::Hypot, &[x, second()?]),
-            "sind" => b.math(MathFn::Sin, &[radians]),
-            "cosd" => b.math(MathFn::Cos, &[radians]),
-            "tand" => b.math(MathFn::Tan, &[radians]),
+            "sind" => sine_of_degrees(&b, x, 0),
+            "cosd" => sine_of_degrees(&b, x, 1),
+            "tand" => b.binary(BinaryOp::Div, sine_of_degrees(&b, x, 0), sine_of_degrees(&b, x, 1)),
             "scale" => scaled(x, power()?),
             "fraction" => scaled(x, b.neg(exponent)),
             "set_exponent" => scaled(x, b.sub(power()?, exponent)),
@@ -290,4 +289,20 @@ impl Lowering<'_, '_> {
         };
         self.integer_of_kind(b.add(index, b.i64(1)), kind, span)
     }
+}
+
+/// Of `degrees` and as many right angles more. It is exact where the result is 0, 1/2 or 1.
+fn sine_of_degrees(b: &Builder, degrees: ExprId, right_angles: i32) -> ExprId {
+    let number = |value: f64| b.float(b.type_of(degrees), value);
+    let turn = b.keep(b.math(MathFn::Fmod, &[degrees, number(360.0)]));
+    let quarters = b.keep(b.math(MathFn::Round, &[b.binary(BinaryOp::Div, turn, number(90.0))]));
+    let rest = b.keep(b.binary(BinaryOp::Sub, turn, b.binary(BinaryOp::Mul, quarters, number(90.0))));
+    let radians = b.binary(BinaryOp::Mul, rest, number(1f64.to_radians()));
+    let half = b.math(MathFn::Copysign, &[number(0.5), rest]);
+    let sine = b.select(b.eq(b.abs(rest), number(30.0)), half, b.math(MathFn::Sin, &[radians]));
+    let cosine = b.select(b.eq(b.abs(rest), number(45.0)), b.abs(sine), b.math(MathFn::Cos, &[radians]));
+    let whole = b.signed(Type::I32, b.select(b.is_finite(quarters), quarters, number(0.0)));
+    let quadrant = b.keep(b.add(whole, b.i32(right_angles)));
+    let value = b.keep(b.select(b.nonzero(b.and(quadrant, b.i32(1))), cosine, sine));
+    b.select(b.nonzero(b.and(quadrant, b.i32(2))), b.binary(BinaryOp::Sub, number(0.0), value), value)
 }

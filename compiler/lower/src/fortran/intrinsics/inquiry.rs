@@ -1,6 +1,7 @@
 //! The inquiry functions, and the few intrinsic subroutines.
 
 use ompc_ir::{ExprId, Type};
+use ompc_parse::fortran::ast::Attribute;
 use ompc_source::Span;
 
 use super::{Arguments, bits, missing};
@@ -78,11 +79,19 @@ impl<'a> Lowering<'_, 'a> {
                 };
                 let each: Vec<ExprId> = self.bounds_of(&value).into_iter().map(bound).collect();
                 let Some(dim) = args.get("dim") else { return self.integer_vector(&each, kind, span) };
-                let dim = self.specification_value(dim)?;
+                // gfortran lets `size` take a `dim` that is absent.
+                let is_optional = dim.name().and_then(|name| self.lookup(name));
+                let (dim, whole) = if is_optional.is_some_and(|id| self.entities[id].has(Attribute::Optional)) {
+                    let none = Value::number(Ty::Integer(Type::I64), b.i64(0));
+                    let dim = self.value(dim).and_then(|dim| self.or_default(dim, &none, span))?;
+                    (b.keep(self.index(&dim, span)?), self.count(&value.extents()))
+                } else {
+                    (self.specification_value(dim)?, b.i64(0))
+                };
                 (
                     (1..)
                         .zip(each)
-                        .fold(b.i64(0), |other, (number, bound)| b.select(b.eq(dim, b.i64(number)), bound, other)),
+                        .fold(whole, |other, (number, bound)| b.select(b.eq(dim, b.i64(number)), bound, other)),
                     kind,
                 )
             }
@@ -100,7 +109,7 @@ impl<'a> Lowering<'_, 'a> {
                 return Ok(self.logical(value.object().map_or(b.truth(true), |object| self.is_contiguous(object))));
             }
             "c_associated" => {
-                let (pointer, other) = (self.number(&value, span)?, self.optional(args, "c_ptr_2")?);
+                let (pointer, other) = (self.number(&value, span)?, self.optional_or(args, "c_ptr_2", &value)?);
                 let same = other
                     .map_or(Ok(b.truth(true)), |other| self.number(&other, span).map(|other| b.eq(pointer, other)))?;
                 return Ok(self.logical(b.and(b.nonzero(pointer), same)));
@@ -108,11 +117,15 @@ impl<'a> Lowering<'_, 'a> {
             _ => {
                 let (pointer, mut holds) = (object()?, b.nonzero(object()?.address));
                 if let Some(target) = args.get("target").map(|target| self.object(target)).transpose()? {
+                    let is_associated = holds;
                     holds = b.and(holds, b.eq(pointer.address, target.address));
                     for (own, other) in pointer.dims.iter().zip(&target.dims) {
                         let same_step = b.or(b.eq(own.stride, other.stride), b.eq(own.extent, b.i64(1)));
                         holds = b
                             .and(holds, b.and(b.and(b.nonzero(own.extent), b.eq(own.extent, other.extent)), same_step));
+                    }
+                    if self.is_optional(&target) && target.indirection.is_none() {
+                        holds = b.select(b.nonzero(target.address), holds, is_associated);
                     }
                 }
                 return Ok(self.logical(holds));

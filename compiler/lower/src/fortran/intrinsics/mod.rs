@@ -6,11 +6,12 @@ mod inquiry;
 mod reductions;
 mod reshaping;
 
-use ompc_ir::MathFn;
+use ompc_ir::{MathFn, Type};
 use ompc_parse::fortran::ast::{Argument, Expr, ExprKind};
 use ompc_source::{Fault, Span};
 
 use super::arrays::Operation;
+use super::types::Ty;
 use super::{Lowering, Value};
 use crate::Result;
 
@@ -145,8 +146,7 @@ impl<'a> Lowering<'_, 'a> {
         for (position, Argument { keyword, value }) in given.iter().enumerate() {
             // A reduction's mask may stand in the place of its `dim`.
             if class == Reduction && keyword.is_none() && dummies.get(position) == Some(&"dim") {
-                shift =
-                    usize::from(self.statically(|this| Ok(matches!(this.value(value)?.ty, super::Ty::Logical(_))))?);
+                shift = usize::from(self.statically(|this| Ok(matches!(this.value(value)?.ty, Ty::Logical(_))))?);
             }
             let named = keyword
                 .as_ref()
@@ -164,6 +164,7 @@ impl<'a> Lowering<'_, 'a> {
                 let operands =
                     data.map(|(_, expr)| expr.map(|expr| self.value(expr)).transpose()).collect::<Result<Vec<_>>>()?;
                 let operands = self.type_bit_literals(&args, operands, kind)?;
+                let operands = self.default_absent_operands(name, operands, span)?;
                 self.elemental(Operation::Intrinsic(name, kind), operands, span)?
             }
             OfType => self.type_inquiry(&args)?,
@@ -197,8 +198,7 @@ impl<'a> Lowering<'_, 'a> {
                     } else {
                         self.options.real_kind
                     });
-                    let (b, ty) =
-                        (self.b(), super::Ty::of_kind(ompc_parse::fortran::ast::Intrinsic::Real, kind, args.span)?);
+                    let (b, ty) = (self.b(), Ty::of_kind(ompc_parse::fortran::ast::Intrinsic::Real, kind, args.span)?);
                     let bits = self.number(
                         &self.integer_of_kind(self.number(operand, args.span)?, Some(kind), args.span)?,
                         args.span,
@@ -213,12 +213,55 @@ impl<'a> Lowering<'_, 'a> {
         Ok(operands)
     }
 
+    /// Makes an optional operand that turns out to be absent do what leaving it out does.
+    fn default_absent_operands(
+        &mut self,
+        name: &str,
+        mut operands: Vec<Option<Value>>,
+        span: Span,
+    ) -> Result<Vec<Option<Value>>> {
+        let first = required(&operands, 0, name, span)?.clone();
+        let integer = |value: u64| Value::number(Ty::Integer(Type::I64), self.cx.b.size(value));
+        let (start, default) = match name {
+            "cmplx" | "dcmplx" => (1, integer(0)),
+            "ishftc" => (2, integer(8 * first.ty.size())),
+            "index" | "scan" | "verify" => (2, self.logical(self.cx.b.truth(false))),
+            "max" | "amax0" | "max1" => (2, self.furthest(&first.ty, -1)),
+            "min" | "amin0" | "min1" => (2, self.furthest(&first.ty, 1)),
+            _ => return Ok(operands),
+        };
+        for operand in operands.iter_mut().skip(start).flatten() {
+            // An allocatable array is taken to be there, so that its strides stay known.
+            if operand.object().is_some_and(|object| object.dims.is_empty() || self.is_optional(object)) {
+                *operand = self.or_default(operand.clone(), &default, span)?;
+            }
+        }
+        Ok(operands)
+    }
+
+    /// The least or the greatest number of a type.
+    fn furthest(&self, ty: &Ty, sign: i8) -> Value {
+        let b = &self.cx.b;
+        match *ty {
+            Ty::Integer(integer) => {
+                let bound = if sign < 0 { i64::MIN } else { i64::MAX };
+                Value::number(ty.clone(), b.int(integer, bound >> (64 - 8 * integer.size())))
+            }
+            _ => Value::number(Ty::Real(Type::F64), b.float(Type::F64, f64::from(sign) * f64::INFINITY)),
+        }
+    }
+
     fn argument(&mut self, args: &Arguments<'a>, index: usize) -> Result<Value> {
         self.value(args.nth(index)?)
     }
 
     fn optional(&mut self, args: &Arguments<'a>, dummy: &str) -> Result<Option<Value>> {
         args.get(dummy).map(|expr| self.value(expr)).transpose()
+    }
+
+    /// `default` stands in for an argument that is given, but absent.
+    fn optional_or(&mut self, args: &Arguments<'a>, dummy: &str, default: &Value) -> Result<Option<Value>> {
+        self.optional(args, dummy)?.map(|value| self.or_default(value, default, args.span)).transpose()
     }
 
     /// The `dim` argument, counting from zero.

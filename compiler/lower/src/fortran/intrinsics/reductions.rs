@@ -33,8 +33,13 @@ impl<'a> Lowering<'_, 'a> {
             }
             (array, name) = self.argument(args, 1).and_then(|right| self.products(array, right, span))?;
         }
-        let mask = if args.dummies[0] == "mask" { None } else { self.optional(args, "mask")? };
-        let backwards = args.get("back").map_or(Ok(b.truth(false)), |back| self.condition(back))?;
+        let mask = if args.dummies[0] == "mask" {
+            None
+        } else {
+            self.optional_or(args, "mask", &self.logical(b.truth(true)))?
+        };
+        let backwards = self.optional_or(args, "back", &self.logical(b.truth(false)))?;
+        let backwards = backwards.map_or(Ok(b.truth(false)), |back| self.truth(&back, span))?;
         let wanted = self.optional(args, "value")?.map(|wanted| self.kept(&wanted, span)).transpose()?;
         let (dim, extents) = (self.dimension(args, array.rank())?, array.extents());
         if extents.is_empty() || mask.as_ref().is_some_and(|mask| ![0, extents.len()].contains(&mask.rank())) {
@@ -109,11 +114,9 @@ impl<'a> Lowering<'_, 'a> {
             ("iall", _) => number(-1),
             ("maxval" | "minval" | "maxloc" | "minloc", Ty::Real(float)) => Ok(Value::number(
                 ty.clone(),
-                b.float(*float, sign as f64 * if *float == Type::F32 { f32::MAX.into() } else { f64::MAX }),
+                b.float(*float, f64::from(sign) * if *float == Type::F32 { f32::MAX.into() } else { f64::MAX }),
             )),
-            ("maxval" | "minval" | "maxloc" | "minloc", Ty::Integer(_)) => {
-                number((if sign < 0 { i64::MIN } else { i64::MAX }) >> (64 - 8 * ty.size()))
-            }
+            ("maxval" | "minval" | "maxloc" | "minloc", Ty::Integer(_)) => Ok(self.furthest(ty, sign)),
             ("findloc", _) => Ok(self.logical(b.truth(false))),
             _ => number(0),
         }
@@ -127,8 +130,18 @@ impl<'a> Lowering<'_, 'a> {
         place: &dyn Fn(&[ExprId]) -> Vec<ExprId>,
     ) -> Result<(Value, Vec<ExprId>)> {
         let (b, &Reduction { name, span, backwards, .. }) = (self.b(), reduction);
-        let total = self.first_value(reduction).and_then(|first| self.copy_of(&first, span))?;
+        let of_none = self.first_value(reduction)?;
+        let total = self.copy_of(&of_none, span)?;
         let so_far = self.read(&total.clone().into(), span)?;
+        // Any element replaces a NaN, even an infinity, and only NaNs leave one.
+        let is_empty = match (name, &total.ty) {
+            ("maxval" | "minval", &Ty::Real(float)) => {
+                b.store(total.address, b.float(float, f64::NAN));
+                Some(b.temporary(Type::Bool))
+            }
+            _ => None,
+        };
+        is_empty.into_iter().for_each(|is_empty| b.set(is_empty, b.truth(true)));
         let positions: Vec<_> =
             extents.iter().filter(|_| name.ends_with("loc")).map(|_| b.temporary(Type::I64)).collect();
         positions.iter().for_each(|&position| b.set(position, b.i64(0)));
@@ -142,6 +155,7 @@ impl<'a> Lowering<'_, 'a> {
             b.when(selected.unwrap_or(b.truth(true)), || {
                 let element =
                     this.element(&reduction.array, &at, span).and_then(|element| this.kept(&element, span))?;
+                is_empty.into_iter().for_each(|is_empty| b.set(is_empty, b.truth(false)));
                 let Some(&first) = positions.first() else {
                     return this
                         .accumulate(name, &so_far, &element, span)
@@ -176,6 +190,7 @@ impl<'a> Lowering<'_, 'a> {
                 })
             })
         })?;
+        is_empty.into_iter().try_for_each(|is_empty| b.when(b.get(is_empty), || self.store(&total, &of_none, span)))?;
         Ok((so_far, positions.into_iter().map(|position| b.get(position)).collect()))
     }
 

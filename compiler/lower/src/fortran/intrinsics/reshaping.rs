@@ -105,10 +105,8 @@ impl<'a> Lowering<'_, 'a> {
             Ok(self.flattened(&object))
         };
         let source = flat(source)?;
-        let pad = self
-            .optional(args, "pad")?
-            .map(|pad| self.copy_of(&pad, span).map(|pad| self.flattened(&pad)))
-            .transpose()?;
+        let pad = self.optional(args, "pad")?.map(|pad| self.empty_if_absent(pad));
+        let pad = pad.map(|pad| self.copy_of(&pad, span).map(|pad| self.flattened(&pad))).transpose()?;
         self.tabulate(&extents, span, &mut |this, index| {
             let position =
                 order.iter().rev().fold(b.i64(0), |position, &dim| b.add(b.mul(position, extents[dim]), index[dim]));
@@ -124,11 +122,15 @@ impl<'a> Lowering<'_, 'a> {
     fn shifted(&mut self, args: &Arguments<'a>, array: &Value) -> Result<Value> {
         let (b, span, extents) = (self.b(), args.span, array.extents());
         let (shift, dim) = (self.argument(args, 1)?, self.dimension(args, extents.len())?.unwrap_or(0));
-        let boundary = match (self.optional(args, "boundary")?, &array.ty) {
-            (Some(boundary), _) => boundary,
-            (None, Ty::Character) => self.text_literal(Vec::new()),
-            (None, _) => Value::number(Ty::Integer(Type::I32), b.i32(0)),
+        let blank = match array.ty {
+            Ty::Character => self.text_literal(Vec::new()),
+            _ => Value::number(Ty::Integer(Type::I32), b.i32(0)),
         };
+        let boundary = match array.ty {
+            Ty::Derived(_) | Ty::Address => self.optional(args, "boundary")?,
+            _ => self.optional_or(args, "boundary", &blank)?,
+        };
+        let boundary = boundary.unwrap_or(blank);
         let (&extent, length) =
             (extents.get(dim).ok_or_else(|| missing(args.name, span))?, self.length_of(array, span).ok());
         self.tabulate(&extents, span, &mut |this, index| {
@@ -159,8 +161,9 @@ impl<'a> Lowering<'_, 'a> {
         let (is_pack, next, length) = (args.name == "pack", b.temporary(Type::I64), self.length_of(source, span).ok());
         let extents = if is_pack { source.extents() } else { mask.extents() };
         let filling = self.optional(args, if is_pack { "vector" } else { "field" })?;
+        let is_filled = filling.as_ref().map_or(b.truth(false), |filling| self.is_present(filling));
         let shape = match &filling {
-            Some(vector) if is_pack => vector.extents(),
+            Some(vector) if is_pack => vec![b.select(is_filled, self.count(&vector.extents()), self.count(&extents))],
             None if is_pack => vec![self.count(&extents)],
             _ => extents.clone(),
         };
@@ -170,7 +173,9 @@ impl<'a> Lowering<'_, 'a> {
             &shape.iter().map(|&extent| (b.i64(1), extent)).collect::<Vec<_>>(),
             span,
         );
-        filling.iter().try_for_each(|filling| self.copy_elements(&result.clone().into(), filling, None, span))?;
+        if let Some(filling) = &filling {
+            b.when(is_filled, || self.copy_elements(&result.clone().into(), filling, None, span))?;
+        }
         b.set(next, b.i64(0));
         self.each_index(&extents, &mut |this, index| {
             b.when(this.element(&mask, index, span).and_then(|flag| this.truth(&flag, span))?, || {
@@ -182,8 +187,8 @@ impl<'a> Lowering<'_, 'a> {
                 Ok(())
             })
         })?;
-        if is_pack && filling.is_none() {
-            result.dims[0].extent = b.get(next);
+        if is_pack {
+            result.dims[0].extent = b.select(is_filled, result.dims[0].extent, b.get(next));
         }
         Ok(result.into())
     }

@@ -237,6 +237,9 @@ impl Reader<'_> {
             name: key(id),
             is_declare_target: fields.attributes.has("OMP_DECLARE_TARGET"),
             is_elemental: fields.attributes.has("ELEMENTAL"),
+            reads_only_its_own_arrays: !["ARRAY_OUTER_DEPENDENCY", "EXTERNAL"]
+                .iter()
+                .any(|it| fields.attributes.has(it)),
             // That is, it has a module procedure's linker name rather than an external one.
             is_separate: !fields.attributes.has("EXTERNAL") || fields.attributes.has("MODULE_PROCEDURE"),
             binding: (!symbol.binding.is_empty()).then(|| symbol.binding.into()),

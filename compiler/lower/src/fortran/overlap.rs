@@ -1,0 +1,192 @@
+//! Whether writing one thing may change another that is still to be read.
+
+use ompc_parse::fortran::ast::{self, Attribute};
+use ompc_source::Span;
+
+use super::arrays::{Operation, Source};
+use super::call::Procedure;
+use super::scope::{EntityId, Role, ScopeId};
+use super::types::Ty;
+use super::{Lowering, Object, Repr, Value, intrinsics};
+use crate::Result;
+
+/// What is known of where an object lies.
+#[derive(Clone)]
+pub struct Origin {
+    pub root: EntityId,
+    pub components: Vec<ompc_parse::Name>,
+    /// Its subscripts, with the scalar ones blanked. Objects that agree in all this are the same or apart.
+    pub pattern: String,
+    pub is_pointer: bool,
+    pub is_target: bool,
+    /// It is in a module or in COMMON, so a procedure can read it without being given it.
+    pub is_global: bool,
+}
+
+const NO_VARIABLE: EntityId = usize::MAX;
+
+impl Origin {
+    /// That of a pointer which is no variable's.
+    pub fn anywhere() -> Origin {
+        Origin {
+            root: NO_VARIABLE,
+            components: vec!["".into()],
+            pattern: "()".into(),
+            is_pointer: true,
+            is_target: true,
+            is_global: false,
+        }
+    }
+
+    /// Whether any of this may be any of `read`.
+    pub fn may_share(&self, read: &Origin) -> bool {
+        self.root == read.root || self.may_alias(read)
+    }
+
+    fn may_alias(&self, read: &Origin) -> bool {
+        self.is_pointer && (read.is_pointer || read.is_target)
+            || read.is_pointer && self.is_target
+            || self.is_global && read.is_global && read.root == NO_VARIABLE
+    }
+
+    /// Whether writing one element of this could change a different element of `read`.
+    fn disturbs(&self, read: &Origin) -> bool {
+        let same_variable = self.root == read.root && self.components.iter().zip(&read.components).all(|(a, b)| a == b);
+        if same_variable {
+            return self.pattern != read.pattern
+                || self.components != read.components
+                || self.is_pointer && !self.components.is_empty() && self.pattern.contains('(');
+        }
+        self.may_alias(read)
+    }
+
+    /// Any of its elements, in any order.
+    fn at_random(&self) -> Origin {
+        Origin { pattern: format!("{}?", self.pattern), ..self.clone() }
+    }
+}
+
+impl Value {
+    /// Calls `visit` for each object that reading this may read.
+    pub fn each_origin(&self, visit: &mut dyn FnMut(&Origin)) {
+        match &self.repr {
+            Repr::Memory(object) => object.origin.iter().for_each(visit),
+            Repr::Computed(computed) => {
+                let (Source::Elemental(_, operands) | Source::Gathered(_, operands)) = &computed.source;
+                operands.iter().flatten().for_each(|operand| operand.each_origin(visit));
+                match &computed.source {
+                    // The same vector may pick an element twice.
+                    Source::Gathered(Object { origin: Some(origin), .. }, _) => visit(&origin.at_random()),
+                    Source::Elemental(Operation::Call(_, unlisted), _) => unlisted.iter().for_each(visit),
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Whether `value` must be evaluated in full before `target` is written.
+pub fn overlaps(target: &Value, value: &Value) -> bool {
+    let written = match &target.repr {
+        Repr::Computed(computed) if let Source::Gathered(section, _) = &computed.source => &section.origin,
+        Repr::Memory(object) => &object.origin,
+        _ => return false,
+    };
+    let mut found = false;
+    value.each_origin(&mut |read| found |= written.as_ref().is_some_and(|written| written.disturbs(read)));
+    found
+}
+
+/// Collects what is read while code is lowered.
+#[derive(Default)]
+pub struct Watch {
+    reads: Vec<Origin>,
+    /// Expressions whose reads do not count.
+    pub exempt: Vec<Span>,
+}
+
+impl Lowering<'_, '_> {
+    /// Whether the code that `lower` writes may read any of `written`. That code is thrown away.
+    pub fn reads_any(
+        &mut self,
+        written: &[Origin],
+        exempt: Vec<Span>,
+        lower: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<bool> {
+        self.function.watch = Some(Watch { reads: Vec::new(), exempt });
+        let result = self.b().block(|| lower(self));
+        let reads = self.function.watch.take().unwrap_or_default().reads;
+        result.map(|_| reads.iter().any(|read| written.iter().any(|written| written.may_share(read))))
+    }
+
+    /// Tells the watch, if there is one.
+    pub fn note_reads(&mut self, reads: impl FnOnce(&mut Self) -> Vec<Origin>) {
+        if let Some(mut watch) = self.function.watch.take() {
+            watch.reads.extend(reads(self));
+            self.function.watch = Some(watch);
+        }
+    }
+
+    /// All that can be reached from `value`, through its pointer components too.
+    pub fn reachable(&mut self, value: &Value) -> Vec<Origin> {
+        let mut origins = Vec::from_iter(self.holds_pointer(&value.ty).then(Origin::anywhere));
+        value.each_origin(&mut |origin| origins.push(origin.clone()));
+        origins
+    }
+
+    pub fn holds_pointer(&mut self, ty: &Ty) -> bool {
+        let Ty::Derived(derived) = ty else { return false };
+        derived.components.iter().any(|component| {
+            let entity = self.entities[component.entity].clone();
+            entity.has(Attribute::Pointer)
+                || match self.type_of(component.entity) {
+                    // An allocatable component may be of the type itself.
+                    Ok(inner @ Ty::Derived(_)) => entity.indirection().is_some() || self.holds_pointer(&inner),
+                    _ => false,
+                }
+        })
+    }
+
+    /// What a procedure may read besides its arguments.
+    pub fn unlisted_reads(&mut self, procedure: &Procedure) -> Vec<Origin> {
+        let mut reads = Vec::new();
+        for id in procedure.interface.map_or(Vec::new(), |scope| self.lifted(scope)) {
+            let has_pointer = self.type_of(id).is_ok_and(|ty| self.holds_pointer(&ty));
+            reads.extend([self.origin_of(id).at_random()].into_iter().chain(has_pointer.then(Origin::anywhere)));
+        }
+        let definition = procedure.link_name().and_then(|name| self.definitions.get(name).copied());
+        let reads_globals = match (definition, procedure.interface.and_then(|scope| self.scopes[scope].unit)) {
+            (Some(scope), _) => self.reads_global_arrays(scope, &mut Vec::new()),
+            (None, interface) => interface.is_none_or(|unit| !unit.reads_only_its_own_arrays),
+        };
+        reads.extend(reads_globals.then(|| Origin { is_global: true, ..Origin::anywhere() }));
+        reads
+    }
+
+    fn reads_global_arrays(&mut self, scope: ScopeId, seen: &mut Vec<ScopeId>) -> bool {
+        if seen.contains(&scope) {
+            return false;
+        }
+        seen.push(scope);
+        let names = ast::names_in(self.scopes[scope].body);
+        names.into_iter().filter_map(|(expr, is_applied)| Some((expr.name()?, is_applied))).any(|(name, is_applied)| {
+            let Some(&(_, id)) = self.lookup_from(scope, "", name).first() else {
+                return is_applied && !intrinsics::is_known(name);
+            };
+            let entity = self.entities[id].clone();
+            match entity.role {
+                Role::Procedure(callee) if !self.scopes[callee].is_interface => self.reads_global_arrays(callee, seen),
+                Role::Procedure(callee) => self.scopes[callee].unit.is_none_or(|unit| !unit.reads_only_its_own_arrays),
+                _ if entity.has(Attribute::Parameter) || entity.has(Attribute::Intrinsic) => false,
+                // Its operators and bindings are procedures too.
+                _ if matches!(self.type_of(id), Ok(Ty::Derived(_))) => true,
+                _ if is_applied && entity.rank() == 0 => true,
+                _ => {
+                    let is_alias = entity.is_equivalenced || entity.has(Attribute::Pointer);
+                    entity.common.is_some() || self.origin_of(id).is_global && (entity.rank() > 0 || is_alias)
+                }
+            }
+        })
+    }
+}
