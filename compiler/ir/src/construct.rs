@@ -163,3 +163,13 @@ pub enum Combiner {
         align: u32,
     },
 }
+
+impl Combiner {
+    /// The size and alignment of an element.
+    pub fn layout(&self) -> (u64, u32) {
+        match *self {
+            Combiner::Operator(_, ty) => (ty.size().into(), ty.size()),
+            Combiner::Function { size, align, .. } => (size, align),
+        }
+    }
+}

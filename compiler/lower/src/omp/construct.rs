@@ -170,7 +170,20 @@ pub fn below_teams<'u, 'a: 'u, F: Frontend<'u, 'a>>(
     directive: &'a Directive<F::Expr>,
     body: F::Body,
 ) -> Result<()> {
-    let (b, spread) = (f.cx().b.clone(), spread(f, directive, body));
+    let spread = spread(f, directive, body);
+    if spread.distribute && directive.has(Leaf::Loop) && !directive.has(Leaf::Teams) {
+        return sharing::with_team_totals(f, directive, |f| within_team(f, directive, body, spread));
+    }
+    within_team(f, directive, body, spread)
+}
+
+fn within_team<'u, 'a: 'u, F: Frontend<'u, 'a>>(
+    f: &mut F,
+    directive: &'a Directive<F::Expr>,
+    body: F::Body,
+    spread: Spread,
+) -> Result<()> {
+    let b = f.cx().b.clone();
     let depth = f.cx().nesting.len();
     let innermost = |f: &mut F| {
         f.cx().nesting.extend(&directive.leaves);

@@ -1,6 +1,6 @@
 //! `reduction(inscan)` and `scan`. The loop runs in order, and keeps the running total in the original.
 
-use ompc_ir::{Block, Combiner, Construct, Reduce, ReduceScope, Reduction, Stmt};
+use ompc_ir::{Block, Construct, Reduce, ReduceScope, Reduction, Stmt};
 use ompc_parse::directive::{ClauseKind, Directive};
 use ompc_source::{Fault, Span};
 
@@ -26,10 +26,7 @@ impl Context<'_, '_> {
     fn read_total(&self, scan: &Scan) -> Result<()> {
         let b = &self.b;
         for item in &scan.items {
-            let (size, align) = match item.combiner {
-                Combiner::Operator(_, ty) => (ty.size().into(), ty.size()),
-                Combiner::Function { size, align, .. } => (size, align),
-            };
+            let (size, align) = item.combiner.layout();
             if item.axes.is_empty() {
                 b.copy(item.private, item.original, b.mul(item.count, b.size(size)), align);
                 continue;

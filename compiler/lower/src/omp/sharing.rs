@@ -168,6 +168,46 @@ pub(super) fn apply<'u, 'a: 'u, F: Frontend<'u, 'a>>(
     Ok(sharing)
 }
 
+/// A `loop` within `teams` may reduce into what all teams share. Each then has a total of its own, and adds that at the end.
+pub(super) fn with_team_totals<'u, 'a: 'u, F: Frontend<'u, 'a>>(
+    f: &mut F,
+    directive: &'a Directive<F::Expr>,
+    work: impl FnOnce(&mut F) -> Result<()>,
+) -> Result<()> {
+    let (b, location, mut totals) = (f.cx().b.clone(), f.cx().locate(directive.span), Sharing::default());
+    let reduce = |f: &mut F| {
+        for clause in directive.all(ClauseKind::Reduction) {
+            for item in &clause.items {
+                if !f.is_thread_private(item) {
+                    let private = f.privatize(item, Link::Reduction)?;
+                    start_reduction(f, clause, item, &private, &mut totals)?;
+                }
+            }
+        }
+        work(f)?;
+        if !totals.reductions.is_empty() {
+            let body = b.body(|| totals.reductions.iter().try_for_each(|total| combine(&b, total, &location)))?;
+            b.emit(Stmt::Construct(Box::new(Construct::Critical { name: String::new(), body }), location.clone()));
+        }
+        Ok(())
+    };
+    b.scope(|| f.in_scope(reduce))
+}
+
+fn combine(b: &Builder, item: &ir::Reduction, location: &ir::Location) -> Result<()> {
+    b.repeat(item.count, |index| {
+        let size = item.combiner.layout().0;
+        let (into, from) = (b.nth(item.original, size, &item.axes, index), b.nth(item.private, size, &[], index));
+        match item.combiner {
+            Combiner::Operator(op, ty) => b.store(into, b.binary(op, b.load(ty, into), b.load(ty, from))),
+            Combiner::Function { function, .. } => {
+                b.call(ir::Callee::Direct(function), vec![into, from], None, location.clone());
+            }
+        }
+        Ok(())
+    })
+}
+
 /// `copyprivate`: thread `sender` hands its values to the others through shared storage.
 pub(super) fn broadcast<'u, 'a: 'u, F: Frontend<'u, 'a>>(
     f: &mut F,
