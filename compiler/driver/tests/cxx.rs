@@ -27,6 +27,44 @@ fn a_wrong_assumption_about_a_type_fails_the_build() {
     }
 }
 
+const BASE_LIBRARY: &str = "#pragma GCC system_header
+namespace lib { template <class T> class Base { protected: T step; enum { width = 4 }; typedef T Real; T weight(T); T weight(); }; }\n";
+
+#[test]
+fn a_member_of_a_librarys_class_is_not_taken_for_a_global() {
+    let globals = "#include \"base.h\"\nconst double step = 3, other = 2; enum { width = 8 }; typedef float Real;
+double weight(double x) { return x; }\n";
+    let shapes = [
+        "struct Own final : lib::Base<double> { void f(double x) { BODY } };",
+        "struct Mid : lib::Base<double> {}; struct Own : Mid { void f(double); }; void Own::f(double x) { BODY }",
+        "template <int N> struct Own : public lib::Base<double> { void f(double x) { BODY } };",
+        "template <class T> struct Own : lib::Base<double> { void f(double); }; template <class U> void Own<U>::f(double x) { BODY }",
+    ];
+    let hidden = [
+        ("step", "", "step"),
+        ("width", "", "width"),
+        ("weight", "", "weight(x)"),
+        ("Real", "", "Real(x)"),
+        ("step", "const double twice = 2 * step;", "twice"),
+    ];
+    let compile = |shape: &str, before: &str, value: &str| {
+        let source =
+            globals.to_string() + &shape.replace("BODY", &format!("{before}\n#pragma omp target\nx = {value};\n"));
+        let folder = Folder::with(&[("base.h", BASE_LIBRARY), ("f.cpp", &source)]);
+        folder.command(OMPCXX, "-fsyntax-only f.cpp").output().unwrap()
+    };
+    for (shape, (word, before, value)) in shapes.into_iter().cycle().zip(hidden) {
+        let text = stderr(&compile(shape, before, value));
+        assert!(text.contains("f.cpp:5") && text.contains(&format!("that {word} is a member of")), "{shape} {text}");
+        let output = compile(shape, "x = weight(x);", "other");
+        assert!(output.status.success(), "{shape} {}", stderr(&output));
+    }
+    // C++ does not look into a base that depends on a template's parameter.
+    let dependent =
+        "template <class T> struct Own : lib::Base<T> { void f(double x) { BODY } }; template struct Own<int>;";
+    assert!(compile(dependent, "", "step").status.success());
+}
+
 const DECLARATIONS: &str = "
 namespace a { struct S { int x; }; enum class E { e }; namespace b { typedef struct { int y; } T; } extern int shared; }
 int f(a::S &, const a::S *, a::b::T, a::E);

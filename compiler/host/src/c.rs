@@ -105,7 +105,7 @@ fn prelude(Lowered { plan, module, .. }: &Lowered) -> String {
         let context = if site.mapper.is_some() { "void *, " } else { "" };
         let _ = writeln!(declarations, "extern void {}({context}long long *);", module.directives[site.directive].name);
     }
-    own_code(plan, &declarations) + &if plan.is_cxx { crate::cxx::prelude(prefix) } else { String::new() }
+    own_code(plan, &declarations) + &if plan.is_cxx { crate::cxx::prelude(plan) } else { String::new() }
 }
 
 /// Ends the data region when its block is left.

@@ -1,5 +1,7 @@
 //! The assertions with which a C++ compiler confirms the types that ompc assumed.
 
+use std::collections::BTreeSet;
+
 use ompc_lower::plan::{Assumption, HostPlan, TypeCheck};
 
 use crate::c::static_assert;
@@ -16,8 +18,23 @@ static inline long long @bits(double real) { long long bits; __builtin_memcpy(&b
 static inline long long @bits(float real) { unsigned bits; __builtin_memcpy(&bits, &real, 4); return bits; }
 ";
 
-pub fn prelude(prefix: &str) -> String {
-    PRELUDE.replace('@', prefix)
+/// Whether a class has a member `#` of any kind, which then makes that name ambiguous in a class with one more base.
+const MEMBER_TEST: &str = "\
+template <class @T> struct @has_# {
+  struct @other { int #; };
+  struct @both : @other, @T {};
+  template <class @U> static char @test(decltype(&@U::#));
+  template <class @U> static long @test(...);
+  enum { value = sizeof(@test<@both>(0)) != 1 };
+};
+";
+
+pub fn prelude(plan: &HostPlan) -> String {
+    let checks = plan.sites.iter().flat_map(|site| &site.type_checks);
+    let words: BTreeSet<_> =
+        checks.filter(|it| matches!(it.assumption, Assumption::NoMemberOf(_))).map(|it| &it.object).collect();
+    let tests: String = words.into_iter().map(|word| MEMBER_TEST.replace('#', word)).collect();
+    [PRELUDE, &tests].concat().replace('@', &plan.prefix)
 }
 
 pub fn assertion(TypeCheck { object, assumption }: &TypeCheck, plan: &HostPlan) -> String {
@@ -25,6 +42,11 @@ pub fn assertion(TypeCheck { object, assumption }: &TypeCheck, plan: &HostPlan) 
     let (condition, what) = match assumption {
         Assumption::Exactly(name) => {
             (format!("{prefix}same<{ty}, const volatile {name}>::value"), format!("of type {name}"))
+        }
+        Assumption::NoMemberOf(base) => {
+            let base = base.lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>().join(" ");
+            let message = format!("ompc did not see that {object} is a member of {base}; copy it to a local variable");
+            return static_assert(plan, &format!("!{prefix}has_{object}<{base}>::value"), &message);
         }
         Assumption::Enum => (format!("__is_enum({ty})"), "an enum".into()),
         Assumption::Pointer => (format!("{prefix}shape<{ty}>::pointer"), "a pointer".into()),

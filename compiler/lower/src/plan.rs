@@ -198,6 +198,8 @@ pub enum Assumption {
     },
     /// An integer constant.
     Value(i64),
+    /// The object is a word that names no member of this class.
+    NoMemberOf(String),
 }
 
 /// Within a data region, `variable` stands for device memory at the address left in an input.

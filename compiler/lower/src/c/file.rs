@@ -144,6 +144,7 @@ impl<'u, 'a> Lowering<'u, 'a> {
             return;
         }
         self.cx.owner = declarator.name.clone().unwrap_or_default();
+        let first_site = self.cx.unit.plan.sites.len();
         self.scoped(|this| {
             for (name, param) in params.iter().filter_map(|param| Some((param.declarator.name.as_ref()?, param))) {
                 let is_register = param.specifiers.storage == ast::StorageClass::Register;
@@ -155,6 +156,7 @@ impl<'u, 'a> Lowering<'u, 'a> {
             }
             this.host_statement(&function.body);
         });
+        self.confirm_nothing_is_inherited(function.body.span, first_site);
     }
 
     fn host_statement(&mut self, stmt: &'a Stmt) -> Seen {

@@ -24,6 +24,16 @@ pub struct Unit {
     pub nonstandard: Vec<crate::directive::Nonstandard>,
     /// By where their directives start.
     pub details: HashMap<usize, Detail>,
+    pub names_past_bases: Vec<NamePastBase>,
+}
+
+/// A word within a derived C++ class that was looked up outside it. The base may have members that were not read.
+#[derive(Debug)]
+pub struct NamePastBase {
+    /// What the word was taken for.
+    pub name: Name,
+    pub word: Span,
+    pub base: Span,
 }
 
 #[derive(Debug)]
@@ -357,9 +367,10 @@ impl TypeName {
     }
 }
 
-/// A full name without its namespaces and classes.
+/// A full name, or the last of several, without its namespaces and classes.
 pub fn last_word(name: &str) -> &str {
-    name.rsplit("::").next().unwrap_or(name)
+    let last = if name.ends_with(',') { name } else { name.rsplit(',').next().unwrap_or(name) };
+    last.rsplit("::").next().unwrap_or(last)
 }
 
 impl Expr {

@@ -43,6 +43,8 @@ pub struct Scope {
     tags: HashMap<Name, BaseType>,
     /// Namespaces whose names it sees, or a class's bases.
     pub used: Vec<ScopeId>,
+    /// Where a class names those of its bases that do not depend on a template's parameters.
+    pub bases: Vec<ompc_source::Span>,
     /// The words that may be functions, in the parts of it that system headers hold.
     pub foreign: HashSet<Name>,
 }

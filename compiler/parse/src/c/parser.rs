@@ -27,6 +27,7 @@ pub(super) struct Parser<'s> {
     /// Whether `[lower:length]` may appear.
     pub in_list_item: bool,
     pub details: HashMap<usize, Detail>,
+    pub names_past_bases: Vec<NamePastBase>,
     nonstandard: Vec<directive::Nonstandard>,
 }
 
@@ -44,6 +45,7 @@ impl<'s> Parser<'s> {
             depth: 0,
             in_list_item: false,
             details: HashMap::new(),
+            names_past_bases: Vec::new(),
             nonstandard: Vec::new(),
         }
     }
@@ -188,7 +190,7 @@ impl<'s> Parser<'s> {
                 unit.device_directive_spans.push(pair[0].span);
             }
         }
-        Unit { details: self.details, nonstandard: self.nonstandard, ..unit }
+        Unit { details: self.details, names_past_bases: self.names_past_bases, nonstandard: self.nonstandard, ..unit }
     }
 
     pub fn item(&mut self) -> Result<Option<Item>> {

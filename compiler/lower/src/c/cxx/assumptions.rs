@@ -1,7 +1,8 @@
 //! What the host compiler must confirm of ompc's reading of C++, and what it is left to evaluate.
 
+use ompc_ir::DirectiveKind;
 use ompc_parse::Name;
-use ompc_parse::c::ast::{Expr, ExprKind, Initializer, last_word};
+use ompc_parse::c::ast::{Expr, ExprKind, Initializer, NamePastBase, last_word};
 use ompc_source::Span;
 
 use crate::Result;
@@ -103,6 +104,29 @@ impl<'a> Lowering<'_, 'a> {
             .into_iter()
             .for_each(|known| self.assume(&object, Assumption::Value(known)));
         self.assume_type(&value.ty, &object, &mut Vec::new(), span).unwrap_or_default();
+    }
+
+    /// The sites from `first` on are those of the function at `body`, whose class may have a base that was not read.
+    pub fn confirm_nothing_is_inherited(&mut self, body: Span, first: usize) {
+        for NamePastBase { name, word, base } in self.tree.names_past_bases.iter().filter(|it| body.contains(it.word)) {
+            // These also shape the declarations and clauses before a region.
+            let is_folded =
+                self.named_constant(name).is_some() || matches!(self.lookup(name), Some(Symbol::Typedef(_)));
+            let is_known =
+                self.lookup(name).is_some() || name.contains("::") || !self.overloads.namesakes(name).is_empty();
+            let assumption = Assumption::NoMemberOf(self.text(*base).to_string());
+            let check = TypeCheck { object: self.text(*word).to_string(), assumption };
+            let unit = &mut *self.cx.unit;
+            for site in &mut unit.plan.sites[first..] {
+                let is_region = matches!(unit.module.directives[site.directive].kind, DirectiveKind::Target(_));
+                let is_inside = is_region && word.start >= site.directive_span.end && site.span.contains(*word);
+                if (is_inside && is_known || is_folded && word.start < site.span.end)
+                    && !site.type_checks.contains(&check)
+                {
+                    site.type_checks.push(check.clone());
+                }
+            }
+        }
     }
 
     /// A list item's first element, whose size ompc takes from its type. A section of objects is copied as bytes.

@@ -66,7 +66,7 @@ impl<'a> Lowering<'_, 'a> {
     /// The last word of `names`, if only the C and C++ libraries and the compiler have such a function.
     pub fn library_word<'n>(&self, names: &'n Name) -> Option<&'n str> {
         let is_standard = |name: &str| name.starts_with("::std::") || !name.contains("::");
-        let word = last_word(names.rsplit(',').next().unwrap_or(names));
+        let word = last_word(names);
         (names.split(',').all(is_standard) && !self.overloads.has_users(names)).then_some(word)
     }
 
@@ -78,7 +78,7 @@ impl<'a> Lowering<'_, 'a> {
         usage: Use,
         span: Span,
     ) -> Result<Evaluated> {
-        let word: Name = last_word(names.rsplit(',').next().unwrap_or(names)).into();
+        let word: Name = last_word(names).into();
         let is_std = names.split(',').any(|name| name.strip_prefix("::std::") == Some(&word));
         let result = match args {
             [typed] if names.starts_with("::std::numeric_limits::") => {

@@ -79,7 +79,7 @@ impl Overloads {
 
     /// Those with the same last word as `names`, in any namespace.
     pub fn namesakes(&self, names: &str) -> &[Name] {
-        self.by_word.get(last_word(names.rsplit(',').next().unwrap_or(names))).map_or(&[], Vec::as_slice)
+        self.by_word.get(last_word(names)).map_or(&[], Vec::as_slice)
     }
 
     /// `names` has commas between full names.
@@ -97,7 +97,7 @@ impl Overloads {
 
     /// Whether the user has any function with the same last word as `names`.
     pub fn has_users(&self, names: &str) -> bool {
-        let word = last_word(names.rsplit(',').next().unwrap_or(names));
+        let word = last_word(names);
         self.namesakes(names).iter().any(|key| !self.by_key[key].is_library)
             || self.unread.keys().any(|name| last_word(name) == word)
     }
@@ -266,7 +266,7 @@ impl<'a> Lowering<'_, 'a> {
         operands: &Operands,
         span: Span,
     ) -> Result<Option<Name>> {
-        let (word, mut namespaces) = (last_word(names.rsplit(',').next().unwrap_or(names)), Vec::new());
+        let (word, mut namespaces) = (last_word(names), Vec::new());
         operands
             .iter()
             .filter(|_| looks_at_arguments)

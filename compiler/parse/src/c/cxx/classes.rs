@@ -99,9 +99,8 @@ impl Parser<'_> {
     fn bases(&mut self, scope: ScopeId) -> Result<()> {
         loop {
             while ["public", "protected", "private", "virtual"].iter().any(|word| self.eat(word)) {}
-            let base = self.named_type()?;
-            let base = self.names.scope_of_type(&base);
-            self.names.scopes[scope].used.extend(base);
+            self.add_base(scope, self.position(), 0..0);
+            self.named_type()?;
             if !self.eat(",") {
                 return Ok(());
             }

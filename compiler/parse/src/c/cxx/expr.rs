@@ -47,6 +47,7 @@ impl Parser<'_> {
                 {
                     return self.functional_cast().map(Some);
                 }
+                self.note_bases_passed(start, &found);
                 let argument = self.type_argument(&found);
                 self.rewind(found.end);
                 let span = self.span_from(start);

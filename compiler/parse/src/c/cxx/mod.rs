@@ -1,6 +1,7 @@
 //! What C++ adds. This parser reads the part that is like C. tree-sitter outlines the rest, which is host code, to find
 //! what it declares and where its directives are. The namespaces of system headers are not read at all.
 
+mod bases;
 mod classes;
 mod expr;
 mod items;

@@ -269,10 +269,6 @@ impl Parser<'_> {
         self.outline(tokens, "struct ompc { ")
     }
 
-    fn base_scope(&self, start: usize) -> Option<ScopeId> {
-        self.names.scope_of(&self.name_at(start)?.entity)
-    }
-
     /// Declares what is visible in the body, and gives the variables whose types could be read.
     fn enter_body(&mut self, body: &Body) -> Vec<TypeName> {
         let mut variables = Vec::new();
@@ -280,9 +276,9 @@ impl Parser<'_> {
             match binding {
                 Binding::Opaque(feature, word) => self.names.declare(word, Entity::Opaque(*feature, word.clone())),
                 Binding::Base(start) => {
-                    let base = self.base_scope(*start);
-                    self.names.current = self.names.add_scope(ScopeKind::Class, "base");
-                    self.names.scope().used.extend(base);
+                    let class = self.names.add_scope(ScopeKind::Class, "base");
+                    self.add_base(class, *start, 0..0);
+                    self.names.current = class;
                     self.names.current = self.names.add_scope(ScopeKind::Block, "");
                 }
                 Binding::Variable(start, words) => {
@@ -336,7 +332,8 @@ impl Parser<'_> {
             }
             self.names.declare(word, Entity::Opaque(feature, name.clone()));
             let scope = self.names.add_scope(ScopeKind::Class, word);
-            self.names.scopes[scope].used = piece.bases.iter().filter_map(|&base| self.base_scope(base)).collect();
+            let header = start..self.after_angles(start + 1).unwrap_or(start);
+            piece.bases.iter().for_each(|&base| self.add_base(scope, base, header.clone()));
             let declare =
                 |parser: &mut Self, it: &Name| parser.names.declare(it, Entity::Opaque(Feature::Member, it.clone()));
             self.within(scope, |parser| piece.members.iter().for_each(|member| declare(parser, member)));

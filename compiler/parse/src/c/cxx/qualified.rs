@@ -162,6 +162,7 @@ impl Parser<'_> {
             return Ok(BaseType::HostOnly { name, size });
         }
         let Some(found) = self.name_at(self.position()) else { return self.unexpected("a type") };
+        self.note_bases_passed(self.position(), &found);
         let ty = match &found.entity {
             Entity::Type(ty) => ty.clone(),
             Entity::Opaque(feature, name) => BaseType::Class { name: name.clone(), argument: None, feature: *feature },
