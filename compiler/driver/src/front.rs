@@ -62,6 +62,9 @@ const REFUSED_FLAGS: &[&str] = &[
     "-fbackslash",
     "-mx32",
     "-fsingle-precision-constant",
+    "-funsigned-bitfields",
+    "-fno-signed-bitfields",
+    "-fsso-struct=big",
 ];
 
 pub fn translate(session: &Session, source: &Source) -> Result<Translation> {
@@ -118,9 +121,10 @@ fn c_family(session: &Session, source: &Source) -> Result<Translation> {
     }
     let dialect = ompc_parse::c::Dialect { openacc: flags.openacc, cxx: source.language == Language::Cxx };
     let text = SourceText::new(&tools::text_of(&source.path), &ompc_parse::c::with_plain_names(text, dialect));
-    let char_flag = flags.last_of(&["-fsigned-char", "-funsigned-char"]);
+    let char_flag = flags.last_of(&["-fsigned-char", "-fno-unsigned-char", "-funsigned-char", "-fno-signed-char"]);
     let options = COptions {
-        char_is_signed: char_flag.map_or(std::ffi::c_char::MIN != 0, |flag| flag == "-fsigned-char"),
+        char_is_signed: char_flag
+            .map_or(std::ffi::c_char::MIN != 0, |flag| matches!(flag, "-fsigned-char" | "-fno-unsigned-char")),
         signed_overflow_wraps: flags.has("-fwrapv") || flags.has("-fno-strict-overflow"),
         sanitize: flags.sanitize,
         line_tables: flags.wants_line_tables(),

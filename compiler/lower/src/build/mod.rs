@@ -267,9 +267,11 @@ impl Builder {
 
     /// The expression's value now, whatever is written later.
     pub fn keep(&self, value: ExprId) -> ExprId {
-        if self.is_fixed(value) {
-            return value;
-        }
+        if self.is_fixed(value) { value } else { self.unfolded(value) }
+    }
+
+    /// Keeps even a constant from being taken for one, as what a call gives only on a device must not be.
+    pub fn unfolded(&self, value: ExprId) -> ExprId {
         let local = self.temporary(self.type_of(value));
         self.set(local, value);
         self.get(local)

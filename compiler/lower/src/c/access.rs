@@ -28,11 +28,9 @@ impl Lowering<'_, '_> {
             (_, Some(unit), Some(BitField { shift, width })) => {
                 let spare = i64::from(unit.size() * 8 - width);
                 let high = b.binary(BinaryOp::Shl, b.load(unit, place.address), b.int(unit, spare - i64::from(shift)));
-                let bits = b.binary(
-                    if ty.is_signed() { BinaryOp::Shr } else { BinaryOp::ShrUnsigned },
-                    high,
-                    b.int(unit, spare),
-                );
+                let is_signed = ty.is_signed() && !ty.enumeration.as_ref().is_some_and(|it| it.is_unsigned);
+                let bits =
+                    b.binary(if is_signed { BinaryOp::Shr } else { BinaryOp::ShrUnsigned }, high, b.int(unit, spare));
                 let promoted =
                     if width <= 32 { Ty::integer(Rank::Int, width < 32 || ty.is_signed()) } else { ty.clone() };
                 return self.convert(Value::scalar(ty, bits), &promoted, span);

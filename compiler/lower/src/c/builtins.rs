@@ -1,6 +1,7 @@
 //! Library functions and compiler builtins that become IR directly. library.c has the rest.
 
 use ompc_ir::{Atomic, AtomicOp, BinaryOp, Callee, ExprId, MathFn, Service, Stmt, Type, UnaryOp};
+use ompc_parse::Name;
 use ompc_parse::c::ast::Expr;
 use ompc_source::{Fault, Span};
 
@@ -11,7 +12,20 @@ use crate::Result;
 use crate::build::Complex;
 use crate::omp::lower_routine;
 
+/// No library has these, so without `__builtin_` before them they are the program's own.
+const COMPILERS_OWN: &str = "inf inff huge_val huge_valf complex complexf isinf_sign signbitf expect assume_aligned constant_p \
+choose_expr prefetch popcount parity clz ctz trap unreachable";
+
 impl<'a> Lowering<'_, 'a> {
+    /// Also `None` where the program declares a function of its own by a library's name, such as `int log2(int)`.
+    pub fn declared_builtin(&mut self, name: &Name, args: &'a [Expr], span: Span) -> Result<Option<Value>> {
+        let (code, value) = self.b().collect(|| self.builtin(name, args, span))?;
+        let differs = |own: &Ty, given: &Ty| own.is_arithmetic() && own.is_integer() != given.is_integer();
+        let value = value.filter(|value| self.signature(name).is_none_or(|it| !differs(&it.result, &value.ty)));
+        self.cx.b.extend(code.into_iter().filter(|_| value.is_some()));
+        Ok(value)
+    }
+
     pub fn builtin(&mut self, name: &str, args: &'a [Expr], span: Span) -> Result<Option<Value>> {
         if name.starts_with("omp_") || name == crate::omp::ON_DEVICE {
             return self.openmp_routine(name, args, span);
@@ -24,6 +38,10 @@ impl<'a> Lowering<'_, 'a> {
         }
         if name == "__builtin_tgmath" {
             return self.type_generic(args, span).map(Some);
+        }
+        if COMPILERS_OWN.split_whitespace().any(|own| name.strip_prefix(own).is_some_and(|rest| "ll".starts_with(rest)))
+        {
+            return Ok(None);
         }
         let name = name.strip_prefix("__builtin_").unwrap_or(name);
         let single = name.strip_suffix('f').map(|stem| (stem, Type::F32));

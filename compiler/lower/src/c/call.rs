@@ -47,7 +47,7 @@ impl<'a> Lowering<'_, 'a> {
             let definition = self.functions.get(name).and_then(|function| function.definition);
             if !self.variants.contains_key(name)
                 && definition.is_none_or(|definition| self.cx.unit.source.in_system_header(definition.body.span))
-                && let Some(value) = self.builtin(name, args, span)?
+                && let Some(value) = self.declared_builtin(name, args, span)?
             {
                 return Ok(Evaluated::Value(value));
             }

@@ -224,7 +224,9 @@ impl<'a> Lowering<'_, 'a> {
         if let (Kind::Array(element, Length::Unknown), Some(initializer)) = (ty.kind(), initializer) {
             self.define(name, Symbol::Host { ty: ty.clone(), is_register: false, constant: None });
             let count = self.initializer_length(&ty, initializer)?;
+            let min_align = ty.min_align;
             ty = element.array(Length::Fixed(count));
+            ty.min_align = min_align;
         }
         let is_static = specifiers.storage == StorageClass::Static;
         let constant = self.constant_bits(&ty, initializer);
@@ -286,6 +288,7 @@ impl<'a> Lowering<'_, 'a> {
             (storage, _) if self.mode == Mode::Host => {
                 Symbol::Host { ty, is_register: storage == StorageClass::Register, constant }
             }
+            _ if specifiers.is_thread_local => return Err(super::statics::thread_local(name, span)),
             (StorageClass::Static, _) => return self.static_local(name, ty, initializer, span),
             _ if ty.reference.is_some() => return self.reference_variable(name, ty, initializer, span),
             _ => {

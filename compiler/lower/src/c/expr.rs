@@ -162,8 +162,17 @@ impl<'a> Lowering<'_, 'a> {
         self.cx.b.load(Type::Ptr, self.cx.b.null())
     }
 
+    /// The same for two expressions that differ only in blanks and needless parentheses.
     pub fn spelling(&self, expr: &Expr) -> String {
-        self.text(expr.span).replace(|c: char| c.is_whitespace() || c == '(' || c == ')', "")
+        match &expr.kind {
+            ExprKind::Name(text) | ExprKind::Number(text) => text.to_string(),
+            ExprKind::Prefix(op, operand) => format!("({op}{})", self.spelling(operand)),
+            ExprKind::Binary(op, left, right) => format!("({}{op}{})", self.spelling(left), self.spelling(right)),
+            ExprKind::Index(base, index) => format!("{}[{}]", self.spelling(base), self.spelling(index)),
+            ExprKind::Member { base, name, arrow: true } => format!("(*{}).{name}", self.spelling(base)),
+            ExprKind::Member { base, name, arrow: false } => format!("{}.{name}", self.spelling(base)),
+            _ => format!("({})", self.text(expr.span).replace(|c: char| c.is_whitespace() || c == '(' || c == ')', "")),
+        }
     }
 
     pub fn place(&mut self, expr: &'a Expr) -> Result<Place> {
@@ -378,7 +387,11 @@ impl<'a> Lowering<'_, 'a> {
         Ok(self.keep(value))
     }
 
-    fn generic_choice(&mut self, subject: &'a Expr, choices: &'a [(Option<ast::TypeName>, Expr)]) -> Result<&'a Expr> {
+    pub fn generic_choice(
+        &mut self,
+        subject: &'a Expr,
+        choices: &'a [(Option<ast::TypeName>, Expr)],
+    ) -> Result<&'a Expr> {
         let ty = self.type_of(subject)?.decayed().unqualified();
         for (name, choice) in choices {
             if let Some(name) = name

@@ -273,8 +273,9 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
     fn device_view(&mut self, item: &'a Expr, as_pointer: bool) -> Result<()> {
         let name = root_of(item).ok_or_else(|| Fault::invalid(item.span, "expected a variable"))?;
         let ty = self.dry_run(|this| this.named_place(name, item.span))?.ty;
-        if name.contains("::") {
-            let fault = Fault::unsupported(item.span, "this clause on a member of a class or a namespace");
+        let is_inner_pointer = as_pointer && item.name().is_none() && self.is_pointer(item);
+        if name.contains("::") || is_inner_pointer || self.follows_inner_pointer(item) {
+            let fault = Fault::unsupported(item.span, "this clause on a member or an element");
             return Err(fault.with_note("copy the pointer to a local variable, and list that"));
         }
         let (kind, host) = match ty.pointee().is_some() && (as_pointer || item.name().is_none()) {
@@ -289,6 +290,19 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
 }
 
 impl<'a> Lowering<'_, 'a> {
+    fn is_pointer(&mut self, expr: &'a Expr) -> bool {
+        self.dry_run(|this| this.type_of(expr)).is_ok_and(|ty| ty.pointee().is_some())
+    }
+
+    /// Whether a list item lies behind a pointer other than its own variable.
+    fn follows_inner_pointer(&mut self, item: &'a Expr) -> bool {
+        use ExprKind::*;
+        let (Index(base, _) | Section { base, .. } | Member { base, .. } | Prefix(_, base)) = &item.kind else {
+            return false;
+        };
+        base.name().is_none() && (self.is_pointer(base) || self.follows_inner_pointer(base))
+    }
+
     /// The private copy holds only the section, so the variable is rebased to keep its subscripts.
     fn privatize_section(&mut self, item: &'a Expr) -> Result<Private> {
         let (b, span) = (self.b(), item.span);

@@ -177,9 +177,15 @@ impl<'a> Lowering<'_, 'a> {
         let (first, bound) = (widen(Value::scalar(ty.clone(), start))?, b.keep(widen(bound)?));
         let wide_step = b.signed(Type::I64, step);
         let rises = if header.test == "!=" { b.lt(b.i64(0), wide_step) } else { b.truth(header.test.starts_with('<')) };
-        let (low, high) = (b.select(rises, first, bound), b.select(rises, bound, first));
+        let (mut low, mut high) = (b.select(rises, first, bound), b.select(rises, bound, first));
+        // Only `int` and wider signed variables cannot wrap round on their way to the bound.
+        let wrapping = ty.scalar().filter(|scalar| ty.is_integer() && (!ty.is_signed() || scalar.size() < 4));
+        let wrapping = wrapping.filter(|_| header.test == "!=");
+        if let Some(scalar) = wrapping {
+            (low, high) = (b.i64(0), b.unsigned(Type::I64, b.unsigned(scalar, b.binary(BinaryOp::Sub, high, low))));
+        }
         let inclusive = matches!(header.test, "<=" | ">=");
-        let runs = match (compared.is_signed(), inclusive) {
+        let runs = match (compared.is_signed() && wrapping.is_none(), inclusive) {
             (true, true) => CompareOp::Le,
             (true, false) => CompareOp::Lt,
             (false, true) => CompareOp::LeUnsigned,

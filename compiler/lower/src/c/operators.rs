@@ -116,9 +116,12 @@ impl Lowering<'_, '_> {
         let (x, y) = match (self.convert(left.clone(), &ty, span)?.repr, self.convert(right.clone(), &ty, span)?.repr) {
             (Repr::Scalar(x), Repr::Scalar(y)) => (x, y),
             (Repr::Complex(x), Repr::Complex(y)) => {
-                // A real operand has no imaginary part to turn an infinity into a NaN.
+                // A real operand has no imaginary part to turn an infinity into a NaN, or to change a zero's sign.
                 let is_real = |value: &Value| matches!(value.repr, Repr::Scalar(_));
                 let parts = match op {
+                    "+" if is_real(&left) => Complex { re: b.add(x.re, y.re), ..y },
+                    "+" if is_real(&right) => Complex { re: b.add(x.re, y.re), ..x },
+                    "-" if is_real(&left) => Complex { re: b.sub(x.re, y.re), im: b.neg(y.im) },
                     "+" => x.zip(y, |x, y| b.add(x, y)),
                     "-" => x.zip(y, |x, y| b.sub(x, y)),
                     "*" if is_real(&left) => y.map(|part| b.mul(x.re, part)),

@@ -15,16 +15,16 @@ impl<'a> Lowering<'_, 'a> {
         let b = self.b();
         let (kind, items) = match (name, args) {
             ("printf", [format, rest @ ..]) => (MessageKind::Printf, self.printf_items(format, rest)?),
-            ("fprintf", [stream, format, rest @ ..]) if self.spelling(stream) == "stdout" => {
+            ("fprintf", [stream, format, rest @ ..]) if is_stream(stream, "stdout") => {
                 (MessageKind::Printf, self.printf_items(format, rest)?)
             }
-            ("fprintf", [stream, format, rest @ ..]) if self.spelling(stream) == "stderr" => {
+            ("fprintf", [stream, format, rest @ ..]) if is_stream(stream, "stderr") => {
                 let items = self.printf_items(format, rest)?;
                 (MessageKind::Callback(self.error_printer(&items, &args[1..], span)?), items)
             }
             // Output appears when the region ends.
-            ("fflush", [stream]) if matches!(&*self.spelling(stream), "stdout" | "stderr") => {
-                return Ok(Some(Value::scalar(Ty::int(), b.i32(0))));
+            ("fflush", [stream]) if is_stream(stream, "stdout") || is_stream(stream, "stderr") => {
+                return Ok(Some(Value::scalar(Ty::int(), b.unfolded(b.i32(0)))));
             }
             ("puts", [text]) => {
                 (MessageKind::Printf, vec![self.literal_item(b"%s\n".to_vec()), self.string_item(text)?])
@@ -43,7 +43,7 @@ impl<'a> Lowering<'_, 'a> {
         };
         // The host formats the text later, so its length is not known here.
         let prints = matches!(kind, MessageKind::Printf | MessageKind::Callback(_));
-        let value = if prints { Value::scalar(Ty::int(), b.i32(0)) } else { Value::void() };
+        let value = if prints { Value::scalar(Ty::int(), b.unfolded(b.i32(0))) } else { Value::void() };
         if !self.dry {
             b.emit(Stmt::Report { message: self.cx.unit.message(kind, span), items });
         }
@@ -117,6 +117,10 @@ impl<'a> Lowering<'_, 'a> {
         self.cx.unit.plan.appendix.extend((!self.dry).then_some(definition));
         Ok(symbol)
     }
+}
+
+fn is_stream(expr: &Expr, name: &str) -> bool {
+    expr.name().is_some_and(|own| **own == *name)
 }
 
 /// The conversion letter for each argument of a printf format; `*` for a width or precision.

@@ -136,7 +136,8 @@ impl<'a> Lowering<'_, 'a> {
         let fits_unsigned = values.iter().all(|&value| u32::try_from(value).is_ok());
         let prefers_signed =
             self.is_cxx() && (!fits_unsigned || values.iter().all(|&value| i32::try_from(value).is_ok()));
-        let signed = prefers_signed || values.iter().any(|&value| value < 0);
+        let has_negative = values.iter().any(|&value| value < 0);
+        let (signed, is_unsigned) = (prefers_signed || has_negative, fixed.is_none() && !has_negative);
         let fits = |&value: &i64| if signed { i32::try_from(value).is_ok() } else { u32::try_from(value).is_ok() };
         let mut ty = match syntax.attributes.unsupported.or(syntax.attributes.packed.then_some("a packed enum")) {
             Some(what) => Ty::new(Kind::HostOnly { what: what.to_string(), size: None }),
@@ -147,7 +148,7 @@ impl<'a> Lowering<'_, 'a> {
             // A member's type is read twice.
             ty.enumeration = match syntax.tag.as_ref().and_then(|tag| self.find_tag(tag, true)) {
                 Some(Tag::Enum(earlier)) => earlier.enumeration,
-                _ => Some(Rc::new(Enumeration { path, is_scoped: syntax.is_scoped })),
+                _ => Some(Rc::new(Enumeration { path, is_scoped: syntax.is_scoped, is_unsigned })),
             };
             for ((name, _), &value) in enumerators.iter().zip(&values) {
                 self.define(name, Symbol::Enumerator(value, ty.clone()));

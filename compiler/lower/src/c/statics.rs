@@ -1,5 +1,7 @@
 //! Static data on the device: `declare target` variables, constant tables and static locals.
 
+use std::collections::HashSet;
+
 use ompc_ir::{self as ir, GlobalId, RelocationTarget, Storage};
 use ompc_parse::Name;
 use ompc_parse::c::ast::Initializer;
@@ -14,6 +16,10 @@ use crate::plan::Export;
 /// Larger constant tables are kept out of the images.
 const MAX_CONSTANT_BYTES: u64 = 64 << 10;
 
+pub fn thread_local(name: &str, span: Span) -> Fault {
+    Fault::unsupported(span, format!("the thread-local variable `{name}` in device code"))
+}
+
 impl<'a> Lowering<'_, 'a> {
     pub fn global_place(&mut self, name: &Name, span: Span) -> Result<Place> {
         let Some(global) = self.globals.get(name).cloned() else { return Err(self.undeclared(name, span)) };
@@ -23,7 +29,7 @@ impl<'a> Lowering<'_, 'a> {
         let is_computed = self.is_computed_on_host(&global);
         let in_region = self.mode == Mode::Device && self.cx.site.is_some();
         let clause = self.cx.site.as_ref().and_then(|site| site.captures.get(name)).filter(|_| in_region);
-        let is_table = global.ty.innermost().is_const && global.initializer.is_some() && (!is_computed || !in_region);
+        let is_table = self.is_table(name, &mut HashSet::new()) && (!is_computed || !in_region);
         let is_captured = match (global.residence, clause) {
             (Residence::Host, None) => in_region && !(is_table && global.ty.size(span)? <= MAX_CONSTANT_BYTES),
             (Residence::DeclareTarget, clause) => clause == Some(&crate::omp::Capture::FirstPrivate),
@@ -33,7 +39,7 @@ impl<'a> Lowering<'_, 'a> {
             return self.capture(name, &global.ty, span);
         }
         if global.is_thread_local {
-            return Err(Fault::unsupported(span, format!("the thread-local variable `{name}` in device code")));
+            return Err(thread_local(name, span));
         }
         // What the initializer of device data points to is device data too.
         if global.residence == Residence::Host && !is_table && self.mode != Mode::Static {
@@ -46,6 +52,21 @@ impl<'a> Lowering<'_, 'a> {
         }
         let id = self.device_global(name, &global)?;
         Ok(Place::new(self.cx.b.global(id), global.ty))
+    }
+
+    /// Whether a device may have its own copy unasked: it is constant, and leads to nothing that the host can change.
+    fn is_table(&self, name: &Name, seen: &mut HashSet<Name>) -> bool {
+        let constant = self.globals.get(name).filter(|global| global.ty.innermost().is_const);
+        let Some(initializer) = constant.and_then(|global| global.initializer) else { return false };
+        let mut is_table = true;
+        if constant.is_some_and(|global| !global.ty.innermost().is_arithmetic()) {
+            initializer.walk(&mut |part| {
+                let is_hosts = |name: &&Name| self.globals.get(*name).is_some_and(|it| it.residence == Residence::Host);
+                let other = part.name().filter(|&name| is_hosts(&name) && seen.insert(name.clone()));
+                is_table &= other.is_none_or(|other| self.is_table(other, seen));
+            });
+        }
+        is_table
     }
 
     pub fn device_global(&mut self, name: &Name, global: &Global<'a>) -> Result<GlobalId> {

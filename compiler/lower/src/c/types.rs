@@ -38,6 +38,8 @@ pub enum Reference {
 pub struct Enumeration {
     pub path: OnceCell<Name>,
     pub is_scoped: bool,
+    /// It is stored as an unsigned type, even if it is promoted to a signed one.
+    pub is_unsigned: bool,
 }
 
 pub enum Kind {

@@ -13,7 +13,7 @@ use crate::Result;
 use crate::build::Builder;
 
 pub struct AtomicTarget {
-    /// How the statement spells the location, without blanks or parentheses.
+    /// How the statement spells the location.
     pub spelling: String,
     /// `None` for what no device updates in one step, such as a complex number or a bit-field.
     pub scalar: Option<(Type, ExprId)>,

@@ -57,5 +57,5 @@ pub fn lower_routine(cx: &Context, name: &str, args: &[ExprId], span: Span) -> O
         ("test_lock", [Type::Ptr]) => return Some(service(Service::TryLock, Some(Type::I32))),
         _ => return None,
     };
-    Some(Some(value))
+    Some(Some(if b.as_int(value).is_some() { b.unfolded(value) } else { value }))
 }

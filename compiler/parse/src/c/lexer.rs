@@ -41,12 +41,12 @@ const OPERATOR_WORDS: &[(&str, &str)] = &[
 
 pub(super) fn tokenize(text: &str, Dialect { openacc, cxx }: Dialect) -> Vec<Token<'_>> {
     let mut tokens: Vec<Token> = Vec::new();
-    let mut packing = vec![0];
+    let mut packing = Packing::default();
     let mut start = 0;
     for line in text.split_inclusive('\n') {
         let span = Span::new(start, start + line.trim_end_matches('\n').len());
         start += line.len();
-        let packed = packing.last().copied().unwrap_or(0);
+        let packed = packing.cap;
         // A raw string may reach into this line.
         let taken = tokens.last().map_or(0, |token| token.span.end);
         let Some(rest) = line.trim_start().strip_prefix('#').filter(|_| taken <= span.start) else {
@@ -64,7 +64,7 @@ pub(super) fn tokenize(text: &str, Dialect { openacc, cxx }: Dialect) -> Vec<Tok
                 tokens.extend(&words[3..]);
                 tokens.push(Token { kind: Kind::End, text: "", span: Span::new(span.end, span.end), packed });
             }
-            Some("pack") => follow_pack(&words, &mut packing),
+            Some("pack") => packing.follow(&words[3..]),
             _ => {}
         }
     }
@@ -73,14 +73,34 @@ pub(super) fn tokenize(text: &str, Dialect { openacc, cxx }: Dialect) -> Vec<Tok
     tokens
 }
 
-fn follow_pack(words: &[Token], packing: &mut Vec<u32>) {
-    let says = |text: &str| words.iter().any(|word| word.text == text);
-    let sets = words.iter().find_map(|word| word.text.parse().ok().filter(|cap: &u32| cap.is_power_of_two()));
-    let current = packing.pop().unwrap_or(0);
-    if says("push") {
-        packing.extend([current, sets.unwrap_or(current)]);
-    } else if !says("pop") {
-        packing.push(sets.unwrap_or(0));
+/// The state of `#pragma pack`.
+#[derive(Default)]
+struct Packing<'s> {
+    cap: u32,
+    /// What each `push` saved, with its label.
+    saved: Vec<(Option<&'s str>, u32)>,
+}
+
+impl<'s> Packing<'s> {
+    /// Like gcc, it ignores a `pop` that has a number or nothing to restore.
+    fn follow(&mut self, tokens: &[Token<'s>]) {
+        let mut words = tokens.iter().filter(|token| token.kind == Kind::Word).map(|token| token.text);
+        let number =
+            tokens.iter().find(|token| token.kind == Kind::Number).map(|token| token.text.trim_start_matches("0x"));
+        match (words.next(), words.next(), number.map(str::parse)) {
+            (_, _, Some(Err(_) | Ok(3 | 5..=7 | 9..=15 | 17..))) => {}
+            (None, _, cap) => self.cap = cap.and_then(Result::ok).unwrap_or(0),
+            (Some("push"), label, cap) => {
+                self.saved.push((label, self.cap));
+                self.cap = cap.and_then(Result::ok).unwrap_or(self.cap);
+            }
+            (Some("pop"), label, None) => {
+                let labelled = self.saved.iter().rposition(|saved| label.is_some() && saved.0 == label);
+                self.saved.truncate(labelled.map_or(usize::MAX, |at| at + 1));
+                self.cap = self.saved.pop().map_or(self.cap, |saved| saved.1);
+            }
+            _ => {}
+        }
     }
 }
 

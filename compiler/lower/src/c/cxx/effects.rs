@@ -40,6 +40,12 @@ impl<'a> Lowering<'_, 'a> {
         }
     }
 
+    /// Whether a braced list may be the arguments of a constructor, or be bound to references.
+    pub fn may_construct(&mut self, list: &'a Expr) -> bool {
+        let is_plain = |ty: Ty| !super::is_opaque(&ty) && super::unmakeable(&ty, list.span).is_none();
+        self.is_cxx() && !self.type_of(list).is_ok_and(is_plain)
+    }
+
     /// An operator's result is one only if an operand is, and that has been asked already.
     fn is_object(&mut self, expr: &'a Expr) -> bool {
         let has_operators = self.overloads.has_operators;

@@ -3,12 +3,13 @@
 use ompc_dependence::*;
 use ompc_ir::MathFn;
 use ompc_parse::Name;
-use ompc_parse::c::ast::{Expr, ExprKind, Stmt, StmtKind};
+use ompc_parse::c::ast::{Expr, ExprKind, Operand, Stmt, StmtKind};
 use ompc_source::Span;
 
 use super::{Place, Surveyor, is_wide_integer};
 use crate::c::Symbol;
 use crate::c::expr::find_member;
+use crate::c::operators::common_type;
 use crate::c::types::{Kind, Ty};
 
 impl<'a> Surveyor<'_, 'a> {
@@ -89,6 +90,12 @@ impl<'a> Surveyor<'_, 'a> {
         {
             return None;
         }
+        // The least signed value, which a private copy starts from, is a large one to an unsigned comparison.
+        let is_compared_unsigned =
+            |it: &&'a Expr| self.lowering.type_of(it).is_ok_and(|it| !common_type(&ty, &it).is_signed());
+        if matches!(operator, "max" | "min") && ty.is_signed() && operands.iter().any(is_compared_unsigned) {
+            return None;
+        }
         let effects = self.captured(|this| operands.iter().for_each(|operand| _ = this.value(operand)));
         // How often an operand of `&&` is evaluated depends on the order.
         let is_conditional = is_logical || matches!(operator, "max" | "min");
@@ -139,6 +146,11 @@ impl<'a> Surveyor<'_, 'a> {
                 self.element(base, index)
             }
             ExprKind::Prefix("*", pointer) => self.element(pointer, Some(0.into())),
+            ExprKind::Generic(subject, choices)
+                if let Ok(choice) = self.lowering.dry_run(|it| it.generic_choice(subject, choices)) =>
+            {
+                self.place(choice)
+            }
             ExprKind::Member { base, name, arrow } => {
                 let mut owner = if *arrow { self.element(base, Some(0.into())) } else { self.place(base) }?;
                 let Ok(member) = find_member(&owner.ty, name, expr.span) else { return self.opaque(expr.span) };
@@ -148,6 +160,11 @@ impl<'a> Surveyor<'_, 'a> {
                 let is_apart = is_own && !record.is_union && member.bits.is_none();
                 owner.path.push(Step::Member(if is_apart { name.to_string() } else { String::new() }));
                 Some(Place { ty: member.ty, ..owner })
+            }
+            ExprKind::Prefix(part @ ("__real__" | "__imag__"), whole) => {
+                let mut place = self.place(whole)?;
+                place.path.push(Step::Member(part.to_string()));
+                Some(place)
             }
             ExprKind::Name(_) => self.opaque(expr.span),
             _ => {
@@ -215,7 +232,22 @@ impl<'a> Surveyor<'_, 'a> {
                 }
             },
             Number(_) | Character(_) => self.lowering.constant_integer(expr).ok().map(Polynomial::from),
+            SizeOf(operand) if let Operand::Type(name) = &**operand => {
+                self.lengths(&name.declarator);
+                None
+            }
+
             String(_) | SizeOf(_) | AlignOf(_) | OffsetOf(..) | TypesCompatible(..) => None,
+            CompoundLiteral(name, initializer) => {
+                self.lengths(&name.declarator);
+                self.initializer(initializer, &Ty::void());
+                // A C++ constructor may keep references.
+                return self.lowering.may_construct(expr).then(|| self.opaque(expr.span))?;
+            }
+            Generic(subject, choices) => match self.lowering.dry_run(|it| it.generic_choice(subject, choices)) {
+                Ok(choice) => return self.value(choice),
+                Err(_) => self.opaque(expr.span),
+            },
             Prefix("&", operand) => {
                 let place = self.place(operand);
                 self.address(place, expr.span);
@@ -227,7 +259,8 @@ impl<'a> Surveyor<'_, 'a> {
             }
             Prefix("-", operand) => self.value(operand).and_then(|value| value.with("*", &(-1).into())),
             Prefix(_, operand) => self.value(operand).and(None),
-            Cast(_, operand) => {
+            Cast(name, operand) => {
+                self.lengths(&name.declarator);
                 let keeps =
                     self.lowering.type_of(expr).is_ok_and(|ty| is_wide_integer(&ty)) && self.is_integer(operand);
                 self.value(operand).filter(|_| keeps)

@@ -24,7 +24,16 @@ struct Surveyor<'u, 'a> {
     /// The parameters that the function never assigns.
     incoming: Vec<VariableId>,
     /// The open loops; `None` for a `switch`.
-    breaks: Vec<Option<Span>>,
+    breaks: Vec<Option<OpenLoop<'a>>>,
+}
+
+#[derive(Clone, Copy)]
+struct OpenLoop<'a> {
+    span: Span,
+    /// What follows its body in each iteration.
+    ending: Option<&'a Expr>,
+    /// How many scopes are open there.
+    depth: usize,
 }
 
 struct Place {
@@ -159,7 +168,8 @@ impl<'a> Surveyor<'_, 'a> {
                 let arms = arms.map(|arm| self.captured(|this| arm.into_iter().for_each(|it| this.statement(it))));
                 self.record.block.push(Node::Branch(arms.into()));
             }
-            StmtKind::While(test, body) | StmtKind::DoWhile(body, test) => self.repeat(span, Vec::new(), body, &[test]),
+            StmtKind::While(test, body) => self.repeat(span, Vec::new(), body, &[test], None),
+            StmtKind::DoWhile(body, test) => self.repeat(span, Vec::new(), body, &[], Some(test)),
             StmtKind::For(parts) => self.scoped(|this| this.for_loop(parts, span)),
             StmtKind::Switch(value, body) => {
                 self.value(value);
@@ -174,11 +184,12 @@ impl<'a> Surveyor<'_, 'a> {
             }
             StmtKind::Break => {
                 let from = self.breaks.last().copied().flatten();
-                self.record.block.extend(from.map(|from| Node::Leave { from, ends_loop: true, span }));
+                self.record.block.extend(from.map(|from| Node::Leave { from: from.span, ends_loop: true, span }));
             }
             StmtKind::Continue => {
-                let from = self.breaks.iter().rev().flatten().next();
-                self.record.block.extend(from.map(|&from| Node::Leave { from, ends_loop: false, span }));
+                let Some(&from) = self.breaks.iter().rev().flatten().next() else { return };
+                self.end_iteration(from);
+                self.record.block.push(Node::Leave { from: from.span, ends_loop: false, span });
             }
             StmtKind::Goto(_) => self.record.block.push(Node::Goto(span)),
             StmtKind::Return(value) => {
@@ -196,7 +207,7 @@ impl<'a> Surveyor<'_, 'a> {
                 self.unreadable(span);
                 // A lambda may run at any time, and a loop many times.
                 self.record.block.extend((!unparsed.inner.is_empty()).then_some(Node::Label));
-                unparsed.inner.iter().for_each(|inner| self.repeat(inner.span, Vec::new(), inner, &[]));
+                unparsed.inner.iter().for_each(|inner| self.repeat(inner.span, Vec::new(), inner, &[], None));
             }
         }
     }
@@ -218,14 +229,18 @@ impl<'a> Surveyor<'_, 'a> {
         self.record.block.push(Node::Opaque(span));
     }
 
+    fn lengths(&mut self, declarator: &'a ast::Declarator) {
+        for derived in &declarator.derived {
+            if let Derived::Array(Some(length)) = derived {
+                self.value(length);
+            }
+        }
+    }
+
     fn declaration(&mut self, declaration: &'a ast::Declaration) {
         self.lowering.host_declaration(declaration);
         for declarator in &declaration.declarators {
-            for derived in &declarator.derived {
-                if let Derived::Array(Some(length)) = derived {
-                    self.value(length);
-                }
-            }
+            self.lengths(declarator);
             let symbol = declarator.name.as_ref().and_then(|name| Some((name, self.lowering.lookup(name)?.clone())));
             let Some((name, Symbol::Host { ty, .. })) = symbol else {
                 self.record.block.extend(declarator.initializer.as_ref().map(|_| Node::Opaque(declarator.span)));
@@ -274,14 +289,9 @@ impl<'a> Surveyor<'_, 'a> {
         let first = self.record.block.len();
         let Some((counter, bounds)) = self.counter(parts) else {
             self.record.block.truncate(first);
-            return self.repeat(
-                span,
-                Vec::new(),
-                &parts.body,
-                &parts.condition.iter().chain(&parts.step).collect::<Vec<_>>(),
-            );
+            return self.repeat(span, Vec::new(), &parts.body, &Vec::from_iter(&parts.condition), parts.step.as_ref());
         };
-        self.repeat(span, vec![counter], &parts.body, &bounds);
+        self.repeat(span, vec![counter], &parts.body, &bounds, None);
     }
 
     /// With the expressions that each iteration evaluates again. The loop's first statement has been recorded.
@@ -327,13 +337,30 @@ impl<'a> Surveyor<'_, 'a> {
         Some((Counter { variable, range, span: own.span }, [&**limit].into_iter().chain(step).collect()))
     }
 
-    fn repeat(&mut self, span: Span, counters: Vec<Counter>, body: &'a Stmt, controls: &[&'a Expr]) {
+    fn end_iteration(&mut self, OpenLoop { ending, depth, .. }: OpenLoop<'a>) {
+        let inner = (self.scopes.split_off(depth), self.lowering.scopes.split_off(depth));
+        ending.into_iter().for_each(|ending| _ = self.value(ending));
+        self.scopes.extend(inner.0);
+        self.lowering.scopes.extend(inner.1);
+    }
+
+    /// Each iteration evaluates `controls` before its body, and `ending` after.
+    fn repeat(
+        &mut self,
+        span: Span,
+        counters: Vec<Counter>,
+        body: &'a Stmt,
+        controls: &[&'a Expr],
+        ending: Option<&'a Expr>,
+    ) {
         let mut bounds_read = self.record.read_since(0);
         bounds_read.retain(|id| counters.iter().all(|counter| counter.variable != *id));
-        self.breaks.push(Some(span));
+        let open = OpenLoop { span, ending, depth: self.scopes.len() };
+        self.breaks.push(Some(open));
         let body = self.captured(|this| {
             this.perhaps(|this| controls.iter().for_each(|control| _ = this.value(control)));
             this.statement(body);
+            this.end_iteration(open);
         });
         self.breaks.pop();
         self.record.block.push(Node::Loop(Loop { counters, bounds_read, body, span }));
