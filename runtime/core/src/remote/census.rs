@@ -54,10 +54,10 @@ fn share_out(offers: &[Vec<Offer>], machine_of: impl Fn(usize) -> Rank) -> Vec<V
         offers.iter().map(|own| own.iter().map(|it| it.identity.is_empty()).collect()).collect();
     for (rank, own) in offers.iter().enumerate() {
         for (index, offer) in own.iter().enumerate().filter(|(_, offer)| !offer.identity.is_empty()) {
-            seers
-                .entry((machine_of(rank), offer.description.kind as u8, &offer.identity))
-                .or_default()
-                .push((rank, index));
+            // Up to ROCm 6.1 a bus address leaves out the PCI function, and some OpenCL drivers have no UUIDs.
+            let twins = own[..index].iter().filter(|earlier| earlier.identity == offer.identity).count();
+            let gpu = (machine_of(rank), offer.description.kind as u8, &offer.identity, twins);
+            seers.entry(gpu).or_default().push((rank, index));
         }
     }
     let mut gpus: Vec<_> = seers.into_values().collect();
@@ -148,5 +148,6 @@ mod tests {
         assert_eq!(shares(&["abcd", "abcd", "ab"], 1), ["a", "b", "a"]);
         assert_eq!(shares(&["a", "a", "a"], u64::MAX), ["a", "", "a"]);
         assert_eq!(shares(&["ab", "a", ""], u64::MAX), ["b", "a", ""]);
+        assert_eq!(shares(&["aaaa", "aaaa", "aa"], u64::MAX), ["aa", "aa", "aa"]);
     }
 }

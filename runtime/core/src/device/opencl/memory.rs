@@ -15,10 +15,14 @@ use cl3::ext::{
 use cl3::kernel::CL_KERNEL_EXEC_INFO_SVM_PTRS;
 use cl3::memory::CL_MEM_READ_WRITE;
 
+use super::launches::Launches;
 use super::select::Found;
 use super::{Handle, api, check, cl};
 use crate::device::Queue;
 use crate::error::{Result, error, lock};
+
+const CL_MEM_FLAGS_INTEL: u64 = 0x10001;
+const CL_MEM_ALLOW_UNRESTRICTED_SIZE_INTEL: u64 = 1 << 23;
 
 pub enum Memory {
     Usm(Usm),
@@ -45,9 +49,12 @@ unsafe fn extension<F>(found: Found, name: &CStr) -> Result<F> {
 }
 
 impl Memory {
-    pub fn new(found: Found) -> Result<Memory> {
+    pub fn new(found: Found, context: Handle) -> Result<Memory> {
         if !found.has_usm() {
-            return Ok(Memory::Svm(Mutex::default()));
+            // A kernel keeps its last list until it gets another, and not every driver takes an empty one.
+            let memory = Memory::Svm(Mutex::default());
+            let lasting = memory.allocate(context, found.device as Handle, 4, false)?;
+            return lasting.map(|_| memory).ok_or_else(|| error!("the OpenCL driver allocates no SVM"));
         }
         // SAFETY: the types are those of cl_intel_unified_shared_memory.
         Ok(Memory::Usm(unsafe {
@@ -60,12 +67,14 @@ impl Memory {
         }))
     }
 
-    pub fn allocate(&self, context: Handle, device: Handle, bytes: u64) -> Result<Option<u64>> {
+    pub fn allocate(&self, context: Handle, device: Handle, bytes: u64, lifts_limit: bool) -> Result<Option<u64>> {
+        let flags = if lifts_limit { CL_MEM_ALLOW_UNRESTRICTED_SIZE_INTEL } else { 0 };
         match self {
             Memory::Usm(usm) => {
-                let mut status = 0;
+                let (mut status, list) = (0, [CL_MEM_FLAGS_INTEL, flags, 0]);
+                let properties = if lifts_limit { list.as_ptr() } else { null() };
                 // SAFETY: the handles are live, and `status` is writable.
-                let address = unsafe { (usm.allocate)(context, device, null(), bytes as usize, 0, &mut status) };
+                let address = unsafe { (usm.allocate)(context, device, properties, bytes as usize, 0, &mut status) };
                 match status {
                     CL_OUT_OF_RESOURCES
                     | CL_OUT_OF_HOST_MEMORY
@@ -76,7 +85,7 @@ impl Memory {
                 }
             }
             Memory::Svm(allocations) => {
-                let address = api()?.clSVMAlloc(context, CL_MEM_READ_WRITE, bytes as usize, 0);
+                let address = api()?.clSVMAlloc(context, CL_MEM_READ_WRITE | flags, bytes as usize, 0);
                 let address = address.map(|address| address as u64).filter(|&address| address != 0);
                 lock(allocations).extend(address);
                 Ok(address)
@@ -84,12 +93,14 @@ impl Memory {
         }
     }
 
-    pub unsafe fn free(&self, context: Handle, address: u64) -> Result<()> {
+    pub unsafe fn free(&self, context: Handle, address: u64, launches: &Launches) -> Result<()> {
         match self {
             // SAFETY: the caller allocated it.
             Memory::Usm(usm) => check("clMemBlockingFreeINTEL", unsafe { (usm.free)(context, address as Handle) }),
             Memory::Svm(allocations) => {
                 lock(allocations).remove(&address);
+                // Any launch so far may have listed it, and `clSVMFree` waits for none.
+                launches.finish_all()?;
                 api()?.clSVMFree(context, address as Handle);
                 Ok(())
             }
@@ -137,14 +148,7 @@ impl Memory {
         let Memory::Svm(allocations) = self else { return enqueue() };
         let allocations = lock(allocations);
         let list: Vec<u64> = allocations.iter().copied().collect();
-        if !list.is_empty() {
-            cl!(clSetKernelExecInfo(
-                kernel,
-                CL_KERNEL_EXEC_INFO_SVM_PTRS,
-                size_of_val(&list[..]),
-                list.as_ptr().cast()
-            ))?;
-        }
+        cl!(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, size_of_val(&list[..]), list.as_ptr().cast()))?;
         enqueue()
     }
 }

@@ -2,18 +2,19 @@
 //!
 //! This uses cl3, the lower half of opencl3, because only it can ask a platform for extension functions.
 
+mod launches;
 mod memory;
 mod select;
 
-use std::ffi::{CStr, c_void};
+use std::ffi::{CStr, CString, c_void};
 use std::ptr::{null, null_mut};
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use cl3::device::{CL_DEVICE_VERSION, CL_DRIVER_VERSION};
 use cl3::error_codes::error_text;
 use cl3::kernel::CL_KERNEL_WORK_GROUP_SIZE;
 use cl3::program::CL_PROGRAM_BUILD_LOG;
+use launches::Launches;
 use memory::Memory;
 use ompc_abi::launch::{Geometry, Limits, Request};
 use ompc_abi::{IMAGE_SPIRV, Image, Kernel};
@@ -54,8 +55,7 @@ pub struct OpenCl {
     description: Description,
     limits: Limits,
     found: Found,
-    /// Among those that this process has opened.
-    position: usize,
+    launches: Launches,
     started: OnceLock<Result<(usize, Memory)>>,
 }
 
@@ -64,14 +64,7 @@ type SharedKernel = Mutex<usize>;
 
 impl OpenCl {
     fn new(found: Found, description: Description, limits: Limits) -> OpenCl {
-        static OPENED: AtomicUsize = AtomicUsize::new(0);
-        OpenCl {
-            description,
-            limits,
-            found,
-            position: OPENED.fetch_add(1, Ordering::Relaxed),
-            started: OnceLock::new(),
-        }
+        OpenCl { description, limits, found, launches: Launches::default(), started: OnceLock::new() }
     }
 
     fn device(&self) -> Handle {
@@ -81,7 +74,8 @@ impl OpenCl {
     fn context(&self) -> Result<(Handle, &Memory)> {
         let start = || {
             let context = cl3::context::create_context(&[self.device()], null(), None, null_mut());
-            Ok((context.map_err(failed("clCreateContext"))? as usize, Memory::new(self.found)?))
+            let context = context.map_err(failed("clCreateContext"))?;
+            Ok((context as usize, Memory::new(self.found, context)?))
         };
         let (context, memory) = self.started.get_or_init(start).as_ref().map_err(Clone::clone)?;
         Ok((*context as Handle, memory))
@@ -116,10 +110,9 @@ impl Device for OpenCl {
         &self.description
     }
 
-    /// A driver that has no UUIDs shows each process the same devices, which `position` tells apart.
     fn identity(&self) -> Result<Vec<u8>> {
         let uuid = cl3::device::get_device_data(self.device(), cl3::device::CL_DEVICE_UUID_KHR);
-        Ok(uuid.unwrap_or_else(|_| format!("{} {}", self.description.name, self.position).into_bytes()))
+        Ok(uuid.unwrap_or_else(|_| self.description.name.clone().into_bytes()))
     }
 
     fn driver_version(&self) -> Option<String> {
@@ -128,13 +121,20 @@ impl Device for OpenCl {
 
     fn allocate(&self, bytes: u64) -> Result<Option<u64>> {
         let (context, memory) = self.context()?;
-        memory.allocate(context, self.device(), super::in_words(bytes))
+        let (bytes, largest) = (super::in_words(bytes), self.found.largest_allocation());
+        let lifts_limit = bytes > largest && self.found.is_intel_gpu();
+        match memory.allocate(context, self.device(), bytes, lifts_limit)? {
+            None if !lifts_limit && bytes > largest && bytes <= self.limits.memory_bytes => {
+                Err(error!("{bytes} bytes are needed, and this driver allocates at most {largest} in one piece"))
+            }
+            address => Ok(address),
+        }
     }
 
     unsafe fn free(&self, address: u64) -> Result<()> {
         let (context, memory) = self.context()?;
         // SAFETY: the caller's contract.
-        unsafe { memory.free(context, address) }
+        unsafe { memory.free(context, address, &self.launches) }
     }
 
     fn native(&self) -> Result<super::Native> {
@@ -172,15 +172,11 @@ impl Device for OpenCl {
         // The copy is aligned for the driver's 32-bit reads.
         let program = cl3::program::create_program_with_il(self.context()?.0, &Vec::from(spirv));
         let program = program.map_err(failed("clCreateProgramWithIL"))?;
-        // Atomics on generic pointers need OpenCL C 2.0 or later, and an OpenCL 3 driver may not take 2.0.
-        let options = if self.found.text(CL_DEVICE_VERSION).starts_with("OpenCL 2") {
-            c"-cl-std=CL2.0"
-        } else {
-            c"-cl-std=CL3.0"
-        };
-        cl3::program::build_program(program, &[self.device()], options, None, null_mut()).map_err(|status| {
+        let options = CString::new(self.found.build_options()).unwrap_or_default();
+        cl3::program::build_program(program, &[self.device()], &options, None, null_mut()).map_err(|status| {
             let log = cl3::program::get_program_build_info(program, self.device(), CL_PROGRAM_BUILD_LOG);
-            error!("{}\n{}", failed("clBuildProgram")(status), log.map(String::from).unwrap_or_default())
+            let lack = if self.found.has_doubles() { "" } else { "; the device has no double precision" };
+            error!("{}{lack}\n{}", failed("clBuildProgram")(status), log.map(String::from).unwrap_or_default())
         })?;
         Ok(Module(program as usize))
     }
@@ -206,12 +202,14 @@ impl Device for OpenCl {
         }
         let (local, global) = (geometry.threads as usize, geometry.teams as usize * geometry.threads as usize);
         let enqueue = || {
-            cl!(clEnqueueNDRangeKernel(queue.0 as Handle, kernel, 1, null(), &global, &local, 0, null(), null_mut()))
+            let mut event = null_mut();
+            cl!(clEnqueueNDRangeKernel(queue.0 as Handle, kernel, 1, null(), &global, &local, 0, null(), &mut event))
+                .map(|()| self.launches.add(queue, event))
         };
         self.context()?.1.launch(kernel, enqueue)
     }
 
     fn synchronize(&self, queue: Queue) -> Result<()> {
-        cl!(clFinish(queue.0 as Handle))
+        self.launches.finish(queue)
     }
 }

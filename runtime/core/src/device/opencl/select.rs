@@ -12,6 +12,7 @@ use crate::error::{Result, bail};
 
 const NVIDIA: u64 = 0x10de;
 const AMD: u64 = 0x1002;
+const INTEL: u64 = 0x8086;
 
 #[derive(Clone, Copy)]
 pub struct Found {
@@ -33,6 +34,33 @@ impl Found {
 
     pub fn has_usm(self) -> bool {
         self.allows_usm && self.number(CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL) != 0
+    }
+
+    pub fn has_doubles(self) -> bool {
+        self.number(CL_DEVICE_DOUBLE_FP_CONFIG) != 0
+    }
+
+    pub fn largest_allocation(self) -> u64 {
+        self.number(CL_DEVICE_MAX_MEM_ALLOC_SIZE)
+    }
+
+    /// Their driver allocates no more than 4 GiB in one piece, unless it is asked both then and when it compiles.
+    pub fn is_intel_gpu(self) -> bool {
+        self.number(CL_DEVICE_VENDOR_ID) == INTEL && self.number(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU != 0
+    }
+
+    pub fn build_options(self) -> String {
+        // Atomics on generic pointers need OpenCL C 2.0 or later, and an OpenCL 3 driver may not take 2.0.
+        let is_second = self.text(CL_DEVICE_VERSION).starts_with("OpenCL 2");
+        let mut options = vec![if is_second { "-cl-std=CL2.0" } else { "-cl-std=CL3.0" }];
+        // Otherwise a `float` quotient may be off in its last bits, even one that is a whole number.
+        if self.number(CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0 {
+            options.push("-cl-fp32-correctly-rounded-divide-sqrt");
+        }
+        if self.is_intel_gpu() {
+            options.push("-cl-intel-greater-than-4GB-buffer-required");
+        }
+        options.join(" ")
     }
 
     fn is_usable(self) -> bool {
