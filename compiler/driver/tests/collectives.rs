@@ -27,6 +27,11 @@ int main(int argc, char **argv) {
   CASE("rect") return omp_target_memcpy_rect(buffers[0], buffers[1], 8, 2, volume, corner, corner, sizes, sizes, 0, 1);
   CASE("unmapped") ompx_broadcast(host, 8, ompx_double, 0, all);
   CASE("short") ompx_broadcast(host, 9, ompx_double, 0, all);
+  CASE("gap") {
+    double *tail = host + 6;
+    #pragma omp target enter data map(to: host[0:2], tail[0:2])
+    ompx_broadcast(host, 8, ompx_double, 0, all);
+  }
   CASE("short-overlap") ompx_allreduce(host, host + 1, 4, ompx_double, ompx_sum, all);
   CASE("root") ompx_broadcast_ptr(buffers, 1, ompx_double, 2, all);
   CASE("swapped") ompx_allreduce_ptr(buffers, buffers, 1, ompx_sum, ompx_double, all);
@@ -88,6 +93,7 @@ fn data_goes_between_peers_and_mistakes_are_named() {
     let refusals = [
         ("", "unmapped", "ompx_broadcast: on device 0 (cuda): the send buffer is not mapped"),
         ("", "short", "needs 72 bytes, and not all of them are mapped"),
+        ("OMPC_POOL=1", "gap", "needs 64 bytes, and not all of them are mapped"),
         ("", "short-overlap", "buffers overlap"),
         ("", "root", "there is no member 2"),
         ("", "swapped", "check the order"),

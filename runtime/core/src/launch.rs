@@ -1,5 +1,6 @@
 //! Loads a kernel, fills in its derived and hidden words, and runs it.
 
+use std::collections::btree_map::Entry;
 use std::sync::OnceLock;
 
 use ompc_abi::launch::*;
@@ -14,6 +15,7 @@ use crate::registry::Registered;
 use crate::stream::{Stream, trace};
 use crate::target::Target;
 use crate::variables::Location;
+use crate::vendor_code::without_float_traps;
 
 /// Stands for a link variable that is not mapped. No device has memory there.
 const POISON_ADDRESS: u64 = 0xdead_0000_0000_0000;
@@ -48,12 +50,14 @@ enum HiddenWord {
 /// Loads the kernel's unit on the device, if this is the first of its kernels.
 pub fn function(registered: &Registered, target: &Target) -> Result<Function> {
     let (Registered { name, kernel, unit, .. }, device) = (registered, &*target.device);
-    let module = match lock(&target.modules).entry(std::ptr::from_ref(*unit) as usize) {
-        std::collections::btree_map::Entry::Occupied(loaded) => *loaded.get(),
-        // SAFETY: all that a unit points to is static.
-        std::collections::btree_map::Entry::Vacant(slot) => *slot.insert(device.load(unsafe { items(&unit.images) })?),
-    };
-    device.function(module, name, kernel)
+    without_float_traps(|| {
+        let module = match lock(&target.modules).entry(std::ptr::from_ref(*unit) as usize) {
+            Entry::Occupied(loaded) => *loaded.get(),
+            // SAFETY: all that a unit points to is static.
+            Entry::Vacant(slot) => *slot.insert(device.load(unsafe { items(&unit.images) })?),
+        };
+        device.function(module, name, kernel)
+    })
 }
 
 fn load(registered: &Registered, stream: &mut Stream) -> Result<Loaded> {

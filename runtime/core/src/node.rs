@@ -10,8 +10,9 @@ use crate::device::cpu::Cpu;
 use crate::device::discover;
 use crate::error::{Result, bail, say};
 use crate::settings::{Offload, Settings};
-use crate::target::{Target, watch_for_exit};
-use crate::{gomp, registry, remote};
+use crate::target::Target;
+use crate::vendor_code::without_float_traps;
+use crate::{gomp, registry, remote, shutdown};
 
 const INITIAL_DEVICE: i64 = -1;
 
@@ -26,7 +27,7 @@ static NODE: OnceLock<Result<Node>> = OnceLock::new();
 
 impl Node {
     pub fn get() -> Result<&'static Node> {
-        NODE.get_or_init(Node::start).as_ref().map_err(Clone::clone)
+        NODE.get_or_init(|| without_float_traps(Node::start)).as_ref().map_err(Clone::clone)
     }
 
     fn start() -> Result<Node> {
@@ -43,7 +44,7 @@ impl Node {
         let found =
             if settings.remote { remote::devices(&settings, unified) } else { discover::devices(&settings, unified) }?;
         settings.trace &= !settings.remote || Cluster::join()?.rank == 0;
-        watch_for_exit();
+        shutdown::watch_drivers();
         let count = found.len();
         let numbered = found.into_iter().enumerate();
         let devices: Vec<_> = numbered.map(|(number, it)| Target::new(it, number, count, unified, &settings)).collect();
@@ -58,17 +59,25 @@ impl Node {
         Ok(Node { devices, host, process: std::process::id(), has_finished: AtomicBool::new(false) })
     }
 
-    /// Called as the program exits: lets deferred work end, and writes the profile.
-    pub fn finish() {
-        let Some(Ok(node)) = NODE.get() else { return };
-        // A forked child has none of the threads that it would wait for.
-        if node.process != std::process::id() || node.has_finished.swap(true, Ordering::SeqCst) {
-            return;
-        }
-        if crate::error::begin_normal_exit() {
+    /// A forked child has none of the threads that it would wait for.
+    fn unfinished() -> Option<&'static Node> {
+        let node = NODE.get()?.as_ref().ok()?;
+        (node.process == std::process::id() && !node.has_finished.load(Ordering::SeqCst)).then_some(node)
+    }
+
+    /// Called as the program exits.
+    pub fn end_deferred_work() {
+        if let Some(node) = Node::unfinished().filter(|_| crate::error::begin_normal_exit()) {
             node.targets().for_each(|target| target.workers.drain());
         }
-        crate::profile::report(node.targets());
+    }
+
+    /// Does that, and writes the profile.
+    pub fn finish() {
+        Node::end_deferred_work();
+        if let Some(node) = Node::unfinished().filter(|node| !node.has_finished.swap(true, Ordering::SeqCst)) {
+            crate::profile::report(node.targets());
+        }
     }
 
     /// The host comes last.

@@ -13,6 +13,7 @@ use crate::foreign::{Name, Place};
 use crate::mapping::write_if_changed;
 use crate::pool::Block;
 use crate::target::Target;
+use crate::vendor_code::without_float_traps;
 use crate::watch::{self, Event};
 use crate::{pinned, profile};
 
@@ -88,7 +89,7 @@ impl<'a> Stream<'a> {
         let lane = match idle {
             Some(lane) => lane,
             None => Lane {
-                queue: target.driver()?.new_queue()?,
+                queue: without_float_traps(|| target.driver()?.new_queue())?,
                 console: None,
                 counters: None,
                 staging: None,
@@ -159,8 +160,20 @@ impl<'a> Stream<'a> {
         unsafe {
             match pinned::staging_for(transfer, self)? {
                 Some(staging) => pinned::copy_through(staging, transfer, self),
+                None if transfer.overlaps_itself() => self.copy_by_detour(transfer),
                 None => self.target.driver()?.copy(self.queue(), transfer),
             }
+        }
+    }
+
+    /// OpenCL refuses a copy onto its own source, and a GPU would move its parts in any order.
+    unsafe fn copy_by_detour(&mut self, transfer: &Transfer) -> Result<()> {
+        let block = self.allocate(transfer.bytes.saturating_mul(transfer.rows), &"a copy onto its own source")?;
+        let (device, detour) = (self.target.driver()?, self.keep_until_finished(block));
+        // SAFETY: the caller's contract, and the block holds every row.
+        unsafe {
+            device.copy(self.queue(), &Transfer { to: detour, to_pitch: transfer.bytes, ..*transfer })?;
+            device.copy(self.queue(), &Transfer { from: detour, from_pitch: transfer.bytes, ..*transfer })
         }
     }
 

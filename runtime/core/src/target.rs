@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use ompc_abi::device_kind;
@@ -12,26 +12,12 @@ use crate::deferred::{Event, Workers};
 use crate::device::{Description, Device, Direction, Kind, Module};
 use crate::error::{Result, bail, lock};
 use crate::mapping::Table;
-use crate::node::Node;
 use crate::openacc::queues::Queues;
 use crate::pool::{Block, Pool};
 use crate::profile::Profile;
 use crate::settings::Settings;
 use crate::stream::{Lane, Stream};
 use crate::variables::Variables;
-
-static DRIVERS_HAVE_STOPPED: AtomicBool = AtomicBool::new(false);
-
-/// Call once the drivers have started. Exit handlers run in reverse, so theirs come right after this one, and
-/// before any that the program registered earlier, such as the destructors of its static objects.
-pub fn watch_for_exit() {
-    extern "C" fn note_exit() {
-        Node::finish();
-        DRIVERS_HAVE_STOPPED.store(true, Ordering::Relaxed);
-    }
-    // SAFETY: the handler lives as long as the process.
-    unsafe { libc::atexit(note_exit) };
-}
 
 pub struct Target {
     pub device: Box<dyn Device>,
@@ -138,7 +124,7 @@ impl Target {
 
     /// The device, unless its driver has shut down or is a parent process's, when calling it would crash or hang.
     pub fn driver(&self) -> Result<&dyn Device> {
-        if DRIVERS_HAVE_STOPPED.load(Ordering::Relaxed) && !self.is_cpu() {
+        if crate::shutdown::drivers_have_stopped() && !self.is_cpu() {
             bail!("the program is exiting, and the driver has shut down; use the device before main returns");
         }
         if self.generation != ompc_cpu_pool::generation() && !self.is_cpu() {

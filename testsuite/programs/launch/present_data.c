@@ -10,7 +10,7 @@ int main(void) {
     remove("calls.txt");
 #pragma omp target map(a, b, c)
     {}
-    EXPECT(round == 0 || calls("call") - calls("cuCtxSetCurrent") == 2);
+    EXPECT(round == 0 || calls("call") - calls("cuCtxGetCurrent") == 2);
     EXPECT_CALLS(1, 1, 0, 0);
   }
   return verdict();

@@ -25,6 +25,7 @@ use crate::error::{Result, bail, say};
 use crate::node::Node;
 use crate::settings::Settings;
 use crate::target::Target;
+use crate::vendor_code::without_float_traps;
 use mpi::{Mpi, State};
 
 pub mod tags {
@@ -99,7 +100,8 @@ impl Cluster {
 
     /// For use while the devices are being found.
     pub fn join() -> Result<&'static Cluster> {
-        CLUSTER.get_or_init(|| Cluster::start(&Settings::from_environment()?)).as_ref().map_err(Clone::clone)
+        let start = || Cluster::start(&Settings::from_environment()?);
+        CLUSTER.get_or_init(|| without_float_traps(start)).as_ref().map_err(Clone::clone)
     }
 
     fn start(settings: &Settings) -> Result<Cluster> {
@@ -107,6 +109,9 @@ impl Cluster {
         let mut mpi = Mpi::new(shim);
         // SAFETY: the facts are writable, and the hook lives as long as the process.
         mpi.call("start", |shim| unsafe { (shim.start)(&mut facts, at_finalize) })?;
+        if facts.has_ended != 0 {
+            bail!("MPI has been finalized");
+        }
         let launched =
             ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE"].iter().find_map(|name| std::env::var(name).ok()?.parse().ok());
         if let Some(launched @ 2u32..) = launched.filter(|_| facts.size == 1) {
@@ -161,9 +166,12 @@ impl Cluster {
     }
 
     /// Whether MPI can be given the device's addresses. If so, it is made this thread's current one, as MPI needs.
-    pub fn takes_memory_of(&self, target: &Target) -> Result<bool> {
+    pub fn takes_memory_of(&self, target: &'static Target) -> Result<bool> {
         match self.known_kinds.contains(&target.device.description().kind) {
-            true => target.driver()?.native().map(|_| true),
+            true => {
+                self.mpi.gpu.get_or_init(|| target);
+                target.driver()?.native().map(|_| true)
+            }
             false => Ok(target.is_cpu()),
         }
     }

@@ -3,10 +3,11 @@
 use std::cell::Cell;
 use std::ffi::{CStr, c_int};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError, RwLock};
+use std::sync::{Mutex, OnceLock, PoisonError, RwLock};
 
 use super::shim::Shim;
 use crate::error::{Result, bail, error, lock};
+use crate::target::Target;
 
 pub type Rank = u32;
 pub type Tag = c_int;
@@ -39,6 +40,8 @@ pub struct Mpi {
     pub counts: Counts,
     /// Whether each rank is on another node.
     pub is_far: Vec<bool>,
+    /// The first GPU whose addresses MPI was given. Any call may then move that data on, and so needs a context.
+    pub gpu: OnceLock<&'static Target>,
 }
 
 #[must_use]
@@ -57,7 +60,14 @@ macro_rules! mpi {
 
 impl Mpi {
     pub fn new(shim: Shim) -> Mpi {
-        Mpi { shim, state: RwLock::new(State::Open), gate: None, counts: Counts::default(), is_far: Vec::new() }
+        Mpi {
+            shim,
+            state: RwLock::new(State::Open),
+            gate: None,
+            counts: Counts::default(),
+            is_far: Vec::new(),
+            gpu: OnceLock::new(),
+        }
     }
 
     pub fn call(&self, name: &str, action: impl FnOnce(&Shim) -> c_int) -> Result<()> {
@@ -73,6 +83,7 @@ impl Mpi {
             }
             _ => bail!("MPI has been finalized"),
         }
+        self.gpu.get().and_then(|gpu| gpu.driver().ok()).map_or(Ok(()), |device| device.lend_context())?;
         let _alone = self.gate.as_ref().map(lock);
         let code = action(&self.shim);
         if code == 0 {

@@ -9,7 +9,7 @@
 #define TRY(call) do { int code = (call); if (code != MPI_SUCCESS) return code; } while (0)
 _Static_assert(sizeof(MPI_Request) <= 8 && sizeof(MPI_Win) <= 8 && MPI_MAX_ERROR_STRING <= 4096, "room for handles");
 
-struct facts { int rank, size, node, has_threads, largest_tag, knows_cuda, knows_hip; };
+struct facts { int rank, size, node, has_threads, largest_tag, knows_cuda, knows_hip, has_ended; };
 
 static MPI_Comm ours;
 static int we_started;
@@ -24,6 +24,8 @@ static int finalizing(MPI_Comm comm, int key, void *value, void *extra) {
 int ompc_mpi_start(struct facts *facts, void (*leave)(void)) {
   int started, level, key, *largest, found;
   MPI_Comm node;
+  TRY(MPI_Finalized(&facts->has_ended));
+  if (facts->has_ended) return MPI_SUCCESS;
   TRY(MPI_Initialized(&started));
   if (!started) TRY(MPI_Init_thread(0, 0, MPI_THREAD_MULTIPLE, &level));
   we_started = !started, at_finalize = leave;

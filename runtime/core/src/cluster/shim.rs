@@ -24,6 +24,8 @@ pub struct Facts {
     pub largest_tag: c_int,
     pub knows_cuda: c_int,
     pub knows_hip: c_int,
+    /// The program has finalized MPI, and nothing else here is filled in.
+    pub has_ended: c_int,
 }
 
 macro_rules! functions {

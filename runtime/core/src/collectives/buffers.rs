@@ -28,12 +28,14 @@ fn mapped(stream: &mut Stream, which: &str, host: u64, bytes: u64) -> Result<u64
     if target.shares_host_memory || crate::global::is_allocated_on(target, host, bytes) {
         return Ok(host);
     }
-    let ends = [host, host.wrapping_add(bytes - 1)];
-    match target.with_data(stream, |data, _| Ok(ends.map(|end| data.table.mapped_address(end))))? {
-        [Some(first), Some(last)] if last.wrapping_sub(first) == bytes - 1 => Ok(first),
-        [None, None] => bail!("the {which} buffer is not mapped; map it, or give device pointers to the _ptr form"),
-        _ => bail!("the {which} buffer needs {bytes} bytes, and not all of them are mapped"),
-    }
+    let range = host..host.saturating_add(bytes);
+    target.with_items(std::iter::once(range.clone()), stream, |data, _| match data.table.mapped_range(range.clone()) {
+        Some(address) => Ok(address),
+        None if data.table.object_address(host, range.end - host).is_none() => {
+            bail!("the {which} buffer is not mapped; map it, or give device pointers to the _ptr form")
+        }
+        None => bail!("the {which} buffer needs {bytes} bytes, and not all of them are mapped"),
+    })
 }
 
 /// Where the member's send and receive buffers start, in parts, within one array that serves as both.

@@ -1,13 +1,15 @@
 //! NCCL and RCCL, which have the same C API.
 
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{c_char, c_int};
 use std::sync::{Mutex, OnceLock};
 
 use super::{Buffers, Element, Group, Operator, Pattern, Request};
-use crate::device::Kind;
+use crate::device::{Kind, shares_hip_runtime};
 use crate::error::{Result, bail, error, lock, say};
 use crate::foreign::Place;
+use crate::shutdown;
 use crate::stream::Stream;
+use crate::vendor_code::{self, without_float_traps};
 
 /// A communicator or a stream.
 type Handle = usize;
@@ -23,7 +25,7 @@ macro_rules! functions {
         }
 
         impl Api {
-            fn bind(name: &'static str, library: &'static libloading::Library) -> std::result::Result<Api, libloading::Error> {
+            fn bind(name: &'static str, library: &'static vendor_code::Library) -> std::result::Result<Api, libloading::Error> {
                 // SAFETY: each symbol has the type it is given here.
                 unsafe {
                     Ok(Api {
@@ -55,18 +57,18 @@ functions! {
 impl Api {
     fn of(kind: Kind) -> Result<&'static Api> {
         static LOADED: [OnceLock<Result<Api>>; 2] = [const { OnceLock::new() }; 2];
-        let (loaded, name, file, home, usual_home) = match kind {
-            Kind::Cuda => (&LOADED[0], "NCCL", "libnccl.so.2", "NCCL_HOME", "/usr/local/cuda"),
-            Kind::Hip => (&LOADED[1], "RCCL", "librccl.so.1", "ROCM_PATH", "/opt/rocm"),
+        let (loaded, name, file, home) = match kind {
+            Kind::Cuda => (&LOADED[0], "NCCL", "libnccl.so.2", ("NCCL_HOME", "/usr/local/cuda")),
+            Kind::Hip => (&LOADED[1], "RCCL", "librccl.so.1", vendor_code::ROCM),
             _ => bail!("{kind} devices have no vendor's library"),
         };
         let load = || {
-            let home = std::env::var(home).unwrap_or_else(|_| usual_home.to_owned());
-            let mut paths = [file.to_owned(), format!("{home}/lib/{file}")].into_iter();
-            // SAFETY: loading the library runs its initialisers, which is what it is for.
-            let library = paths.find_map(|path| unsafe { libloading::Library::new(path) }.ok());
-            let library = library.ok_or_else(|| error!("{file} was not found; add its folder to LD_LIBRARY_PATH"))?;
-            Api::bind(name, Box::leak(Box::new(library))).map_err(|cause| error!("{name} is unusable: {cause}"))
+            let absence = format!("{file} was not found; add its folder to LD_LIBRARY_PATH");
+            let library = vendor_code::open(&[file], Some(home), &absence)?;
+            if kind == Kind::Hip && !shares_hip_runtime(library) {
+                bail!("{file} belongs to another ROCm release than the HIP runtime in use; check LD_LIBRARY_PATH");
+            }
+            Api::bind(name, library).map_err(|cause| error!("{name} is unusable: {cause}"))
         };
         loaded.get_or_init(load).as_ref().map_err(Clone::clone)
     }
@@ -76,7 +78,7 @@ impl Api {
             return Ok(());
         }
         // SAFETY: the library gives a static string for any status.
-        let text = unsafe { CStr::from_ptr((self.error_string)(status)) }.to_string_lossy();
+        let text = unsafe { vendor_code::error_text((self.error_string)(status)) };
         bail!("{} failed: {text}; NCCL_DEBUG=WARN says more, and OMPC_COLLECTIVES=own does without it", self.name)
     }
 }
@@ -155,8 +157,11 @@ impl Library {
 
     /// None where ompc's own algorithms must serve.
     pub fn clique_for(&mut self, group: &Group, request: &Request, buffers: &Buffers) -> Result<Option<&Clique>> {
+        if shutdown::collective_library_has_stopped() {
+            return Ok(None);
+        }
         if let Library::Untried = self {
-            *self = Library::open(group)?;
+            *self = without_float_traps(|| Library::open(group))?;
         }
         let overwrites_unsent = request.pattern == Pattern::AllToAll && buffers.has_one_in_place();
         Ok(match self {
@@ -169,10 +174,12 @@ impl Library {
         let Library::Open(Clique { api, communicators, .. }) = std::mem::replace(self, Library::Unused) else {
             return Ok(());
         };
-        // A driver that has shut down has freed everything.
-        let mut live = communicators.into_iter().filter(|_| group.targets[0].driver().is_ok());
+        // A library that has shut down has freed everything.
+        if shutdown::collective_library_has_stopped() || group.targets[0].driver().is_err() {
+            return Ok(());
+        }
         // SAFETY: no work on a communicator outlasts its collective.
-        live.try_for_each(|communicator| api.check(unsafe { (api.destroy)(communicator) }))
+        communicators.into_iter().try_for_each(|communicator| api.check(unsafe { (api.destroy)(communicator) }))
     }
 }
 
@@ -183,6 +190,7 @@ impl Clique {
         let mut communicators = vec![0; ordinals.len()];
         // SAFETY: both arrays have that many elements.
         api.check(unsafe { (api.init_all)(communicators.as_mut_ptr(), ordinals.len() as c_int, ordinals.as_ptr()) })?;
+        shutdown::watch_collective_library();
         Ok(Clique { api, ordinals, communicators })
     }
 

@@ -73,6 +73,7 @@ impl Event {
 impl Job {
     /// Runs `work` on one of the target's workers, once all of `after` have happened.
     pub fn start(target: &'static Target, after: &[Arc<Event>], work: Work) -> Arc<Event> {
+        crate::shutdown::watch_deferred_work();
         let (done, blockers) = (Arc::new(Event::default()), AtomicUsize::new(1));
         let job = Arc::new(Job { target, work: Mutex::new(Some(work)), blockers, done: done.clone() });
         lock(&target.workers.state).unfinished += 1;

@@ -2,6 +2,7 @@
 
 pub mod cpu;
 mod cuda;
+mod cuda_like;
 pub mod discover;
 mod hip;
 mod opencl;
@@ -15,6 +16,7 @@ use ompc_abi::{Image, Kernel};
 
 use crate::error::{Error, Result, error};
 use crate::foreign::{Name, items};
+pub use hip::shares_runtime as shares_hip_runtime;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -128,6 +130,11 @@ impl Transfer {
         }
     }
 
+    /// Whether it moves bytes within a device by less than a row's length.
+    pub fn overlaps_itself(&self) -> bool {
+        self.direction == Direction::WithinDevice && self.to.abs_diff(self.from) < self.bytes
+    }
+
     /// Whether CUDA's and HIP's two-dimensional copies are sure to take it.
     fn suits_2d_copy(&self) -> bool {
         self.rows > 1
@@ -157,6 +164,7 @@ pub trait Device: Send + Sync {
     }
 
     /// The same in each process of a machine that sees this GPU, whatever its number there. Empty on the CPU.
+    /// Where a driver cannot tell GPUs apart, they have the same.
     fn identity(&self) -> Result<Vec<u8>> {
         Ok(Vec::new())
     }
@@ -209,6 +217,11 @@ pub trait Device: Send + Sync {
     /// Also makes the device the calling thread's current one, where the driver has such a thing.
     fn native(&self) -> Result<Native> {
         Ok(Native::default())
+    }
+
+    /// The same if the thread has none, for a library that needs one and does not say which.
+    fn lend_context(&self) -> Result<()> {
+        Ok(())
     }
 
     /// # Safety

@@ -5,6 +5,8 @@ use std::ffi::c_int;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use ompc_abi::DEFAULT_DEVICE;
+
 use crate::entry::or_fail;
 use crate::error::{Result, lock};
 use crate::node::Node;
@@ -52,7 +54,10 @@ fn allocated(bytes: usize, allocator: usize, allocate: impl FnOnce(usize) -> usi
     };
     let address = allocate(pages);
     let (mut pinners, start): (Vec<&Target>, _) = (Vec::new(), address as u64);
-    for target in or_fail(Node::get()).targets().filter(|target| address != 0 && !target.is_remote()) {
+    // Pinning starts a GPU, and the first of its kind may be another rank's.
+    let node = or_fail(Node::get());
+    let targets = node.target(DEFAULT_DEVICE).into_iter().chain(node.targets());
+    for target in targets.filter(|target| address != 0 && !target.is_remote()) {
         let has_pinner =
             pinners.iter().any(|other| other.device.description().kind == target.device.description().kind);
         // SAFETY: the block is unpinned before it is freed.

@@ -1,12 +1,13 @@
 //! What the CUDA and HIP APIs have in common. `device` is always the calling thread's current one.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::sync::Arc;
 
 use crate::exchange::{self, Flow};
 use crate::stream::{Mark, Operation, Stream};
-use crate::{Config, Counters, Fault, Kernel, Launch, Memory, Result, Side, Transfer, fault, require};
+use crate::{
+    Config, Counters, Fault, FaultKind, Kernel, Launch, Memory, Part, Result, Side, Transfer, fault, log, require,
+};
 
 /// Never reused, and unlike any other kind's. As a stream, zero is the device's default one.
 pub type Handle = usize;
@@ -118,18 +119,28 @@ impl Driver {
         Ok(())
     }
 
+    /// The end of the pinned range that holds this address.
+    fn pinned_until(&self, address: u64) -> Option<u64> {
+        self.pinned.range(..=address).next_back().map(|(_, &end)| end).filter(|&end| address < end)
+    }
+
     pub fn unpin(&mut self, address: u64) -> Result<()> {
         self.pinned.remove(&address).map(drop).ok_or_else(|| fault!(InvalidValue, "{address:#x} was not pinned"))
     }
 
-    pub fn enable_peer_access(&mut self, device: usize, peer: usize) -> Result<()> {
+    pub fn enable_peer_access(&mut self, device: usize, peer: usize, flags: u32) -> Result<()> {
+        require!(flags == 0, InvalidValue, "the flags must be zero");
         require!(
             self.config.has_peer_access && peer != device,
             PeerAccess,
             "device {device} cannot reach device {peer}"
         );
-        self.memory.enable_peer(device, peer);
+        require!(self.memory.enable_peer(device, peer), PeerAlreadyEnabled, "it reaches device {peer} already");
         Ok(())
+    }
+
+    pub fn stack_bytes(&self, device: usize) -> usize {
+        self.devices[device].stack_bytes as usize
     }
 
     pub fn set_stack_bytes(&mut self, device: usize, bytes: usize) -> Result<()> {
@@ -219,6 +230,10 @@ impl Driver {
             return self.end_of(device, stream).map(drop);
         }
         transfer.check(&mut self.memory)?;
+        for ((_, start), pitch) in [(transfer.to, transfer.to_pitch), (transfer.from, transfer.from_pitch)] {
+            let fits = self.pinned_until(start).is_none_or(|end| transfer.extent(pitch) as u64 <= end - start);
+            require!(fits, InvalidValue, "the copy runs past the end of the pinned memory at {start:#x}");
+        }
         let owners = [transfer.to, transfer.from].map(|(_, address)| self.memory.owner(address));
         let is_ours = owners.contains(&Some(device)) || owners == [None; 2];
         require!(is_ours, InvalidValue, "the copy is of another device's memory, and device {device} is current");
@@ -422,9 +437,7 @@ impl Driver {
                         .filter(|_| side == Side::Device)
                         .map_or("host".into(), |it| it.to_string())
                 };
-                let is_pinned = |(_, address): (Side, u64)| {
-                    self.pinned.range(..=address).next_back().is_some_and(|(_, &end)| address < end)
-                };
+                let is_pinned = |(_, address): (Side, u64)| self.pinned_until(address).is_some();
                 self.report(format_args!(
                     "copy from={} to={} pinned={} bytes={}",
                     name(transfer.from),
@@ -454,34 +467,21 @@ impl Driver {
         }
     }
 
-    pub fn note_call(&self, call: &str) -> Result<()> {
-        self.log(self.config.calls.as_deref(), format_args!("call {call}"))
+    pub fn begin_call(&self, call: &str) -> Result<()> {
+        Part::Driver.enter()?;
+        log::write(self.config.calls.as_deref(), self.model.name, format_args!("call {call}"))
     }
 
     fn report(&self, line: std::fmt::Arguments) -> Result<()> {
-        self.log(self.config.counters.as_deref(), line)
-    }
-
-    fn log(&self, destination: Option<&str>, line: std::fmt::Arguments) -> Result<()> {
-        let Some(destination) = destination else { return Ok(()) };
-        let line = format!("{}: {line}\n", self.model.name);
-        let written = match destination {
-            "1" => std::io::stderr().write_all(line.as_bytes()),
-            path => std::fs::File::options()
-                .create(true)
-                .append(true)
-                .open(path)
-                .and_then(|mut file| file.write_all(line.as_bytes())),
-        };
-        written.map_err(|cause| fault!(Failed, "cannot write the log {destination}: {cause}"))
+        log::write(self.config.counters.as_deref(), self.model.name, line)
     }
 }
 
 impl Model {
     /// Explains a fault on stderr, unless it is one that a correct program meets and handles.
     pub fn complain(&self, call: &str, fault: &Fault) {
-        if ![crate::FaultKind::NotReady, crate::FaultKind::OutOfMemory].contains(&fault.kind) {
-            let _ = std::io::stderr().write_all(format!("{}: {call}: {}\n", self.name, fault.text).as_bytes());
+        if !matches!(fault.kind, FaultKind::NotReady | FaultKind::OutOfMemory | FaultKind::PeerAlreadyEnabled) {
+            _ = log::write(Some("1"), self.name, format_args!("{call}: {}", fault.text));
         }
     }
 }

@@ -126,9 +126,11 @@ impl Memory {
         Ok(())
     }
 
-    pub(crate) fn enable_peer(&mut self, device: usize, peer: usize) {
+    /// Gives whether that is new.
+    pub(crate) fn enable_peer(&mut self, device: usize, peer: usize) -> bool {
         const { assert!(MAX_DEVICES <= u64::BITS as usize) };
-        self.devices[device].peers |= 1 << peer;
+        let peers = &mut self.devices[device].peers;
+        std::mem::replace(peers, *peers | 1 << peer) >> peer & 1 == 0
     }
 
     /// The bytes, if `device` may use them in this way.

@@ -149,11 +149,12 @@ macro_rules! export_nccl {
     ($with_driver:path) => {
         mod nccl {
             use $crate::nccl::{self, Action, Call, Terms};
-            use $crate::{Driver, Handle, Result};
+            use $crate::{Driver, Handle, Part, Result};
 
             fn status(name: &str, action: impl FnOnce(&mut Driver) -> Result<()>) -> i32 {
                 const INVALID_USAGE: i32 = 5;
-                if $with_driver(name, action) == 0 { 0 } else { INVALID_USAGE }
+                let in_time = |driver: &mut Driver| Part::Collectives.enter().and_then(|()| action(driver));
+                if $with_driver(name, in_time) == 0 { 0 } else { INVALID_USAGE }
             }
 
             fn call(

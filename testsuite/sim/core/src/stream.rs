@@ -28,21 +28,26 @@ impl Transfer {
         Transfer { to, from, bytes, rows: 1, to_pitch: bytes, from_pitch: bytes }
     }
 
+    /// From the first byte to the last, of the side that has this pitch.
+    pub(crate) fn extent(&self, pitch: usize) -> usize {
+        pitch.saturating_mul(self.rows - 1).saturating_add(self.bytes)
+    }
+
     pub(crate) fn check(&self, memory: &mut Memory) -> Result<()> {
+        require!(self.to.1.abs_diff(self.from.1) >= self.bytes as u64, InvalidValue, "the two sides overlap");
         for ((side, address), pitch, writes) in [(self.to, self.to_pitch, true), (self.from, self.from_pitch, false)] {
             require!(
                 self.rows <= 1 || (self.bytes..1 << 31).contains(&pitch),
                 InvalidValue,
                 "the pitch {pitch} is not allowed"
             );
-            let extent = pitch.saturating_mul(self.rows - 1).saturating_add(self.bytes);
             match (side, memory.owner(address)) {
                 (Side::Host, None) => require!(address != 0, InvalidValue, "the host pointer is null"),
                 (Side::Host, Some(_)) => {
                     return Err(fault!(InvalidValue, "{address:#x} is device memory, not the host's"));
                 }
                 (Side::Device, owner) => {
-                    let bytes = memory.bytes(owner.unwrap_or(0), address, extent, writes);
+                    let bytes = memory.bytes(owner.unwrap_or(0), address, self.extent(pitch), writes);
                     bytes.map_err(|cause| fault!(InvalidValue, "{}", cause.text))?;
                 }
             }

@@ -7,9 +7,9 @@ use std::ffi::{c_char, c_int, c_uchar, c_uint, c_ulonglong, c_void};
 use std::sync::OnceLock;
 
 use cudarc::driver::sys::*;
-use libloading::Library;
 
-use crate::error::{Result, error};
+use crate::error::{Result, bail, error};
+use crate::vendor_code::{self, Library};
 
 /// A `CUresult`, but a newer driver has more of them than that enum.
 pub type Status = u32;
@@ -18,15 +18,15 @@ pub const SUCCESS: Status = CUresult::CUDA_SUCCESS as Status;
 pub const OUT_OF_MEMORY: Status = CUresult::CUDA_ERROR_OUT_OF_MEMORY as Status;
 pub const PEER_ALREADY_ENABLED: Status = CUresult::CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED as Status;
 
-pub type Describe = unsafe extern "C" fn(Status, *mut *const c_char) -> Status;
+type Describe = unsafe extern "C" fn(Status, *mut *const c_char) -> Status;
 
 macro_rules! functions {
     ($($name:ident($($parameter:ty),*);)*) => {
         #[expect(non_snake_case, reason = "the driver's own names")]
         pub struct Api {
             $(pub $name: unsafe extern "C" fn($($parameter),*) -> Status,)*
-            pub error_name: Describe,
-            pub error_string: Describe,
+            error_name: Describe,
+            error_string: Describe,
         }
 
         impl Api {
@@ -55,7 +55,11 @@ functions! {
     cuDeviceTotalMem_v2(*mut usize, CUdevice);
     cuDeviceGetAttribute(*mut c_int, CUdevice_attribute, CUdevice);
     cuDevicePrimaryCtxRetain(*mut CUcontext, CUdevice);
+    cuDevicePrimaryCtxRelease_v2(CUdevice);
+    cuDevicePrimaryCtxGetState(CUdevice, *mut c_uint, *mut c_int);
     cuCtxSetCurrent(CUcontext);
+    cuCtxGetCurrent(*mut CUcontext);
+    cuCtxGetDevice(*mut CUdevice);
     cuGraphAddKernelNode(*mut CUgraphNode, CUgraph, *const CUgraphNode, usize, *const CUDA_KERNEL_NODE_PARAMS);
     cuDriverGetVersion(*mut c_int);
     cuDeviceGetUuid_v2(*mut CUuuid, CUdevice);
@@ -75,6 +79,7 @@ functions! {
     cuModuleLoadDataEx(*mut CUmodule, *const c_void, c_uint, *mut CUjit_option, *mut *mut c_void);
     cuModuleGetFunction(*mut CUfunction, CUmodule, *const c_char);
     cuFuncGetAttribute(*mut c_int, CUfunction_attribute, CUfunction);
+    cuCtxGetLimit(*mut usize, CUlimit);
     cuCtxSetLimit(CUlimit, usize);
     cuLaunchKernel(CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, CUstream, *mut *mut c_void, *mut *mut c_void);
     cuGraphCreate(*mut CUgraph, c_uint);
@@ -88,13 +93,33 @@ functions! {
 pub fn api() -> Result<&'static Api> {
     static API: OnceLock<Result<Api>> = OnceLock::new();
     let load = || {
-        // SAFETY: loading the driver runs its initialisers, which is what it is for.
-        let library = ["libcuda.so.1", "libcuda.so"].into_iter().find_map(|name| unsafe { Library::new(name) }.ok());
-        let library = library.ok_or_else(|| {
-            error!("libcuda.so.1 was not found; install the NVIDIA driver, or add its folder to LD_LIBRARY_PATH")
-        })?;
-        Api::bind(Box::leak(Box::new(library)))
+        let absence = "libcuda.so.1 was not found; install the NVIDIA driver, or add its folder to LD_LIBRARY_PATH";
+        Api::bind(vendor_code::open(&["libcuda.so.1", "libcuda.so"], None, absence)?)
             .map_err(|cause| error!("the NVIDIA driver is older than CUDA 11.4's: {cause}"))
     };
     API.get_or_init(load).as_ref().map_err(Clone::clone)
+}
+
+/// Calls the driver and names the call in any error.
+macro_rules! cuda {
+    ($function:ident($($argument:expr),*)) => {
+        api().and_then(|api| check(stringify!($function), (api.$function)($($argument),*)))
+    };
+}
+
+pub(super) use cuda;
+
+pub fn check(call: &str, status: Status) -> Result<()> {
+    if status == SUCCESS {
+        return Ok(());
+    }
+    let describe = |ask: Describe| {
+        let mut text = std::ptr::null();
+        // SAFETY: the driver gives a static string, or null.
+        unsafe {
+            ask(status, &mut text);
+            vendor_code::error_text(text)
+        }
+    };
+    bail!("{call} failed with {}: {}", describe(api()?.error_name), describe(api()?.error_string))
 }

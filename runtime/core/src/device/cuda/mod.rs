@@ -1,43 +1,23 @@
 //! NVIDIA GPUs, through the CUDA driver API.
 
 mod api;
+mod context;
 
-use std::collections::BTreeMap;
 use std::ffi::{CStr, c_int, c_void};
 use std::ptr::{null, null_mut};
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
 
-use api::{Status, api};
+use api::{api, check, cuda};
+use context::Entered;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUmemorytype};
 use ompc_abi::launch::{Geometry, Limits, Request};
 use ompc_abi::{IMAGE_PTX, Image, Kernel};
 
+use super::cuda_like::{Peers, with_parameters};
 use super::{Description, Device, Direction, Function, Graph, Kind, Launch, Module, Peer, Queue, Transfer};
-use crate::error::{Result, bail, error, lock};
+use crate::error::{Result, error};
 
 const LAUNCH_PARAM_END: usize = 0;
-const LAUNCH_PARAM_BUFFER_POINTER: usize = 1;
-const LAUNCH_PARAM_BUFFER_SIZE: usize = 2;
-
-/// Calls the driver and names the call in any error.
-macro_rules! cuda {
-    ($function:ident($($argument:expr),*)) => { api().and_then(|api| check(stringify!($function), (api.$function)($($argument),*))) };
-}
-
-fn check(call: &str, status: Status) -> Result<()> {
-    if status == api::SUCCESS {
-        return Ok(());
-    }
-    let describe = |ask: api::Describe| {
-        let mut text = null();
-        // SAFETY: the driver gives a static string, or null.
-        unsafe {
-            ask(status, &mut text);
-            if text.is_null() { "unknown error".into() } else { CStr::from_ptr(text).to_string_lossy() }
-        }
-    };
-    bail!("{call} failed with {}: {}", describe(api()?.error_name), describe(api()?.error_string))
-}
 
 pub struct Cuda {
     description: Description,
@@ -46,8 +26,7 @@ pub struct Cuda {
     /// The compute capability, as in `sm_NN`.
     capability: u32,
     context: OnceLock<Result<usize>>,
-    /// Whether it reaches each device that was asked about, by ordinal.
-    peers: Mutex<BTreeMap<c_int, bool>>,
+    peers: Peers,
 }
 
 pub fn devices() -> Result<Vec<Cuda>> {
@@ -94,7 +73,7 @@ impl Cuda {
         };
         let capability = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? * 10
             + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-        Ok(Cuda { description, limits, device, capability, context: OnceLock::new(), peers: Mutex::default() })
+        Ok(Cuda { description, limits, device, capability, context: OnceLock::new(), peers: Peers::default() })
     }
 
     fn context(&self) -> Result<usize> {
@@ -107,10 +86,10 @@ impl Cuda {
     }
 
     /// Makes the primary context current. The program may have changed it since our last call.
-    fn enter(&self) -> Result<()> {
+    fn enter(&self) -> Result<Entered> {
         let context = self.context()?;
         // SAFETY: the context is never released.
-        unsafe { cuda!(cuCtxSetCurrent(context as sys::CUcontext)) }
+        unsafe { Entered::new(context as sys::CUcontext) }
     }
 }
 
@@ -137,23 +116,10 @@ fn copy_2d(transfer: &Transfer) -> sys::CUDA_MEMCPY2D {
     }
 }
 
-/// Gives `action` the words as the driver's `extra` list.
-fn with_parameters<T>(words: &[u64], action: impl FnOnce(*mut *mut c_void) -> T) -> T {
-    let bytes = size_of_val(words);
-    let mut buffer = [
-        LAUNCH_PARAM_BUFFER_POINTER,
-        words.as_ptr() as usize,
-        LAUNCH_PARAM_BUFFER_SIZE,
-        &raw const bytes as usize,
-        LAUNCH_PARAM_END,
-    ];
-    action(if words.is_empty() { null_mut() } else { buffer.as_mut_ptr().cast() })
-}
-
 /// # Safety
 /// `previous` is null or a node of the graph.
 unsafe fn add_node(graph: sys::CUgraph, previous: sys::CUgraphNode, launch: &Launch) -> Result<sys::CUgraphNode> {
-    with_parameters(&launch.words, |extra| {
+    with_parameters(&launch.words, LAUNCH_PARAM_END, |extra| {
         let parameters = sys::CUDA_KERNEL_NODE_PARAMS {
             func: launch.function.handle as sys::CUfunction,
             gridDimX: launch.geometry.teams,
@@ -196,31 +162,21 @@ impl Device for Cuda {
     }
 
     fn reaches(&self, peer: Peer) -> Result<bool> {
-        if peer.kind != Kind::Cuda || peer.rank.is_some() {
-            return Ok(false);
-        }
-        let mut known = lock(&self.peers);
-        if let Some(&reaches) = known.get(&peer.ordinal) {
-            return Ok(reaches);
-        }
-        self.enter()?;
-        let mut can = 0;
-        // SAFETY: `can` is writable, and the peer's context is never released.
-        let reaches = unsafe {
-            cuda!(cuDeviceCanAccessPeer(&mut can, self.device, peer.ordinal))?;
-            // It fails where the device has as many peers as it can have.
-            can != 0
-                && matches!(
-                    (api()?.cuCtxEnablePeerAccess)(peer.context as sys::CUcontext, 0),
-                    api::SUCCESS | api::PEER_ALREADY_ENABLED
-                )
-        };
-        known.insert(peer.ordinal, reaches);
-        Ok(reaches)
+        self.peers.reaches(Kind::Cuda, peer, || {
+            let (_entered, mut can) = (self.enter()?, 0);
+            // SAFETY: `can` is writable, and the peer's context is never released.
+            unsafe {
+                cuda!(cuDeviceCanAccessPeer(&mut can, self.device, peer.ordinal))?;
+                let enable = api()?.cuCtxEnablePeerAccess;
+                // It fails where the device has as many peers as it can have.
+                Ok(can != 0
+                    && matches!(enable(peer.context as sys::CUcontext, 0), api::SUCCESS | api::PEER_ALREADY_ENABLED))
+            }
+        })
     }
 
     unsafe fn copy_from_peer(&self, queue: Queue, peer: Peer, transfer: &Transfer) -> Result<()> {
-        self.enter()?;
+        let _entered = self.enter()?;
         let (own, other) = (self.context()? as sys::CUcontext, peer.context as sys::CUcontext);
         let (stream, bytes) = (queue.0 as sys::CUstream, transfer.bytes as usize);
         let device = CUmemorytype::CU_MEMORYTYPE_DEVICE;
@@ -236,7 +192,7 @@ impl Device for Cuda {
     }
 
     fn allocate(&self, bytes: u64) -> Result<Option<u64>> {
-        self.enter()?;
+        let _entered = self.enter()?;
         let mut address = 0;
         // SAFETY: `address` is writable.
         match unsafe { (api()?.cuMemAlloc_v2)(&mut address, super::in_words(bytes) as usize) } {
@@ -246,13 +202,13 @@ impl Device for Cuda {
     }
 
     unsafe fn free(&self, address: u64) -> Result<()> {
-        self.enter()?;
+        let _entered = self.enter()?;
         // SAFETY: the caller's contract.
         unsafe { cuda!(cuMemFree_v2(address)) }
     }
 
     unsafe fn pin(&self, address: u64, bytes: u64) -> Result<bool> {
-        self.enter()?;
+        let _entered = self.enter()?;
         // SAFETY: the caller's contract.
         let status = unsafe {
             (api()?.cuMemHostRegister_v2)(address as *mut c_void, bytes as usize, sys::CU_MEMHOSTREGISTER_PORTABLE)
@@ -261,19 +217,22 @@ impl Device for Cuda {
     }
 
     unsafe fn unpin(&self, address: u64) -> Result<()> {
-        self.enter()?;
+        let _entered = self.enter()?;
         // SAFETY: the caller's contract.
         unsafe { cuda!(cuMemHostUnregister(address as *mut c_void)) }
     }
 
     fn native(&self) -> Result<super::Native> {
-        self.enter()?;
-        let context = self.context.get().cloned().transpose()?;
-        Ok(super::Native { platform: None, device: self.device as usize, context })
+        self.enter()?.stay();
+        Ok(super::Native { platform: None, device: self.device as usize, context: Some(self.context()?) })
+    }
+
+    fn lend_context(&self) -> Result<()> {
+        if context::current()?.is_null() { self.enter().map(Entered::stay) } else { Ok(()) }
     }
 
     fn new_queue(&self) -> Result<Queue> {
-        self.enter()?;
+        let _entered = self.enter()?;
         let mut stream = null_mut();
         // SAFETY: `stream` is writable.
         unsafe { cuda!(cuStreamCreate(&mut stream, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32)) }?;
@@ -281,7 +240,7 @@ impl Device for Cuda {
     }
 
     unsafe fn copy(&self, queue: Queue, transfer: &Transfer) -> Result<()> {
-        self.enter()?;
+        let _entered = self.enter()?;
         let (stream, bytes) = (queue.0 as sys::CUstream, transfer.bytes as usize);
         // SAFETY: the caller's contract.
         unsafe {
@@ -297,7 +256,7 @@ impl Device for Cuda {
     }
 
     unsafe fn fill(&self, queue: Queue, address: u64, value: u8, bytes: u64) -> Result<()> {
-        self.enter()?;
+        let _entered = self.enter()?;
         // SAFETY: the caller's contract.
         unsafe { cuda!(cuMemsetD8Async(address, value, bytes as usize, queue.0 as sys::CUstream)) }
     }
@@ -309,7 +268,7 @@ impl Device for Cuda {
         let Some((_, ptx)) = usable.max_by_key(|&(oldest, _)| oldest) else {
             return Err(super::no_image_for(&format!("sm_{}", self.capability), images));
         };
-        self.enter()?;
+        let _entered = self.enter()?;
         let text = [ptx, &[0]].concat();
         let mut log = vec![0u8; 8192];
         let mut options =
@@ -325,7 +284,7 @@ impl Device for Cuda {
     }
 
     fn function(&self, module: Module, name: &CStr, _: &'static Kernel) -> Result<Function> {
-        self.enter()?;
+        let _entered = self.enter()?;
         let (mut function, mut max_threads) = (null_mut(), 0);
         let attribute = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
         // SAFETY: modules are never unloaded, and the outputs are writable.
@@ -337,9 +296,13 @@ impl Device for Cuda {
     }
 
     fn reserve_stack(&self, bytes: u64) -> Result<()> {
-        self.enter()?;
-        // SAFETY: a context is current.
-        unsafe { cuda!(cuCtxSetLimit(sys::CUlimit::CU_LIMIT_STACK_SIZE, bytes as usize)) }
+        let _entered = self.enter()?;
+        let (limit, mut reserved) = (sys::CUlimit::CU_LIMIT_STACK_SIZE, 0);
+        // SAFETY: a context is current, and `reserved` is writable.
+        unsafe {
+            cuda!(cuCtxGetLimit(&mut reserved, limit))?;
+            cuda!(cuCtxSetLimit(limit, reserved.max(bytes as usize)))
+        }
     }
 
     fn geometry(&self, function: Function, flags: u32, request: &Request) -> Geometry {
@@ -347,16 +310,16 @@ impl Device for Cuda {
     }
 
     unsafe fn launch(&self, queue: Queue, function: Function, words: &[u64], geometry: &Geometry) -> Result<()> {
-        self.enter()?;
+        let _entered = self.enter()?;
         let (function, stream) = (function.handle as sys::CUfunction, queue.0 as sys::CUstream);
         // SAFETY: the driver copies the parameters before it returns.
-        with_parameters(words, |extra| unsafe {
+        with_parameters(words, LAUNCH_PARAM_END, |extra| unsafe {
             cuda!(cuLaunchKernel(function, geometry.teams, 1, 1, geometry.threads, 1, 1, 0, stream, null_mut(), extra))
         })
     }
 
     fn new_graph(&self, launches: &[Launch]) -> Result<Option<Graph>> {
-        self.enter()?;
+        let _entered = self.enter()?;
         let (mut graph, mut executable) = (null_mut(), null_mut());
         // SAFETY: the outputs are writable, and an executable graph does not need the one that it was made from.
         unsafe {
@@ -370,19 +333,19 @@ impl Device for Cuda {
     }
 
     unsafe fn launch_graph(&self, queue: Queue, graph: Graph) -> Result<()> {
-        self.enter()?;
+        let _entered = self.enter()?;
         // SAFETY: the caller's contract.
         unsafe { cuda!(cuGraphLaunch(graph.0 as sys::CUgraphExec, queue.0 as sys::CUstream)) }
     }
 
     unsafe fn free_graph(&self, graph: Graph) -> Result<()> {
-        self.enter()?;
+        let _entered = self.enter()?;
         // SAFETY: the caller's contract; the driver frees a graph in flight when it has finished.
         unsafe { cuda!(cuGraphExecDestroy(graph.0 as sys::CUgraphExec)) }
     }
 
     fn synchronize(&self, queue: Queue) -> Result<()> {
-        self.enter()?;
+        let _entered = self.enter()?;
         // SAFETY: streams are never destroyed.
         unsafe { cuda!(cuStreamSynchronize(queue.0 as sys::CUstream)) }
     }

@@ -1,10 +1,10 @@
 //! The part of HIP's C API that the runtime uses. A test checks it against the real header.
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
-
-use libloading::Library;
+use std::sync::OnceLock;
 
 use crate::error::{Result, error};
+use crate::vendor_code::{self, Library};
 
 pub type Handle = *mut c_void;
 
@@ -30,8 +30,6 @@ constants! {
     HOST_TO_DEVICE = 1, "hipMemcpyHostToDevice";
     DEVICE_TO_HOST = 2, "hipMemcpyDeviceToHost";
     DEVICE_TO_DEVICE = 3, "hipMemcpyDeviceToDevice";
-    LAUNCH_PARAM_BUFFER_POINTER = 1, "HIP_LAUNCH_PARAM_BUFFER_POINTER";
-    LAUNCH_PARAM_BUFFER_SIZE = 2, "HIP_LAUNCH_PARAM_BUFFER_SIZE";
     LAUNCH_PARAM_END = 3, "HIP_LAUNCH_PARAM_END";
 }
 
@@ -82,6 +80,7 @@ functions! {
     device_memory = hipDeviceTotalMem(*mut usize, c_int) -> c_int;
     device_attribute = hipDeviceGetAttribute(*mut c_int, c_int, c_int) -> c_int;
     set_device = hipSetDevice(c_int) -> c_int;
+    get_limit = hipDeviceGetLimit(*mut usize, c_int) -> c_int;
     malloc = hipMalloc(*mut Handle, usize) -> c_int;
     free = hipFree(Handle) -> c_int;
     pin = hipHostRegister(Handle, usize, c_uint) -> c_int;
@@ -100,22 +99,22 @@ functions! {
 }
 
 pub fn load() -> Result<&'static Api> {
-    let names = ["libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so"];
-    let rocm = std::env::var("ROCM_PATH").unwrap_or_else(|_| "/opt/rocm".to_owned());
-    let mut paths = names.map(String::from).into_iter().chain(names.map(|name| format!("{rocm}/lib/{name}")));
-    // SAFETY: loading the driver runs its initialisers, which is what it is for.
-    let library = paths.find_map(|path| unsafe { Library::new(path) }.ok()).ok_or_else(|| {
-        error!("libamdhip64.so was not found; install ROCm's HIP runtime, or add its folder to LD_LIBRARY_PATH")
-    })?;
-    let api =
-        Api::bind(Box::leak(Box::new(library))).map_err(|cause| error!("the HIP runtime is unusable: {cause}"))?;
-    Ok(Box::leak(Box::new(api)))
+    static API: OnceLock<Result<Api>> = OnceLock::new();
+    let load = || {
+        let names = ["libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so"];
+        let absence = "libamdhip64.so was not found; install ROCm's HIP runtime, or add its folder to LD_LIBRARY_PATH";
+        Api::bind(vendor_code::open(&names, Some(vendor_code::ROCM), absence)?)
+            .map_err(|cause| error!("the HIP runtime is unusable: {cause}"))
+    };
+    API.get_or_init(load).as_ref().map_err(Clone::clone)
 }
 
 #[cfg(test)]
 mod tests {
     use std::fmt::Write;
     use std::process::Command;
+
+    use crate::device::cuda_like::{LAUNCH_PARAM_BUFFER_POINTER, LAUNCH_PARAM_BUFFER_SIZE};
 
     /// One letter for how a value is passed: pointer, 32-bit signed or enum, 32-bit unsigned, 64-bit.
     const CLASSIFY: &str = r#"
@@ -142,7 +141,11 @@ mod tests {
     fn declarations_match_the_hip_header() {
         let mut source = format!("#define __HIP_DISABLE_CPP_FUNCTIONS__\n{CLASSIFY}\nint main() {{\n");
         let mut expected = String::new();
-        for (name, value) in super::CONSTANTS {
+        let shared = [
+            ("HIP_LAUNCH_PARAM_BUFFER_POINTER", LAUNCH_PARAM_BUFFER_POINTER as i32),
+            ("HIP_LAUNCH_PARAM_BUFFER_SIZE", LAUNCH_PARAM_BUFFER_SIZE as i32),
+        ];
+        for (name, value) in super::CONSTANTS.iter().chain(&shared) {
             writeln!(source, r#"printf("{name} %ld\n", (long){name});"#).unwrap();
             writeln!(expected, "{name} {value}").unwrap();
         }

@@ -2,17 +2,17 @@
 
 mod api;
 
-use std::collections::BTreeMap;
-use std::ffi::{CStr, c_char, c_int, c_uint};
+use std::ffi::{CStr, c_int, c_uint};
 use std::ptr::null_mut;
-use std::sync::Mutex;
 
 use api::{Api, Handle};
 use ompc_abi::launch::{Geometry, Limits, Request};
 use ompc_abi::{IMAGE_AMDGCN, Image, Kernel};
 
+use super::cuda_like::{Peers, with_parameters};
 use super::{Description, Device, Direction, Function, Kind, Module, Peer, Queue, Transfer};
-use crate::error::{Result, bail, error, lock};
+use crate::error::{Result, bail, error};
+use crate::vendor_code::{Library, error_text};
 
 /// Calls the driver and names the call in any error.
 macro_rules! hip {
@@ -34,14 +34,9 @@ fn check(api: &Api, call: &str, status: c_int) -> Result<()> {
     if cleared(api, status) == api::SUCCESS {
         return Ok(());
     }
-    let describe = |ask: unsafe extern "C" fn(c_int) -> *const c_char| {
-        // SAFETY: the driver gives a static string, or null.
-        unsafe {
-            let text = ask(status);
-            if text.is_null() { "unknown error".into() } else { CStr::from_ptr(text).to_string_lossy() }
-        }
-    };
-    bail!("HIP's {} failed with {}: {}", call.replace('_', " "), describe(api.error_name), describe(api.error_string))
+    // SAFETY: the driver gives a static string, or null.
+    let [name, text] = [api.error_name, api.error_string].map(|ask| unsafe { error_text(ask(status)) });
+    bail!("HIP's {} failed with {name}: {text}", call.replace('_', " "))
 }
 
 pub struct Hip {
@@ -51,8 +46,7 @@ pub struct Hip {
     ordinal: c_int,
     /// `gfxNNN`
     arch: String,
-    /// Whether it reaches each device that was asked about, by ordinal.
-    peers: Mutex<BTreeMap<c_int, bool>>,
+    peers: Peers,
 }
 
 pub fn devices() -> Result<Vec<Hip>> {
@@ -64,6 +58,13 @@ pub fn devices() -> Result<Vec<Hip>> {
     (0..count).map(|ordinal| Hip::new(api, ordinal)).collect()
 }
 
+/// Whether a library calls the same copy of HIP as the devices do. One from another ROCm release brings its own.
+pub fn shares_runtime(library: &Library) -> bool {
+    // SAFETY: this only looks the name up, in the library and what it depends on.
+    let theirs = unsafe { library.get::<*const ()>(b"hipInit") };
+    theirs.ok().zip(api::load().ok()).is_none_or(|(theirs, ours)| *theirs == ours.init as *const ())
+}
+
 /// `hipDeviceProp_t` changes between versions, but always starts with a 256-byte name and holds `gcnArchName`.
 fn architecture(api: &Api, ordinal: c_int) -> Result<String> {
     let mut properties = vec![0u64; 1024];
@@ -73,6 +74,15 @@ fn architecture(api: &Api, ordinal: c_int) -> Result<String> {
     let start = bytes.windows(4).position(|text| text.starts_with(b"gfx") && text[3].is_ascii_digit());
     let start = start.ok_or_else(|| error!("HIP does not name the architecture of its device {ordinal}"))?;
     Ok(bytes[start..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).map(|&byte| char::from(byte)).collect())
+}
+
+/// # Safety
+/// As for [`Device::copy`].
+unsafe fn copy_2d(api: &Api, transfer: &Transfer, kind: c_int, stream: Handle) -> Result<()> {
+    let Transfer { to, from, bytes, rows, to_pitch, from_pitch, .. } = *transfer;
+    let [to_pitch, from_pitch, bytes, rows] = [to_pitch, from_pitch, bytes, rows].map(|size| size as usize);
+    // SAFETY: the caller's contract.
+    unsafe { hip!(api, copy_2d(to as Handle, to_pitch, from as Handle, from_pitch, bytes, rows, kind, stream)) }
 }
 
 impl Hip {
@@ -94,7 +104,6 @@ impl Hip {
             compute_units: attribute(api::MULTIPROCESSOR_COUNT)?,
             lanes: attribute(api::WARP_SIZE)?,
             max_threads,
-            // A dispatch counts work-items in 32 bits.
             max_teams: i32::MAX as u32,
             memory_bytes: memory_bytes as u64,
         };
@@ -107,7 +116,7 @@ impl Hip {
             limits: Some(limits),
             rank: None,
         };
-        Ok(Hip { description, limits, api, ordinal, arch, peers: Mutex::default() })
+        Ok(Hip { description, limits, api, ordinal, arch, peers: Peers::default() })
     }
 
     /// Makes this the thread's device. The program may have changed it since our last call.
@@ -141,25 +150,15 @@ impl Device for Hip {
     }
 
     fn reaches(&self, peer: Peer) -> Result<bool> {
-        if peer.kind != Kind::Hip || peer.rank.is_some() {
-            return Ok(false);
-        }
-        let mut known = lock(&self.peers);
-        if let Some(&reaches) = known.get(&peer.ordinal) {
-            return Ok(reaches);
-        }
-        let (api, mut can) = (self.enter()?, 0);
-        // SAFETY: `can` is writable.
-        let reaches = unsafe {
-            hip!(api, can_access_peer(&mut can, self.ordinal, peer.ordinal))?;
-            can != 0
-                && matches!(
-                    cleared(api, (api.enable_peer_access)(peer.ordinal, 0)),
-                    api::SUCCESS | api::PEER_ALREADY_ENABLED
-                )
-        };
-        known.insert(peer.ordinal, reaches);
-        Ok(reaches)
+        self.peers.reaches(Kind::Hip, peer, || {
+            let (api, mut can) = (self.enter()?, 0);
+            // SAFETY: `can` is writable.
+            unsafe {
+                hip!(api, can_access_peer(&mut can, self.ordinal, peer.ordinal))?;
+                let enable = || cleared(api, (api.enable_peer_access)(peer.ordinal, 0));
+                Ok(can != 0 && matches!(enable(), api::SUCCESS | api::PEER_ALREADY_ENABLED))
+            }
+        })
     }
 
     unsafe fn copy_from_peer(&self, queue: Queue, peer: Peer, transfer: &Transfer) -> Result<()> {
@@ -167,9 +166,7 @@ impl Device for Hip {
         // SAFETY: the caller's contract.
         unsafe {
             if transfer.suits_2d_copy() {
-                let (to, from, rows) = (transfer.to as Handle, transfer.from as Handle, transfer.rows as usize);
-                let (to_pitch, from_pitch) = (transfer.to_pitch as usize, transfer.from_pitch as usize);
-                return hip!(api, copy_2d(to, to_pitch, from, from_pitch, bytes, rows, api::DEVICE_TO_DEVICE, stream));
+                return copy_2d(api, transfer, api::DEVICE_TO_DEVICE, stream);
             }
             transfer.each_row().try_for_each(|(to, from)| {
                 hip!(api, copy_peer(to as Handle, self.ordinal, from as Handle, peer.ordinal, bytes, stream))
@@ -228,9 +225,7 @@ impl Device for Hip {
         // SAFETY: the caller's contract.
         unsafe {
             if transfer.suits_2d_copy() {
-                let (to, from, rows) = (transfer.to as Handle, transfer.from as Handle, transfer.rows as usize);
-                let (to_pitch, from_pitch) = (transfer.to_pitch as usize, transfer.from_pitch as usize);
-                return hip!(api, copy_2d(to, to_pitch, from, from_pitch, bytes, rows, kind, stream));
+                return copy_2d(api, transfer, kind, stream);
             }
             transfer
                 .each_row()
@@ -274,8 +269,12 @@ impl Device for Hip {
     fn reserve_stack(&self, bytes: u64) -> Result<()> {
         let api = self.enter()?;
         let Some(set_limit) = api.set_limit else { bail!("this HIP runtime cannot set it; ROCm 5.3 or later can") };
-        // SAFETY: a device is current.
-        check(api, "set_limit", unsafe { set_limit(api::LIMIT_STACK_SIZE, bytes as usize) })
+        let mut reserved = 0;
+        // SAFETY: a device is current, and `reserved` is writable.
+        unsafe {
+            hip!(api, get_limit(&mut reserved, api::LIMIT_STACK_SIZE))?;
+            check(api, "set_limit", set_limit(api::LIMIT_STACK_SIZE, reserved.max(bytes as usize)))
+        }
     }
 
     fn geometry(&self, function: Function, flags: u32, request: &Request) -> Geometry {
@@ -284,20 +283,11 @@ impl Device for Hip {
 
     unsafe fn launch(&self, queue: Queue, function: Function, words: &[u64], geometry: &Geometry) -> Result<()> {
         let api = self.enter()?;
-        let bytes = size_of_val(words);
-        let mut buffer = [
-            api::LAUNCH_PARAM_BUFFER_POINTER as usize,
-            words.as_ptr() as usize,
-            api::LAUNCH_PARAM_BUFFER_SIZE as usize,
-            &raw const bytes as usize,
-            api::LAUNCH_PARAM_END as usize,
-        ];
-        let extra = if words.is_empty() { null_mut() } else { buffer.as_mut_ptr().cast() };
         let (function, stream) = (function.handle as Handle, queue.0 as Handle);
         // SAFETY: the driver copies the parameters before it returns.
-        unsafe {
+        with_parameters(words, api::LAUNCH_PARAM_END as usize, |extra| unsafe {
             hip!(api, launch(function, geometry.teams, 1, 1, geometry.threads, 1, 1, 0, stream, null_mut(), extra))
-        }
+        })
     }
 
     fn synchronize(&self, queue: Queue) -> Result<()> {

@@ -73,7 +73,7 @@ fn another_devices_memory_needs_peer_access() {
     for has_peer_access in [true, false] {
         let mut rig = Rig::new(Gpu::Nvidia, "faults", Config { devices: 2, has_peer_access, ..Config::default() });
         let theirs = rig.driver.allocate(1, 8).unwrap();
-        let stored = rig.driver.enable_peer_access(0, 1).and_then(|()| rig.run("store", 1, 1, &[theirs, 7]));
+        let stored = rig.driver.enable_peer_access(0, 1, 0).and_then(|()| rig.run("store", 1, 1, &[theirs, 7]));
         assert_eq!((stored.is_ok(), rig.peek(theirs, 1) == [7]), (has_peer_access, has_peer_access));
     }
 }

@@ -62,6 +62,18 @@ fn an_upload_reads_the_host_when_it_is_waited_for() {
 }
 
 #[test]
+fn a_copy_may_not_overlap_itself_or_leave_pinned_memory() {
+    let ((mut rig, word), host) = (rig(Config::default()), [0u64; 2]);
+    assert_eq!(copy_word(&mut rig, 0, word, word).unwrap_err().kind, FaultKind::InvalidValue);
+    let start = host.as_ptr() as u64;
+    rig.driver.pin(start, 12).unwrap();
+    // SAFETY: `host` outlives the driver's work, since nothing waits for that.
+    let mut upload =
+        |from| unsafe { rig.driver.copy(0, 0, Transfer::run((Side::Device, word), (Side::Host, from), 8)) };
+    assert_eq!([start, start + 8].map(|from| upload(from).is_ok()), [true, false]);
+}
+
+#[test]
 fn copies_between_devices_are_checked_and_can_fail() {
     let (mut rig, word) =
         rig(Config { devices: 2, injection: Injection { copy: Some(3), ..Injection::default() }, ..Config::default() });

@@ -1,28 +1,14 @@
-//! Devices, contexts, memory and modules.
+//! Devices, memory and modules.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::sync::atomic::{AtomicU64, Ordering};
 
-use ompc_sim::{Handle, Result, fault, give, require};
+use ompc_sim::{Handle, Part, fault, give, require};
 
-use super::{CURRENT, Status, in_context, with_driver};
+use super::{Status, in_context, with_driver};
 use crate::{CAPABILITY, MODEL};
 
-/// A primary context's handle is this plus its device.
-const CONTEXTS: Handle = 0xc0_0000;
 /// Few, so that launches sized to fill the device stay quick.
 const MULTIPROCESSORS: u32 = 2;
-
-/// One bit for each device.
-static RETAINED: AtomicU64 = AtomicU64::new(0);
-
-pub(super) fn device_of(context: Handle) -> Result<usize> {
-    let is_retained = |&device: &usize| RETAINED.load(Ordering::SeqCst).unbounded_shr(device.min(64) as u32) & 1 != 0;
-    context
-        .checked_sub(CONTEXTS)
-        .filter(is_retained)
-        .ok_or_else(|| fault!(NoContext, "{context:#x} is not a live context"))
-}
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuDeviceGetCount(count: Option<&mut c_int>) -> Status {
@@ -103,41 +89,6 @@ pub extern "C" fn cuDeviceCanAccessPeer(can: Option<&mut c_int>, device: c_int, 
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn cuDevicePrimaryCtxRetain(context: Option<&mut Handle>, device: c_int) -> Status {
-    with_driver("cuDevicePrimaryCtxRetain", |driver| {
-        let device = driver.device(device)?;
-        RETAINED.fetch_or(1 << device, Ordering::SeqCst);
-        give(context, CONTEXTS + device)
-    })
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn cuCtxSetCurrent(context: Handle) -> Status {
-    with_driver("cuCtxSetCurrent", |_| {
-        (context != 0).then(|| device_of(context)).transpose().map(|device| CURRENT.set(device))
-    })
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn cuCtxGetCurrent(context: Option<&mut Handle>) -> Status {
-    with_driver("cuCtxGetCurrent", |_| give(context, CURRENT.get().map_or(0, |device| CONTEXTS + device)))
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn cuCtxEnablePeerAccess(peer: Handle, _flags: u32) -> Status {
-    in_context("cuCtxEnablePeerAccess", |driver, device| driver.enable_peer_access(device, device_of(peer)?))
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn cuCtxSetLimit(limit: c_int, value: usize) -> Status {
-    const STACK_SIZE: c_int = 0;
-    in_context("cuCtxSetLimit", |driver, device| {
-        require!(limit == STACK_SIZE, InvalidValue, "limit {limit} is not simulated");
-        driver.set_stack_bytes(device, value)
-    })
-}
-
-#[unsafe(no_mangle)]
 pub extern "C" fn cuMemAlloc_v2(address: Option<&mut u64>, bytes: usize) -> Status {
     in_context("cuMemAlloc", |driver, device| give(address, driver.allocate(device, bytes)?))
 }
@@ -163,6 +114,7 @@ pub extern "C" fn cuMemFree_v2(address: u64) -> Status {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cuModuleLoadData(module: Option<&mut Handle>, image: *const c_char) -> Status {
     in_context("cuModuleLoadData", |driver, device| {
+        Part::Compiler.enter()?;
         require!(!image.is_null(), InvalidValue, "the image is null");
         // SAFETY: the caller's contract.
         let loaded = crate::load(&unsafe { CStr::from_ptr(image) }.to_string_lossy(), &mut driver.memory, device)?;

@@ -1,34 +1,30 @@
 //! The exported driver API. Each function requires of its caller what NVIDIA's reference says.
 
+mod context;
 mod device;
 mod graph;
 mod work;
 
-use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int};
 use std::sync::{Mutex, PoisonError};
 
-use ompc_sim::{Config, Driver, FaultKind, Result, fault, give, require};
+use ompc_sim::{Config, Driver, FaultKind, Part, Result, fault, give, require};
 
 use crate::MODEL;
 
-pub use {device::*, graph::*, work::*};
+pub use {context::*, device::*, graph::*, work::*};
 
 pub type Status = c_int;
 
 /// None before `cuInit`.
 static DRIVER: Mutex<Option<Driver>> = Mutex::new(None);
 
-thread_local! {
-    /// The device whose primary context is current.
-    static CURRENT: Cell<Option<usize>> = const { Cell::new(None) };
-}
-
 const STATUSES: &[(Status, &CStr, &[FaultKind])] = &[
     (0, c"CUDA_SUCCESS", &[]),
     (1, c"CUDA_ERROR_INVALID_VALUE", &[FaultKind::InvalidValue, FaultKind::LaunchLimits]),
     (2, c"CUDA_ERROR_OUT_OF_MEMORY", &[FaultKind::OutOfMemory]),
     (3, c"CUDA_ERROR_NOT_INITIALIZED", &[FaultKind::NotInitialised]),
+    (4, c"CUDA_ERROR_DEINITIALIZED", &[FaultKind::ShutDown]),
     (101, c"CUDA_ERROR_INVALID_DEVICE", &[FaultKind::InvalidDevice]),
     (201, c"CUDA_ERROR_INVALID_CONTEXT", &[FaultKind::NoContext]),
     (217, c"CUDA_ERROR_PEER_ACCESS_UNSUPPORTED", &[FaultKind::PeerAccess]),
@@ -37,6 +33,7 @@ const STATUSES: &[(Status, &CStr, &[FaultKind])] = &[
     (500, c"CUDA_ERROR_NOT_FOUND", &[FaultKind::NotFound]),
     (600, c"CUDA_ERROR_NOT_READY", &[FaultKind::NotReady]),
     (700, c"CUDA_ERROR_ILLEGAL_ADDRESS", &[FaultKind::IllegalAddress]),
+    (704, c"CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED", &[FaultKind::PeerAlreadyEnabled]),
     (716, c"CUDA_ERROR_MISALIGNED_ADDRESS", &[FaultKind::Misaligned]),
     (LAUNCH_FAILED, c"CUDA_ERROR_LAUNCH_FAILED", &[]),
 ];
@@ -52,14 +49,12 @@ fn status(call: &str, result: Result<()>) -> Status {
 fn with_driver(call: &str, action: impl FnOnce(&mut Driver) -> Result<()>) -> Status {
     let mut driver = DRIVER.lock().unwrap_or_else(PoisonError::into_inner);
     let driver = driver.as_mut().ok_or_else(|| fault!(NotInitialised, "cuInit has not been called"));
-    status(call, driver.and_then(|driver| driver.note_call(call).and_then(|()| action(driver))))
+    status(call, driver.and_then(|driver| driver.begin_call(call).and_then(|()| action(driver))))
 }
 
 /// `action` also gets the current device.
 fn in_context(call: &str, action: impl FnOnce(&mut Driver, usize) -> Result<()>) -> Status {
-    with_driver(call, |driver| {
-        action(driver, CURRENT.get().ok_or_else(|| fault!(NoContext, "this thread has no current context"))?)
-    })
+    with_driver(call, |driver| action(driver, context::current_device()?))
 }
 
 #[unsafe(no_mangle)]
@@ -67,6 +62,7 @@ pub extern "C" fn cuInit(flags: u32) -> Status {
     let mut driver = DRIVER.lock().unwrap_or_else(PoisonError::into_inner);
     let mut start = || {
         require!(flags == 0, InvalidValue, "the flags must be zero");
+        Part::Driver.enter()?;
         if driver.is_none() {
             *driver = Some(Driver::new(&MODEL, Config::from_environment("OMPC_SIM_CUDA_DEVICES")?));
         }

@@ -3,7 +3,7 @@
 use ompc_sim::Side::{Device, Host};
 use ompc_sim::{Handle, Result, Side, Transfer, fault, give, require};
 
-use super::device::device_of;
+use super::context::device_of;
 use super::{Status, in_context};
 
 #[unsafe(no_mangle)]

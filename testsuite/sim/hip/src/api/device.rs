@@ -4,13 +4,14 @@ use std::ffi::{CStr, c_char, c_int};
 
 use object::LittleEndian;
 use object::elf::{ELFMAG, FileHeader64};
-use ompc_sim::{Handle, fault, give, require};
+use ompc_sim::{Handle, Part, fault, give, require};
 
 use super::{CURRENT, Status, arch_of, with_driver};
 use crate::MODEL;
 
 /// Few, so that launches sized to fill the device stay quick.
 const COMPUTE_UNITS: u32 = 2;
+const STACK_SIZE: c_int = 0;
 const NAME: &CStr = c"simulated AMD GPU";
 
 /// The size of `hipDeviceProp_tR0600`, and where its `gcnArchName` is.
@@ -117,13 +118,22 @@ pub extern "C" fn hipDeviceCanAccessPeer(can: Option<&mut c_int>, device: c_int,
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn hipDeviceEnablePeerAccess(peer: c_int, _flags: u32) -> Status {
-    with_driver("hipDeviceEnablePeerAccess", |driver, device| driver.enable_peer_access(device, driver.device(peer)?))
+pub extern "C" fn hipDeviceEnablePeerAccess(peer: c_int, flags: u32) -> Status {
+    with_driver("hipDeviceEnablePeerAccess", |driver, device| {
+        driver.enable_peer_access(device, driver.device(peer)?, flags)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn hipDeviceGetLimit(value: Option<&mut usize>, limit: c_int) -> Status {
+    with_driver("hipDeviceGetLimit", |driver, device| {
+        require!(limit == STACK_SIZE, InvalidValue, "limit {limit} is not simulated");
+        give(value, driver.stack_bytes(device))
+    })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn hipDeviceSetLimit(limit: c_int, value: usize) -> Status {
-    const STACK_SIZE: c_int = 0;
     with_driver("hipDeviceSetLimit", |driver, device| {
         require!(limit == STACK_SIZE, InvalidValue, "limit {limit} is not simulated");
         driver.set_stack_bytes(device, value)
@@ -164,6 +174,7 @@ pub unsafe extern "C" fn hipModuleLoadData(
     image: Option<&FileHeader64<LittleEndian>>,
 ) -> Status {
     with_driver("hipModuleLoadData", |driver, device| {
+        Part::Compiler.enter()?;
         let header = image
             .filter(|header| header.e_ident.magic == ELFMAG)
             .ok_or_else(|| fault!(BadImage, "the image is not an ELF file"))?;

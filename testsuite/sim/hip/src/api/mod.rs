@@ -24,6 +24,8 @@ const STATUSES: &[(Status, &CStr, &[FaultKind])] = &[
     (0, c"hipSuccess", &[]),
     (1, c"hipErrorInvalidValue", &[FaultKind::InvalidValue]),
     (2, c"hipErrorOutOfMemory", &[FaultKind::OutOfMemory]),
+    (3, c"hipErrorNotInitialized", &[FaultKind::NotInitialised]),
+    (4, c"hipErrorDeinitialized", &[FaultKind::ShutDown]),
     (9, c"hipErrorInvalidConfiguration", &[FaultKind::LaunchLimits]),
     (101, c"hipErrorInvalidDevice", &[FaultKind::InvalidDevice]),
     (200, c"hipErrorInvalidImage", &[FaultKind::BadImage]),
@@ -32,6 +34,7 @@ const STATUSES: &[(Status, &CStr, &[FaultKind])] = &[
     (500, c"hipErrorNotFound", &[FaultKind::NotFound]),
     (600, c"hipErrorNotReady", &[FaultKind::NotReady]),
     (700, c"hipErrorIllegalAddress", &[FaultKind::IllegalAddress, FaultKind::Misaligned]),
+    (704, c"hipErrorPeerAccessAlreadyEnabled", &[FaultKind::PeerAlreadyEnabled]),
     (LAUNCH_FAILURE, c"hipErrorLaunchFailure", &[]),
 ];
 
@@ -53,7 +56,7 @@ fn with_driver(call: &str, action: impl FnOnce(&mut Driver, usize) -> Result<()>
         LazyLock::new(|| Ok(Mutex::new(Driver::new(&MODEL, Config::from_environment("OMPC_SIM_HIP_DEVICES")?))));
     let run = || {
         let driver = &mut DRIVER.as_ref().map_err(Clone::clone)?.lock().unwrap_or_else(PoisonError::into_inner);
-        driver.note_call(call)?;
+        driver.begin_call(call)?;
         let device = driver.device(CURRENT.get())?;
         action(driver, device)
     };
