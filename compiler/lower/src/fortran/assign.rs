@@ -98,10 +98,9 @@ impl<'a> Lowering<'_, 'a> {
             self.bounds_of(&value).into_iter().map(|(lower, extent)| (b.keep(lower), b.keep(extent))).collect();
         let mut reads_target = false;
         value.each_origin(&mut |read| {
-            reads_target |= target
-                .origin
-                .as_ref()
-                .is_some_and(|origin| origin.root == read.root && origin.components == read.components)
+            reads_target |= target.origin.as_ref().is_some_and(|origin| {
+                origin.root == read.root && origin.components == read.components && origin.pattern.is_empty()
+            })
         });
         // Where it reads only the whole target, the shapes agree and nothing moves.
         if overlaps(&target.clone().into(), &value) {

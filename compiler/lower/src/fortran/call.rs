@@ -7,11 +7,12 @@
 
 use ompc_ir::{self as ir, Callee, ExprId, FuncId, MathFn, Type};
 use ompc_parse::Name;
-use ompc_parse::fortran::ast::{Argument, Attribute, ExprKind, TypeSpec};
+use ompc_parse::fortran::ast::{Argument, Attribute, Expr, ExprKind, TypeSpec};
 use ompc_source::{Fault, Span};
 
 use super::arrays::Operation;
 use super::generic::Actuals;
+use super::overlap::shares_storage;
 use super::procedure::Passing;
 use super::scope::{EntityId, Role, ScopeId};
 use super::types::Ty;
@@ -112,7 +113,18 @@ impl<'a> Lowering<'_, 'a> {
                 },
             ))
         };
-        args.iter().map(actual).collect()
+        let mut actuals = args.iter().map(actual).collect::<Result<Actuals>>()?;
+        // `trim` copies nothing, so its result would change with its argument.
+        for (position, arg) in args.iter().enumerate().filter(|(_, arg)| is_trimmed(&arg.value)) {
+            let Actual::Value(text) = actuals[position].1.clone() else { continue };
+            let is_shared =
+                |(_, other): &&(_, Actual)| matches!(other, Actual::Value(other) if shares_storage(other, &text));
+            let is_array = self.lookup("trim").is_some_and(|id| self.entities[id].rank() > 0);
+            if text.ty == Ty::Character && !is_array && actuals.iter().filter(is_shared).count() > 1 {
+                actuals[position].1 = Actual::Value(self.copy_of(&text, arg.value.span)?.into());
+            }
+        }
+        Ok(actuals)
     }
 
     fn procedure_value(&mut self, name: &Name, span: Span) -> Result<ExprId> {
@@ -167,6 +179,14 @@ impl<'a> Lowering<'_, 'a> {
             let has_pointer = values.iter().flatten().any(|value| self.holds_pointer(&value.ty));
             unlisted.extend(has_pointer.then(super::Origin::anywhere));
             return self.elemental(Operation::Call(procedure.clone(), unlisted), values, span).map(Some);
+        }
+        // An expression has its value before the first call changes anything.
+        let variables: Vec<Value> = values.iter().flatten().filter(|it| it.object().is_some()).cloned().collect();
+        for value in values.iter_mut().flatten().filter(|value| value.object().is_none()) {
+            *value = match variables.iter().any(|variable| shares_storage(variable, value)) {
+                true => self.copy_of(value, span)?.into(),
+                false => self.kept(value, span)?,
+            };
         }
         self.each_index(&extents, &mut |this, index| {
             let elements = values.iter().map(|value| {
@@ -436,4 +456,9 @@ impl<'a> Lowering<'_, 'a> {
             ty => Value::number(Ty::Integer(ty), value),
         }))
     }
+}
+
+fn is_trimmed(expr: &Expr) -> bool {
+    matches!(&expr.kind, ExprKind::Apply(callee, args) if callee.name().is_some_and(|name| &**name == "trim")
+        && !args.iter().any(|arg| matches!(arg.value.kind, ExprKind::Range(..))))
 }

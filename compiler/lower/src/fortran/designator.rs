@@ -181,7 +181,8 @@ impl<'a> Lowering<'_, 'a> {
         let is_contiguous = is_contiguous || dims.is_empty();
         let mut part = array.part(b.offset(b.offset(array.address, origin), distance), dims, is_contiguous);
         if !pattern.chars().all(|c| matches!(c, ',' | ':')) || part.dims.len() != array.dims.len() {
-            part.origin.iter_mut().for_each(|origin| origin.pattern += &format!("({pattern})"));
+            // The depth tells `a%x(1)` from `a(1)%x`.
+            part.origin.iter_mut().for_each(|it| it.pattern += &format!("{}({pattern})", it.components.len()));
         }
         if vectors.iter().all(Option::is_none) {
             return Ok(part.into());

@@ -69,9 +69,10 @@ impl<'a> Lowering<'_, 'a> {
                 let operands = vec![self.value(left)?, self.value(right)?];
                 self.operation(operator, operands, span)
             }
-            ExprKind::Parenthesized(inner) => {
-                self.value(inner).and_then(|inner| self.elemental(Operation::Read, vec![Some(inner)], span))
-            }
+            ExprKind::Parenthesized(inner) => match self.value(inner)? {
+                owner if self.owns_storage(&owner.ty, span)? => self.deep_copy(&owner, span).map(Value::from),
+                inner => self.elemental(Operation::Read, vec![Some(inner)], span),
+            },
             ExprKind::Array(type_spec, items) => {
                 self.array_constructor(type_spec.as_ref(), items, span).map(Value::from)
             }

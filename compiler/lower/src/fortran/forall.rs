@@ -41,11 +41,7 @@ impl<'a> Lowering<'_, 'a> {
         mask: Option<&'a Expr>,
         body: &'a [Stmt],
     ) -> Result<()> {
-        let mut targets = Vec::new();
-        ast::walk(body, &mut |stmt| {
-            targets.extend(if let StmtKind::Assign(target, _) = &stmt.kind { Some(target) } else { None })
-        });
-        let written = targets.iter().map(|target| self.written_by(target)).collect::<Result<Vec<_>>>()?.concat();
+        let written = self.written_in(body)?.concat();
         let exempt = match (body, mask) {
             ([Stmt { kind: StmtKind::Assign(target, _), .. }], Some(mask)) => self.mentions_of(target, mask),
             _ => Vec::new(),
@@ -60,9 +56,49 @@ impl<'a> Lowering<'_, 'a> {
         body.iter().try_for_each(|stmt| match &stmt.kind {
             StmtKind::Forall(ranges, mask, inner) => self.forall(&headers, ranges, mask.as_ref(), inner),
             StmtKind::Assign(target, value) => self.forall_assignment(&headers, target, value),
+            StmtKind::Where(arms) if self.is_independent(&headers, stmt, arms)? => {
+                self.each_combination(&headers, &mut |this| this.where_construct(arms, None, stmt.span))
+            }
+            StmtKind::Where(_) => {
+                Err(Fault::unsupported(stmt.span, "a WHERE that may read what other indices of its FORALL assign"))
+            }
             StmtKind::HostOnly { fault, .. } => Err(fault.clone()),
             _ => Err(Fault::unsupported(stmt.span, "this statement within FORALL in device code")),
         })
+    }
+
+    /// Whether each combination can run the whole of a WHERE, with no regard for the others.
+    fn is_independent(
+        &mut self,
+        headers: &[Header<'a>],
+        stmt: &'a Stmt,
+        arms: &'a [(Option<Expr>, Vec<Stmt>)],
+    ) -> Result<bool> {
+        let block = std::slice::from_ref(stmt);
+        for (target, written) in targets_in(block).into_iter().zip(self.written_in(block)?) {
+            let mut exempt = Vec::new();
+            ast::walk(block, &mut |inner| {
+                exempt.extend(inner.exprs().into_iter().flat_map(|it| self.mentions_of(target, it)))
+            });
+            let is_read = self.any_combination(headers, |this| {
+                Ok(this.reads_any(&written, exempt.clone(), |this| this.where_construct(arms, None, stmt.span))?
+                    || this.moves(target, &written)?)
+            })?;
+            if is_read {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Whether the subscripts of `target` may read any of `written`.
+    fn moves(&mut self, target: &'a Expr, written: &[Origin]) -> Result<bool> {
+        self.reads_any(written, vec![variable_of(target).span], |this| this.value(target).map(drop))
+    }
+
+    /// By each assignment.
+    fn written_in(&mut self, block: &'a [Stmt]) -> Result<Vec<Vec<Origin>>> {
+        targets_in(block).into_iter().map(|target| self.written_by(target)).collect()
     }
 
     fn written_by(&mut self, target: &'a Expr) -> Result<Vec<Origin>> {
@@ -81,10 +117,7 @@ impl<'a> Lowering<'_, 'a> {
         let written = self.written_by(target)?;
         let [moves_target, changes_value] = self.any_combination(headers, |this| {
             let exempt = this.mentions_of(target, value);
-            Ok([
-                this.reads_any(&written, vec![variable_of(target).span], |this| this.value(target).map(drop))?,
-                this.reads_any(&written, exempt, |this| this.value(value).map(drop))?,
-            ])
+            Ok([this.moves(target, &written)?, this.reads_any(&written, exempt, |this| this.value(value).map(drop))?])
         })?;
         if moves_target || changes_value {
             return self.assign_in_two_passes(headers, target, value, moves_target);
@@ -250,4 +283,12 @@ fn variable_of(mut designator: &Expr) -> &Expr {
         designator = base;
     }
     designator
+}
+
+fn targets_in(block: &[Stmt]) -> Vec<&Expr> {
+    let mut targets = Vec::new();
+    ast::walk(block, &mut |stmt| {
+        targets.extend(if let StmtKind::Assign(it, _) = &stmt.kind { Some(it) } else { None })
+    });
+    targets
 }

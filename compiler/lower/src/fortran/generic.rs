@@ -10,6 +10,7 @@ use ompc_source::{Fault, Span};
 use super::arrays::Operation;
 use super::call::{Actual, Procedure};
 use super::operators::is_intrinsic;
+use super::overlap::shares_storage;
 use super::scope::{EntityId, Role};
 use super::types::{Derived, Ty};
 use super::variables::Bounds;
@@ -17,6 +18,8 @@ use super::{Frame, Indirection, Lowering, Object, Repr, Value};
 use crate::Result;
 
 pub type Actuals = Vec<(Option<Name>, Actual)>;
+const ASSIGNMENT: &str = "assignment(=)";
+
 /// In the order of the dummies.
 type Arranged = Vec<Option<Actual>>;
 
@@ -126,7 +129,9 @@ impl<'a> Lowering<'_, 'a> {
                 .insert(self.within(self.entities[id].scope, |this| this.listed_entities(&dummy.value))?[0], value);
         }
         let ty = self.type_of(id)?;
-        let value = self.once(id, |this| this.framed(frame, |this| this.value(body)))?;
+        let value = self.once(id, |this| {
+            this.within(this.entities[id].scope, |this| this.framed(frame, |this| this.value(body)))
+        })?;
         self.convert(&value, &ty, span)
     }
 
@@ -251,7 +256,7 @@ impl<'a> Lowering<'_, 'a> {
     pub fn defined_assignment(&mut self, target: &Value, value: &Value, span: Span) -> Result<bool> {
         let is_plain =
             target.ty.is_numeric() && value.ty.is_numeric() && (value.rank() == 0 || value.rank() == target.rank());
-        Ok(!is_plain && self.defined("assignment(=)", &[target.clone(), value.clone()], span)?.is_some())
+        Ok(!is_plain && self.defined(ASSIGNMENT, &[target.clone(), value.clone()], span)?.is_some())
     }
 
     /// `None` if no interface or binding called `name` takes these operands.
@@ -263,8 +268,14 @@ impl<'a> Lowering<'_, 'a> {
             }
         }
         let actuals = operands.iter().map(|operand| (None, Actual::Value(operand.clone()))).collect();
-        let Some((candidate, arranged)) = self.choose(&candidates, None, &actuals)? else { return Ok(None) };
+        let Some((candidate, mut arranged)) = self.choose(&candidates, None, &actuals)? else { return Ok(None) };
         refuse_dispatch(candidate, operands, span)?;
+        // The right side is passed as if it stood in parentheses.
+        if let (ASSIGNMENT, [target, value], [_, passed]) = (name, operands, &mut arranged[..])
+            && shares_storage(target, value)
+        {
+            *passed = Some(Actual::Value(self.copy_of(value, span)?.into()));
+        }
         self.invoke(&candidate.procedure, arranged, span).map(Some)
     }
 

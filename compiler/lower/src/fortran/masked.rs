@@ -23,7 +23,9 @@ impl<'a> Lowering<'_, 'a> {
             let mut mask = pending.clone();
             if let Some(condition) = condition {
                 let mut own = self.value(condition)?;
-                if !is_one_assignment {
+                if let Some(outer) = &pending {
+                    own = self.evaluated_under(outer, &own, span)?;
+                } else if !is_one_assignment {
                     own = self.copy_of(&own, span)?.into();
                 }
                 mask = Some(both(self, &pending, own.clone())?);
@@ -42,5 +44,15 @@ impl<'a> Lowering<'_, 'a> {
             }
         }
         Ok(())
+    }
+
+    /// An inner mask may be undefined where the outer one does not hold, and is false there.
+    fn evaluated_under(&mut self, outer: &Value, inner: &Value, span: Span) -> Result<Value> {
+        if inner.rank() != outer.rank() {
+            return Err(Fault::invalid(span, "these masks differ in rank"));
+        }
+        let flags = self.temporary(&inner.ty, None, &self.bounds_of(outer), span).into();
+        self.copy_elements(&flags, &self.logical(self.cx.b.truth(false)), None, span)?;
+        self.copy_elements(&flags, inner, Some(outer), span).map(|()| flags)
     }
 }

@@ -98,6 +98,13 @@ pub fn overlaps(target: &Value, value: &Value) -> bool {
     found
 }
 
+/// Whether any of the two may be the same storage, even element for element.
+pub fn shares_storage(target: &Value, value: &Value) -> bool {
+    let mut found = false;
+    target.each_origin(&mut |written| value.each_origin(&mut |read| found |= written.may_share(read)));
+    found
+}
+
 /// Collects what is read while code is lowered.
 #[derive(Default)]
 pub struct Watch {

@@ -28,10 +28,8 @@ impl Lowering<'_, '_> {
         let is_apart = root(&value).is_some() && root(&value) != root(target) && !overlaps(target, &value);
         // Otherwise it may hold or lie in what the assignment frees.
         if !is_temporary && !is_apart {
-            let copy = self.temporary(&value.ty, None, &self.bounds_of(&value), span);
-            self.default_initialize(&copy, span)?;
-            self.copy_owners(&copy.clone().into(), &value, Taken::Values, span)?;
-            (value, is_temporary) = (copy.into(), true);
+            let copy = self.deep_copy(&value, span)?;
+            (value, is_temporary) = (self.shaped(copy, &self.bounds_of(&value)).into(), true);
         }
         let source = self.in_memory(&value, span).map(|source| self.fixed(&source))?;
         if let Some(target) = target.object().filter(|it| it.indirection == Some(Indirection::Allocatable))
@@ -41,6 +39,15 @@ impl Lowering<'_, '_> {
         }
         self.copy_owners(target, &source.clone().into(), Taken::Values, span)?;
         if is_temporary { self.release(&source, span) } else { Ok(()) }
+    }
+
+    /// A temporary with allocatable components of its own.
+    pub fn deep_copy(&mut self, value: &Value, span: Span) -> Result<Object> {
+        let bounds: Vec<_> = value.extents().into_iter().map(|extent| (self.cx.b.i64(1), extent)).collect();
+        let copy = self.temporary(&value.ty, None, &bounds, span);
+        self.default_initialize(&copy, span)?;
+        self.copy_owners(&copy.clone().into(), value, Taken::Values, span)?;
+        Ok(Object { is_sole_owner: true, ..copy })
     }
 
     /// Gives an allocatable the shape of `model`, unless it has that already.

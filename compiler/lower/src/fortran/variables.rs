@@ -115,8 +115,12 @@ impl<'a> Lowering<'_, 'a> {
 
     pub fn origin_of(&self, id: EntityId) -> Origin {
         let entity = &self.entities[id];
-        let is_pointer =
-            entity.has(Attribute::Pointer) || entity.is_equivalenced || matches!(entity.role, Role::Associate(_));
+        // The rule that dummies do not overlap spares a TARGET that is never passed as a copy.
+        let may_be_copy = entity.has(Attribute::Contiguous) || entity.bounds() == Bounds::Explicit && entity.rank() > 0;
+        let is_pointer = entity.has(Attribute::Pointer)
+            || entity.is_equivalenced
+            || matches!(entity.role, Role::Associate(_))
+            || entity.is_dummy && entity.has(Attribute::Target) && entity.indirection().is_none() && !may_be_copy;
         // An associate name of the host code around a region may stand for any part of it.
         let constructs = self.ancestors(self.function.scope).take_while(|&scope| self.scopes[scope].unit.is_none());
         let mut names = constructs.flat_map(|scope| self.scopes[scope].names.values());

@@ -443,7 +443,12 @@ impl Stmt {
                 construct.directive.clauses.iter().flat_map(|clause| clause.items.iter().chain(&clause.value)).collect()
             }
             Specification(self::Specification::Declaration(declaration)) => {
-                declaration.entities.iter().flat_map(|entity| entity.dimensions.iter().flatten()).collect()
+                let length = match &declaration.type_spec {
+                    Some(TypeSpec::Intrinsic { length, .. }) => length.as_deref(),
+                    _ => None,
+                };
+                let entities = declaration.entities.iter();
+                entities.flat_map(|it| it.dimensions.iter().flatten().chain(&it.length)).chain(length).collect()
             }
             _ => Vec::new(),
         }

@@ -35,7 +35,7 @@ fn merge(b: &Builder, chosen: ExprId, other: ExprId, mask: ExprId) -> ExprId {
 }
 
 /// `to`, with `length` bits from `from`.
-pub fn move_bits(b: &Builder, [from, from_position, length, to, to_position]: [ExprId; 5]) -> ExprId {
+fn move_bits(b: &Builder, [from, from_position, length, to, to_position]: [ExprId; 5]) -> ExprId {
     merge(b, left(b, right(b, from, from_position), to_position), to, left(b, low_mask(b, length), to_position))
 }
 
@@ -84,6 +84,7 @@ impl Lowering<'_, '_> {
             "maskr" => low_mask(b, i),
             "maskl" => b.not(right(b, b.number(i, -1), i)),
             "merge_bits" => merge(b, i, operand(1)?, operand(2)?),
+            "mvbits" => move_bits(b, [i, operand(1)?, operand(2)?, operand(3)?, operand(4)?]),
             "shiftl" => left(b, i, operand(1)?),
             "shiftr" => right(b, i, operand(1)?),
             "shifta" => b.binary(BinaryOp::Shr, i, b.min(operand(1)?, b.sub(width(b, i), b.number(i, 1)))),

@@ -95,6 +95,17 @@ impl Lowering<'_, '_> {
     fn extreme(&mut self, name: &str, operands: &[Option<Value>], span: Span) -> Result<Value> {
         let (b, mut best) = (self.b(), required(operands, 0, name, span)?.clone());
         for operand in operands[1..].iter().flatten() {
+            if let (Ty::Character, Some(first), Some(second)) = (&operand.ty, best.object(), operand.object()) {
+                let longer = b.max(self.length_of(&best, span)?, self.element_size(second));
+                let (result, order) =
+                    (self.temporary(&Ty::Character, Some(longer), &[], span), self.compare_text(first, second, span)?);
+                self.assign_text(&result, first);
+                b.when(relation(&b, if name == "max" { "<" } else { ">" }, order, b.i32(0)), || {
+                    self.store(&result, operand, span)
+                })?;
+                best = result.into();
+                continue;
+            }
             let ty =
                 common_type(&best.ty, &operand.ty).filter(Ty::is_numeric).ok_or_else(|| operand.ty.refusal(span))?;
             let (x, y) = (

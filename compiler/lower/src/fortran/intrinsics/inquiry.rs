@@ -4,8 +4,9 @@ use ompc_ir::{ExprId, Type};
 use ompc_parse::fortran::ast::Attribute;
 use ompc_source::Span;
 
-use super::{Arguments, bits, missing};
+use super::{Arguments, missing};
 use crate::Result;
+use crate::fortran::arrays::Operation;
 use crate::fortran::types::Ty;
 use crate::fortran::{Lowering, Object, Repr, Value};
 
@@ -149,14 +150,9 @@ impl<'a> Lowering<'_, 'a> {
         match args.name {
             "mvbits" => {
                 let target = self.object(args.nth(3)?)?;
-                let mut numbers = [b.null(); 5];
-                for (index, number) in numbers.iter_mut().enumerate() {
-                    *number = b.keep(
-                        self.argument(args, index)
-                            .and_then(|value| self.number(&self.convert(&value, &target.ty, span)?, span))?,
-                    );
-                }
-                self.store(&target, &Value::number(target.ty.clone(), bits::move_bits(&b, numbers)), span)
+                let operands = (0..5).map(|index| self.argument(args, index).map(Some)).collect::<Result<_>>()?;
+                let moved = self.elemental(Operation::Intrinsic("mvbits", None), operands, span)?;
+                self.assign_object(&target, moved, None, span)
             }
             "move_alloc" => {
                 let (from, to) = (self.object(args.nth(0)?)?, self.object(args.nth(1)?)?);

@@ -1,12 +1,13 @@
 //! The intrinsic procedures: their names and arguments. Each class of them has its own file.
 
 mod bits;
+mod dimension;
 mod elemental;
 mod inquiry;
 mod reductions;
 mod reshaping;
 
-use ompc_ir::{MathFn, Type};
+use ompc_ir::{CompareOp, MathFn, Type};
 use ompc_parse::fortran::ast::{Argument, Expr, ExprKind};
 use ompc_source::{Fault, Span};
 
@@ -14,6 +15,7 @@ use super::arrays::Operation;
 use super::types::Ty;
 use super::{Lowering, Value};
 use crate::Result;
+use dimension::Dimension;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Class {
@@ -221,8 +223,12 @@ impl<'a> Lowering<'_, 'a> {
         span: Span,
     ) -> Result<Vec<Option<Value>>> {
         let first = required(&operands, 0, name, span)?.clone();
-        let integer = |value: u64| Value::number(Ty::Integer(Type::I64), self.cx.b.size(value));
+        let b = self.b();
+        let integer = |value: u64| Value::number(Ty::Integer(Type::I64), b.size(value));
         let (start, default) = match name {
+            "max" | "min" if first.ty == Ty::Character => {
+                (2, self.text_literal(vec![if name == "max" { 0 } else { u8::MAX }]))
+            }
             "cmplx" | "dcmplx" => (1, integer(0)),
             "ishftc" => (2, integer(8 * first.ty.size())),
             "index" | "scan" | "verify" => (2, self.logical(self.cx.b.truth(false))),
@@ -264,15 +270,24 @@ impl<'a> Lowering<'_, 'a> {
         self.optional(args, dummy)?.map(|value| self.or_default(value, default, args.span)).transpose()
     }
 
-    /// The `dim` argument, counting from zero.
-    fn dimension(&mut self, args: &Arguments<'a>, rank: usize) -> Result<Option<usize>> {
-        let Some(dim) = args.get("dim") else { return Ok(None) };
-        let value = self
-            .constant_integer(dim)
-            .map_err(|_| Fault::unsupported(dim.span, "a `dim` that is not constant, in device code,"))?;
-        (1..=rank as i64)
-            .contains(&value)
-            .then(|| Some(value as usize - 1))
-            .ok_or_else(|| Fault::invalid(dim.span, "this dimension does not exist"))
+    /// The `dim` argument.
+    fn dimension(&mut self, args: &Arguments<'a>, rank: usize) -> Result<Option<Dimension>> {
+        let (b, Some(expr)) = (self.b(), args.get("dim")) else { return Ok(None) };
+        let dim = match self.constant_integer(expr) {
+            Ok(known) => b.i64(known),
+            Err(_) => {
+                let first = Value::number(Ty::Integer(Type::I64), b.i64(1));
+                let value = self.value(expr).and_then(|value| self.or_default(value, &first, expr.span))?;
+                self.index(&value, expr.span)?
+            }
+        };
+        let dim = b.keep(b.sub(dim, b.i64(1)));
+        let (is_beyond, text) =
+            (b.not(b.compare(CompareOp::LtUnsigned, dim, b.size(rank as u64))), "this dimension does not exist");
+        if b.as_int(is_beyond).is_some_and(|is_beyond| is_beyond != 0) {
+            return Err(Fault::invalid(expr.span, text));
+        }
+        self.fail(is_beyond, text, expr.span);
+        Ok(Some(Dimension { b, dim }))
     }
 }

@@ -1,7 +1,7 @@
 //! The intrinsics that reduce an array, whole or along a dimension, and the products.
 
 use ompc_ir::{BinaryOp, ExprId, MathFn, Type};
-use ompc_source::Span;
+use ompc_source::{Fault, Span};
 
 use super::{Arguments, missing};
 use crate::Result;
@@ -45,15 +45,17 @@ impl<'a> Lowering<'_, 'a> {
         if extents.is_empty() || mask.as_ref().is_some_and(|mask| ![0, extents.len()].contains(&mask.rank())) {
             return Err(missing(name, span));
         }
+        if array.ty == Ty::Character && name != "findloc" {
+            return Err(Fault::unsupported(span, format!("`{name}` of characters in device code")));
+        }
         let reduction = Reduction { name, array, mask, wanted, backwards: b.keep(backwards), kind, span };
         let Some(dim) = dim else {
             let (value, positions) = self.reduce(&reduction, &extents, &|index| index.to_vec())?;
             return if name.ends_with("loc") { self.integer_vector(&positions, kind, span) } else { Ok(value) };
         };
-        let others = [&extents[..dim], &extents[dim + 1..]].concat();
-        self.tabulate(&others, span, &mut |this, outer| {
+        self.tabulate(&dim.removed_from(&extents), span, &mut |this, outer| {
             let (value, positions) =
-                this.reduce(&reduction, &[extents[dim]], &|along| [&outer[..dim], along, &outer[dim..]].concat())?;
+                this.reduce(&reduction, &[dim.of(&extents)], &|along| dim.inserted(outer, along[0]))?;
             if name.ends_with("loc") { this.integer_of_kind(positions[0], kind, span) } else { Ok(value) }
         })
     }

@@ -4,7 +4,7 @@ use ompc_ir::{BinaryOp, ExprId, Type};
 use ompc_parse::fortran::ast::{Argument, Expr, ExprKind};
 use ompc_source::Fault;
 
-use super::{Arguments, missing};
+use super::{Arguments, Dimension, missing};
 use crate::Result;
 use crate::fortran::types::Ty;
 use crate::fortran::{Dim, Lowering, Object, Value};
@@ -20,14 +20,12 @@ impl<'a> Lowering<'_, 'a> {
                 let object = self.in_memory(&source, span)?;
                 let mut dims: Vec<Dim> = object.dims.iter().map(|dim| Dim { lower: b.i64(1), ..*dim }).collect();
                 match self.dimension(args, dims.len() + 1)? {
-                    Some(dim) => dims.insert(
-                        dim,
-                        Dim {
-                            lower: b.i64(1),
-                            extent: b.max(self.specification_value(args.nth(2)?)?, b.i64(0)),
-                            stride: b.i64(0),
-                        },
-                    ),
+                    Some(dim) => {
+                        let copies = b.max(self.specification_value(args.nth(2)?)?, b.i64(0));
+                        let (extents, strides): (Vec<_>, Vec<_>) = dims.iter().map(|it| (it.extent, it.stride)).unzip();
+                        let each = dim.inserted(&extents, copies).into_iter().zip(dim.inserted(&strides, b.i64(0)));
+                        dims = each.map(|(extent, stride)| Dim { lower: b.i64(1), extent, stride }).collect();
+                    }
                     None => dims.reverse(),
                 }
                 let mut view = object.part(object.address, dims, false);
@@ -121,7 +119,8 @@ impl<'a> Lowering<'_, 'a> {
 
     fn shifted(&mut self, args: &Arguments<'a>, array: &Value) -> Result<Value> {
         let (b, span, extents) = (self.b(), args.span, array.extents());
-        let (shift, dim) = (self.argument(args, 1)?, self.dimension(args, extents.len())?.unwrap_or(0));
+        let (shift, dim) = (self.argument(args, 1)?, self.dimension(args, extents.len())?);
+        let dim = dim.unwrap_or(Dimension { b: self.b(), dim: b.i64(0) });
         let blank = match array.ty {
             Ty::Character => self.text_literal(Vec::new()),
             _ => Value::number(Ty::Integer(Type::I32), b.i32(0)),
@@ -131,25 +130,25 @@ impl<'a> Lowering<'_, 'a> {
             _ => self.optional_or(args, "boundary", &blank)?,
         };
         let boundary = boundary.unwrap_or(blank);
-        let (&extent, length) =
-            (extents.get(dim).ok_or_else(|| missing(args.name, span))?, self.length_of(array, span).ok());
+        if extents.is_empty() {
+            return Err(missing(args.name, span));
+        }
+        let (extent, length) = (dim.of(&extents), self.length_of(array, span).ok());
         self.tabulate(&extents, span, &mut |this, index| {
-            let across = [&index[..dim], &index[dim + 1..]].concat();
-            let mut from = index.to_vec();
-            from[dim] = b.keep(
-                b.add(index[dim], this.element(&shift, &across, span).and_then(|shift| this.index(&shift, span))?),
-            );
+            let across = dim.removed_from(index);
+            let shift = this.element(&shift, &across, span).and_then(|shift| this.index(&shift, span))?;
+            let along = b.keep(b.add(dim.of(index), shift));
             if args.name == "cshift" {
-                from[dim] = b.binary(BinaryOp::Rem, b.add(b.binary(BinaryOp::Rem, from[dim], extent), extent), extent);
-                return this.element(array, &from, span);
+                let wrapped = b.binary(BinaryOp::Rem, b.add(b.binary(BinaryOp::Rem, along, extent), extent), extent);
+                return this.element(array, &dim.inserted(&across, wrapped), span);
             }
             let result = this.temporary(&array.ty, length, &[], span);
             let mut take = |value: &Value, index: &[ExprId]| {
                 b.block(|| this.element(value, index, span).and_then(|element| this.store(&result, &element, span)))
             };
             b.branch(
-                b.compare(ompc_ir::CompareOp::LtUnsigned, from[dim], extent),
-                take(array, &from)?,
+                b.compare(ompc_ir::CompareOp::LtUnsigned, along, extent),
+                take(array, &dim.inserted(&across, along))?,
                 take(&boundary, &across)?,
             );
             Ok(result.into())
