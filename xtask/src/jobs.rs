@@ -50,15 +50,10 @@ impl fmt::Display for Job {
 impl Job {
     pub fn command(&self, program: &OsStr) -> Command {
         let mut launcher = Command::new(format!("mpirun.{}", self.mpi.name()));
-        match self.mpi {
-            Mpi::OpenMpi => launcher.args(["--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]).envs([
-                ("OMPI_MCA_pml", "ob1"),
-                ("OMPI_MCA_btl", "self,vader"),
-                ("OMPI_MCA_osc", "^ucx"),
-                ("OMPI_MCA_oob_tcp_if_include", "lo"),
-            ]),
-            Mpi::Mpich => launcher.args(["-launcher", "fork", "-iface", "lo"]).env("UCX_TLS", "self,sm"),
-        };
+        launcher.envs(include_str!("../../testsuite/mpi.env").lines().filter_map(|line| line.split_once('=')));
+        if let Mpi::OpenMpi = self.mpi {
+            launcher.args(["--oversubscribe", "--bind-to", "none"]);
+        }
         launcher.arg("-n").arg(self.ranks.to_string()).arg(program);
         launcher
     }

@@ -1,16 +1,11 @@
 //! ompc in the place of gcc: build systems, MPI's wrappers, libraries and other linkers.
 
-mod folder;
+pub mod folder;
 
 use std::fs;
-use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use folder::*;
-
-fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
-}
 
 fn copy_of(folder: &str) -> Folder {
     let copy = Folder::with(&[]);

@@ -139,8 +139,7 @@ fn a_remote_fault_names_its_rank() {
     assert_fails(
         &folder,
         "cpu@mpich:2",
-        "OMPC_REMOTE=mpi OMPC_MPICC=mpicc.openmpi OMPI_MCA_ess_singleton_isolated=1 \
-        OMPI_MCA_pml=ob1 OMPI_MCA_btl=self ./a.out count",
+        "OMPC_REMOTE=mpi OMPC_MPICC=mpicc.openmpi OMPI_MCA_ess_singleton_isolated=1 ./a.out count",
         "belongs to another MPI",
     );
 }

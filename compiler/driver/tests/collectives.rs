@@ -1,6 +1,6 @@
 //! Collectives and peer copies on the simulators: large groups, the vendors' libraries, byte counts and refusals.
 
-mod folder;
+pub mod folder;
 
 use std::process::Output;
 

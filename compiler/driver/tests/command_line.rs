@@ -1,6 +1,6 @@
 //! The commands and flags, as a user types them.
 
-mod folder;
+pub mod folder;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -159,4 +159,15 @@ fn what_ompc_adds_to_the_source_draws_no_warning() {
         Folder::with(&[(name, &example(name))])
             .run(OMPC, &format!("-O2 -Wall -Wextra -Werror --offload-arch=cpu -c {name}"));
     }
+}
+
+#[test]
+fn flags_that_change_signedness_are_followed_or_refused() {
+    let source =
+        "int main(void) { int seen;\n#pragma omp target map(from: seen)\nseen = (char)200;\nreturn seen != 200; }";
+    let folder = Folder::with(&[("a.c", source)]);
+    folder.run(OMPC, "--offload-arch=cpu -fsigned-char -fno-signed-char a.c");
+    folder.run("./a.out", "");
+    let refusal = stderr(&folder.command(OMPC, "-funsigned-bitfields a.c").output().unwrap());
+    assert!(refusal.contains("`-funsigned-bitfields` is not supported"), "{refusal}");
 }

@@ -1,27 +1,14 @@
 //! What the back ends make of whole programs, and what they say about them.
 
-use std::path::{Path, PathBuf};
+pub mod folder;
+
 use std::process::{Command, Output};
 
-use tempfile::TempDir;
-
-struct Folder(TempDir);
+use folder::{Folder, OMPC};
 
 impl Folder {
-    fn with(files: &[(&str, &str)]) -> Folder {
-        let folder = Folder(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(name, text)| std::fs::write(folder.0.path().join(name), text).unwrap());
-        folder
-    }
-
-    fn command(&self, program: impl AsRef<Path>, args: &str) -> Command {
-        let mut command = Command::new(program.as_ref());
-        command.args(args.split_whitespace()).current_dir(self.0.path()).env("OMPC_DEVICES", "cpu");
-        command
-    }
-
     fn ompc(&self, args: &str) -> Command {
-        self.command(env!("CARGO_BIN_EXE_ompc"), &format!("--message-format=human {args}"))
+        self.command(OMPC, &format!("--message-format=human {args}"))
     }
 }
 
@@ -45,8 +32,8 @@ fn is_refused(command: &mut Command, parts: &[&str]) {
     assert_says(&text(&output), parts);
 }
 
-fn tool(variable: &str) -> PathBuf {
-    std::env::var_os(variable).unwrap_or_else(|| panic!("`cargo xtask test` sets {variable}")).into()
+fn tool(variable: &str) -> String {
+    std::env::var(variable).unwrap_or_else(|_| panic!("`cargo xtask test` sets {variable}"))
 }
 
 /// Registers and instructions, without the padding at the end.
@@ -55,10 +42,10 @@ fn cost(folder: &Folder, kernel: &str) -> (u32, usize) {
     let entries = ptx.lines().filter_map(|line| line.strip_prefix(".visible .entry ")?.strip_suffix('('));
     let entry = entries.into_iter().find(|entry| entry.contains(kernel)).unwrap();
     let args = format!("-v -arch=sm_90 --entry {entry} kernels.ptx -o kernel.cubin");
-    let report = succeeds(&mut folder.command(tool("OMPC_TEST_PTXAS"), &args));
+    let report = succeeds(&mut folder.command(&tool("OMPC_TEST_PTXAS"), &args));
     assert_says(&report, &[" 0 bytes stack frame, 0 bytes spill stores"]);
     let registers = report.split("Used ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
-    let sass = succeeds(&mut folder.command(tool("OMPC_TEST_NVDISASM"), "-c kernel.cubin"));
+    let sass = succeeds(&mut folder.command(&tool("OMPC_TEST_NVDISASM"), "-c kernel.cubin"));
     (registers, sass.lines().filter(|line| line.trim_start().starts_with("/*") && !line.contains("NOP")).count())
 }
 
@@ -91,10 +78,20 @@ fn maths_comes_from_libdevice_when_asked() {
     let (folder, ptxas) = (Folder::with(&[("a.c", source)]), tool("OMPC_TEST_PTXAS"));
     for (libm, has_libdevice) in [("vendor", true), ("portable", false)] {
         let mut ompc = folder.ompc(&format!("--emit=ptx --device-libm={libm} a.c -o a.ptx"));
-        succeeds(ompc.env("CUDA_HOME", ptxas.ancestors().nth(2).unwrap()));
+        succeeds(ompc.env("CUDA_HOME", std::path::Path::new(&ptxas).ancestors().nth(2).unwrap()));
         assert_eq!(std::fs::read_to_string(folder.0.path().join("a.ptx")).unwrap().contains("cudart"), has_libdevice);
         succeeds(&mut folder.command(&ptxas, "-arch=sm_90 a.ptx -o a.cubin"));
     }
+}
+
+/// LLVM would preload the sizes of the launch for a kernel that has no arguments of its own.
+#[test]
+fn amd_kernels_preload_nothing() {
+    let source =
+        "int omp_get_num_teams(void); void f(void) {\n#pragma omp target teams\n*(int *)4096 = omp_get_num_teams(); }";
+    let folder = Folder::with(&[("a.c", source)]);
+    let assembly = succeeds(&mut folder.ompc("--emit=amdgcn-asm --offload-arch=gfx942 a.c"));
+    assert_says(&assembly, &[".amdhsa_user_sgpr_kernarg_preload_length 0\n"]);
 }
 
 const CALLER: &str = "int far(int);
@@ -113,7 +110,7 @@ fn the_device_link_takes_only_the_archive_members_that_count() {
     succeeds(&mut folder.ompc("-c used.c unused.c"));
     succeeds(&mut folder.command("ar", "rc libfar.a used.o unused.o"));
     succeeds(&mut folder.ompc("main.c -L. -lfar"));
-    succeeds(&mut folder.command(folder.0.path().join("a.out"), ""));
+    succeeds(&mut folder.command("./a.out", ""));
 }
 
 #[test]
@@ -137,6 +134,6 @@ fn what_a_target_lacks_is_reported_with_its_chain() {
     is_refused(&mut folder.ompc("-c wide.c"), &["long double", "wide.c:1", "`far` is called from `near`"]);
     let warning = succeeds(&mut folder.ompc("recursive.c"));
     assert_says(&warning, &["warning[missing-image]", "recursive.c:1", "`far` is called at recursive.c:3"]);
-    succeeds(&mut folder.command(folder.0.path().join("a.out"), ""));
+    succeeds(&mut folder.command("./a.out", ""));
     is_refused(&mut folder.ompc("--emit=spirv recursive.c -o a.spv"), &["SPIR-V does not offer recursion"]);
 }

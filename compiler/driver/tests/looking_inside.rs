@@ -1,6 +1,6 @@
 //! Line tables, `ompc inspect` and `ompc doctor`.
 
-mod folder;
+pub mod folder;
 
 use folder::{Folder, OMPC, OMPFC, stderr};
 

@@ -10,22 +10,7 @@ use folder::*;
 const END_OF_OUTPUT: &str = "@end of output@\n";
 
 /// Lets either MPI's `mpirun` start any job as any user, over loopback and shared memory only.
-const ON_THIS_MACHINE: [(&str, &str); 10] = [
-    ("HYDRA_LAUNCHER", "fork"),
-    ("HYDRA_IFACE", "lo"),
-    ("UCX_TLS", "self,sm"),
-    ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
-    ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
-    ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
-    ("OMPI_MCA_pml", "ob1"),
-    ("OMPI_MCA_btl", "self,vader"),
-    ("OMPI_MCA_osc", "^ucx"),
-    ("OMPI_MCA_oob_tcp_if_include", "lo"),
-];
-
-fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
-}
+const ON_THIS_MACHINE: &str = include_str!("../../../testsuite/mpi.env");
 
 fn pages() -> Vec<(PathBuf, String)> {
     let paths =
@@ -70,7 +55,8 @@ fn the_examples_print_what_the_manual_says() {
         };
         let script = format!("exec 2>&1; PATH='{}':$PATH\n", Path::new(OMPC).parent().unwrap().display());
         let mut shell = folder.command("sh", "-c");
-        shell.arg(script + &steps.iter().map(step).collect::<String>()).envs(ON_THIS_MACHINE);
+        shell.arg(script + &steps.iter().map(step).collect::<String>());
+        shell.envs(ON_THIS_MACHINE.lines().filter_map(|line| line.split_once('=')));
         let output = String::from_utf8(shell.output().unwrap().stdout).unwrap();
         assert_eq!(output.matches(END_OF_OUTPUT).count(), steps.len(), "{}: {output}", path.display());
         for ((command, expected), printed) in steps.iter().zip(output.split(END_OF_OUTPUT)) {

@@ -1,18 +1,17 @@
 //! The compile-time map checks, through the commands.
 
+pub mod folder;
+
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use folder::root;
 use ompc_check::{explanations, manual_page};
 use serde_json::Value;
 
 const ONLY_AT_RUN_TIME: &[&str] = &["access-outside-section", "wrong-device"];
-
-fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
-}
 
 fn programs(folder: &str) -> Vec<PathBuf> {
     let entries = fs::read_dir(root().join("testsuite/maps").join(folder)).unwrap();

@@ -1,6 +1,6 @@
 //! OpenACC through the commands: its flags, its variables, and the map checks in its spelling.
 
-mod folder;
+pub mod folder;
 
 use folder::{Folder, OMPC, OMPFC, stderr};
 

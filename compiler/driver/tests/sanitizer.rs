@@ -1,10 +1,12 @@
 //! `-fsanitize=offload`, on every program of testsuite/maps and as a build uses it.
 
+pub mod folder;
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::Mutex;
 
-const OMPC: &str = env!("CARGO_BIN_EXE_ompc");
+use folder::{OMPC, stderr};
 
 /// A race, and two costs. No single access shows them.
 const BEYOND_THE_SANITIZER: &[&str] = &["missing-reduction", "transfer-in-loop", "needless-transfer"];
@@ -12,10 +14,6 @@ const BEYOND_THE_SANITIZER: &[&str] = &["missing-reduction", "transfer-in-loop",
 fn run(program: impl AsRef<Path>, folder: &Path, arguments: &str, devices: &str) -> Output {
     let mut command = Command::new(program.as_ref());
     command.current_dir(folder).args(arguments.split_whitespace()).env("OMPC_DEVICES", devices).output().unwrap()
-}
-
-fn stderr(output: &Output) -> String {
-    String::from_utf8_lossy(&output.stderr).into_owned()
 }
 
 /// The line and name of each report about `file`.
