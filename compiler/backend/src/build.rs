@@ -60,12 +60,14 @@ impl<'a> Build<'a> {
         let mut lowered = flatten(self.prepared, Machine::Cpu)?;
         self.options.line_tables.iter().for_each(|lines| lines.apply(&mut lowered.flat));
         let plans: Vec<_> = lowered.entries.iter().filter_map(|entry| entry.plan).collect();
+        let mut kernels = Vec::new();
         for ((info, entry), &plan) in self.kernels.iter_mut().zip(lowered.entries).zip(&plans) {
             info.plan_symbol = lowered.flat.module.functions[plan].name.clone();
-            info.cpu = cpu::entry_points(&lowered.flat, entry.function, settings);
-            info.cpu_hidden = entry.hidden;
+            let kernel = cpu::Kernel::new(&lowered.flat, entry.function, settings);
+            (info.cpu, info.cpu_hidden) = (kernel.entry_points.clone(), entry.hidden);
+            kernels.push(kernel);
         }
-        Ok(Task::Llvm { format: NATIVE, job: cpu::job(&lowered.flat, &self.ids, &plans, settings) })
+        Ok(Task::Llvm { format: NATIVE, job: cpu::job(&lowered.flat, &kernels, &plans, settings) })
     }
 
     fn flatten_for(&mut self, format: u32, lanes: Option<u32>) -> Result<Flat, Error> {

@@ -53,55 +53,67 @@ pub const FAMILY: &str = HOST.family;
 /// The time that LLVM's vectoriser takes grows with the square of a loop's length.
 const MOST_VECTORISED_STATEMENTS: usize = 3000;
 
-fn is_huge(flat: &Flat, kernel: FuncId) -> bool {
-    flat.reached(&[kernel]).into_iter().any(|function| {
-        let mut count = 0;
-        walk(flat.module.functions[function].statements(), &mut |_| count += 1);
-        count > MOST_VECTORISED_STATEMENTS
-    })
+/// What decides how a kernel is compiled.
+#[derive(Clone, Copy, Default)]
+struct Bulk {
+    is_huge: bool,
+    loops: bool,
 }
 
-fn loops(flat: &Flat, kernel: FuncId) -> bool {
-    let mut loops = false;
-    for function in flat.reached(&[kernel]) {
-        walk(flat.module.functions[function].statements(), &mut |stmt| {
-            loops |= matches!(stmt, Stmt::Loop(_) | Stmt::Goto(_))
-        });
+impl Bulk {
+    fn of(flat: &Flat, kernel: FuncId) -> Bulk {
+        let mut bulk = Bulk::default();
+        for function in flat.reached(&[kernel]) {
+            let mut count = 0;
+            walk(flat.module.functions[function].statements(), &mut |stmt| {
+                count += 1;
+                bulk.loops |= matches!(stmt, Stmt::Loop(_) | Stmt::Goto(_));
+            });
+            bulk.is_huge |= count > MOST_VECTORISED_STATEMENTS;
+        }
+        bulk
     }
-    loops
 }
 
-/// The level and symbol of each of the kernel's entry points. Without a loop, one is enough, and scalar code gains
-/// nothing from wider vectors.
-pub fn entry_points(flat: &Flat, kernel: FuncId, settings: Settings) -> Vec<(u32, String)> {
-    let count = if !loops(flat, kernel) || !settings.optimize {
-        1
-    } else if is_huge(flat, kernel) {
-        2
-    } else {
-        HOST.levels.len()
-    };
-    (HOST.levels.iter().take(count))
-        .map(|&Level { number: level, .. }| (level, format!("{}_level{level}", flat.module.functions[kernel].name)))
-        .collect()
+/// A kernel, and the functions that it becomes.
+pub struct Kernel {
+    id: FuncId,
+    bulk: Bulk,
+    /// The level and symbol of each.
+    pub entry_points: Vec<(u32, String)>,
+}
+
+impl Kernel {
+    /// Without a loop, one entry point is enough, and scalar code gains nothing from wider vectors.
+    pub fn new(flat: &Flat, id: FuncId, settings: Settings) -> Kernel {
+        let (bulk, name) = (Bulk::of(flat, id), &flat.module.functions[id].name);
+        let count = match bulk {
+            _ if !bulk.loops || !settings.optimize => 1,
+            Bulk { is_huge: true, .. } => 2,
+            _ => HOST.levels.len(),
+        };
+        let entry_point = |&Level { number, .. }: &Level| (number, format!("{name}_level{number}"));
+        Kernel { id, bulk, entry_points: HOST.levels.iter().take(count).map(entry_point).collect() }
+    }
 }
 
 /// `helpers` keep their own names, and run on any machine.
-pub fn job(flat: &Flat, kernels: &[FuncId], helpers: &[FuncId], settings: Settings) -> Job {
+pub fn job(flat: &Flat, kernels: &[Kernel], helpers: &[FuncId], settings: Settings) -> Job {
     const COMMON: &str = "uwtable \"probe-stack\"=\"inline-asm\"";
     let cpu = Cpu { level: Cell::new(&HOST.levels[0]), routines: RefCell::default() };
     let mut emitter = Emitter::new(flat, &cpu, settings.floats);
     emitter.add_kernels(helpers, COMMON);
-    let entries: Vec<_> = kernels.iter().map(|&kernel| (kernel, entry_points(flat, kernel, settings))).collect();
     for (index, level) in HOST.levels.iter().enumerate() {
         cpu.level.set(level);
-        let at_level = entries.iter().filter_map(|(id, points)| Some((*id, points.get(index)?.1.clone())));
-        let (huge, ordinary): (Vec<_>, Vec<_>) = at_level.partition(|entry| is_huge(flat, entry.0));
-        emitter.add(&ordinary, &format!("{COMMON} {}", level.attributes));
-        let is_spare = index == 0 && HOST.levels.len() > 1;
-        let (spare, used): (Vec<_>, Vec<_>) = huge.into_iter().partition(|entry| is_spare && loops(flat, entry.0));
-        emitter.add(&used, &format!("{COMMON} {} noimplicitfloat", level.attributes));
-        emitter.add(&spare, &format!("{COMMON} optnone noinline"));
+        let is_spare = |bulk: Bulk| index == 0 && HOST.levels.len() > 1 && bulk.loops;
+        let mut add = |attributes: &str, suits: &dyn Fn(Bulk) -> bool| {
+            let entry = |kernel: &Kernel| Some((kernel.id, kernel.entry_points.get(index)?.1.clone()));
+            let entries: Vec<_> = kernels.iter().filter(|kernel| suits(kernel.bulk)).filter_map(entry).collect();
+            emitter.add(&entries, &format!("{COMMON} {attributes}"));
+        };
+        add(level.attributes, &|bulk| !bulk.is_huge);
+        add(&format!("{} noimplicitfloat", level.attributes), &|bulk| bulk.is_huge && !is_spare(bulk));
+        add("optnone noinline", &|bulk| bulk.is_huge && is_spare(bulk));
     }
     Job {
         output: Output::Object,

@@ -56,10 +56,7 @@ struct Room<'a> {
 }
 
 pub fn element_size(combiner: &Combiner) -> i64 {
-    match *combiner {
-        Combiner::Operator(_, ty) => ty.size().into(),
-        Combiner::Function { size, .. } => size as i64,
-    }
+    combiner.layout().0 as i64
 }
 
 impl<'a> Planner<'a> {
