@@ -1,4 +1,4 @@
-//! The `ompc`, `ompfc` and `ompcxx` commands. All process and file I/O of the compiler is here.
+//! The `ompc`, `ompfc` and `ompcxx` commands. Apart from the back ends' tools, all process and file I/O is here.
 
 mod assembly;
 mod blob;
