@@ -199,6 +199,7 @@ fn render(value: &HostValue, plan: &HostPlan) -> String {
             let (real, bits) = if *ty == Type::F32 { ("float", "unsigned") } else { ("double", "long long") };
             format!("(union {{ {real} real; {bits} bits; }}){{ {text} }}.bits")
         }
+        HostValue::Address(text) if plan.is_cxx => format!("(long long)__builtin_addressof({text})"),
         HostValue::Address(text) => format!("(long long)&({text})"),
         HostValue::SizeOf(text) => format!("(long long)sizeof({text})"),
         HostValue::Binary(operator, left, right) => {

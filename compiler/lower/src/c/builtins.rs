@@ -291,7 +291,7 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     fn openmp_routine(&mut self, name: &str, args: &'a [Expr], span: Span) -> Result<Option<Value>> {
-        if super::file::library_defines(name) {
+        if super::library_defines(name) {
             return Ok(None);
         }
         let b = self.b();

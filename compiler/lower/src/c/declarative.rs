@@ -5,9 +5,9 @@ use ompc_parse::c::ast::{self, Detail, Directive, Item};
 use ompc_parse::directive::{ClauseKind, Leaf};
 use ompc_source::Fault;
 
-use super::capture::root_of;
+use super::list_items::root_of;
 use super::variants::Variant;
-use super::{Lowering, Residence, Symbol};
+use super::{Function, Lowering, Residence, Symbol};
 use crate::Result;
 
 /// The declarative directives that apply to the declarations which follow.
@@ -66,8 +66,7 @@ impl<'a> Lowering<'_, 'a> {
         let base = self.overloads.key_of(declarator).unwrap_or_default();
         let Ok(ty) = self.dry_run(|this| this.type_of_declarator(specifiers, declarator)) else { return };
         let function: Name = format!("{base} (variant {})", self.variants.get(&base).map_or(0, Vec::len) + 1).into();
-        let (definition, reached_from) = (Some(definition), None);
-        let variant = super::Function { ty, is_static: true, is_declare_target: false, definition, reached_from };
+        let variant = Function { definition: Some(definition), ..Function::declared(ty, true) };
         self.functions.insert(function.clone(), variant);
         self.variants.entry(base).or_default().push(Variant { function, selector });
     }

@@ -74,7 +74,7 @@ impl<'a> Lowering<'_, 'a> {
                 Some(Symbol::Broken(fault)) => return Err(fault),
                 _ => return Err(Fault::invalid(span, format!("`{name}` is not a type"))),
             },
-            BaseType::Record(record) => self.record(record, span)?,
+            BaseType::Record(record) => self.record(record, false, span)?,
             BaseType::Enum(enumeration) => self.enumeration(enumeration, span)?,
             BaseType::TypeOf(expr) => self.type_of(expr)?,
             BaseType::Type(name) => self.type_name(name)?,
@@ -198,6 +198,9 @@ impl<'a> Lowering<'_, 'a> {
 
     /// In host code, a fault waits in the symbol for a region to use it.
     pub fn declaration(&mut self, declaration: &'a ast::Declaration) -> Result<()> {
+        if let (BaseType::Record(record), []) = (&declaration.specifiers.base, &declaration.declarators[..]) {
+            return self.record(record, true, declaration.specifiers.span).map(drop);
+        }
         let base = self.base_type(&declaration.specifiers);
         for declarator in &declaration.declarators {
             let Some(name) = &declarator.name else { continue };
@@ -234,7 +237,9 @@ impl<'a> Lowering<'_, 'a> {
             (StorageClass::Typedef, kind) => {
                 let record = if let Kind::Record(record) = kind { Some(&record.path) } else { None };
                 record.or(ty.enumeration.as_ref().map(|it| &it.path)).map(|path| path.get_or_init(|| name.clone()));
-                Symbol::Typedef(ty)
+                // Only a typedef's attribute can make a type less aligned.
+                let asked = self.alignment(&specifiers.attributes)?.max(self.alignment(&declarator.attributes)?);
+                Symbol::Typedef(if asked < ty.natural_align() { ty.packed(asked) } else { ty })
             }
             (_, Kind::Function(_)) if self.is_cxx() && ty.reference.is_none() => {
                 self.declare_overload(name, ty, specifiers, declarator);
@@ -244,13 +249,7 @@ impl<'a> Lowering<'_, 'a> {
                 return Err(Fault::unsupported(span, "a static or global reference in device code"));
             }
             (_, Kind::Function(signature)) if !self.is_cxx() => {
-                let new = Function {
-                    ty: ty.clone(),
-                    is_static,
-                    is_declare_target: false,
-                    definition: None,
-                    reached_from: None,
-                };
+                let new = Function::declared(ty.clone(), is_static);
                 let function = self.functions.entry(name.clone()).or_insert(new);
                 if signature.prototyped || !signature.params.is_empty() {
                     function.ty = ty.clone();
@@ -320,7 +319,7 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     pub fn new_object(&mut self, name: &str, ty: &Ty, span: Span) -> Result<Place> {
-        let b = self.b();
+        let (b, ty) = (self.b(), &ty.unpacked());
         let address = match (ty.scalar(), ty.kind()) {
             (Some(scalar), _) if ty.align() == scalar.size() => b.address(b.local(name, Shape::Scalar(scalar))),
             (_, Kind::Void | Kind::Function(_) | Kind::HostOnly { .. }) => return Err(ty.refusal(span)),

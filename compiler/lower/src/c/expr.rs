@@ -346,13 +346,15 @@ impl<'a> Lowering<'_, 'a> {
         span: Span,
     ) -> Result<Value> {
         let (b, (mut then_code, first), (mut otherwise_code, second)) = (self.b(), then, otherwise);
+        let is_null = |value: &Value| matches!(value.repr, Repr::Scalar(address) if b.as_int(address) == Some(0));
         let ty = match (first.ty.pointee(), second.ty.pointee()) {
             _ if self.is_cxx() && first.ty.is_compatible(&second.ty) => first.ty.clone(),
             _ if first.ty.is_void() || second.ty.is_void() => Ty::void(),
             _ if first.ty.is_arithmetic() && second.ty.is_arithmetic() => {
                 super::operators::common_type(&first.ty, &second.ty)
             }
-            (Some(pointee), Some(_)) if pointee.is_void() => second.ty.clone(),
+            (Some(pointee), Some(_)) if pointee.is_void() && is_null(&first) => second.ty.clone(),
+            (Some(_), Some(other)) if other.is_void() && !is_null(&second) => second.ty.clone(),
             (Some(pointee), Some(other)) => pointee.qualified(other.innermost().qualifiers()).pointer(),
             (None, Some(_)) => second.ty.clone(),
             _ => first.ty.clone(),

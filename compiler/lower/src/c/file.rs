@@ -1,24 +1,20 @@
 //! A whole file: the device directives in its host code, and the functions that they reach.
 
-use std::collections::{HashMap, VecDeque};
-
 use ompc_parse::Name;
 use ompc_parse::c::ast::{self, Derived, Directive, Item, Stmt, StmtKind};
 use ompc_parse::directive::{Acc, ClauseKind, Leaf};
-use ompc_source::{Fault, Severity, SourceText, Span};
+use ompc_source::{Fault, Severity, Span};
 
 use super::call::shown;
 use super::declarative::Open;
-use super::types::{Kind, Rank, Ty};
-use super::{Jumps, Lowering, Mode, Residence, Scope, Symbol};
+use super::types::Kind;
+use super::{Jumps, Lowering, Mode, Residence, Symbol};
 use crate::build::Builder;
 use crate::omp::chains::{self, Seen};
-use crate::omp::{Context, lower_device_directive};
+use crate::omp::lower_device_directive;
 use crate::plan::ViewKind;
 use crate::unit::Unit;
 use crate::{COptions, Result};
-
-const LIBRARY: &str = include_str!("library.c");
 
 pub fn lower<'a>(unit: &mut Unit<'a>, tree: &'a ast::Unit, options: COptions) {
     let mut lowering = Lowering::new(unit, tree, options);
@@ -38,74 +34,7 @@ pub fn lower<'a>(unit: &mut Unit<'a>, tree: &'a ast::Unit, options: COptions) {
     lowering.cx.unit.summary = super::summary::summarise(&mut lowering);
 }
 
-pub fn library_defines(name: &str) -> bool {
-    LIBRARY.lines().any(|line| {
-        !line.starts_with(' ')
-            && line.split('(').next().is_some_and(|head| head.rsplit([' ', '*']).next() == Some(name))
-    })
-}
-
-/// Defines the library functions that the unit calls.
-pub fn supply_library(unit: &mut Unit) {
-    let is_wanted = |function: &&ompc_ir::Function| function.body.is_none() && library_defines(&function.name);
-    let wanted: VecDeque<Name> =
-        unit.module.functions.values().filter(is_wanted).map(|function| function.name.as_str().into()).collect();
-    if wanted.is_empty() {
-        return;
-    }
-    let source = SourceText::new("ompc/library.c", LIBRARY);
-    let tree = ompc_parse::c::parse(&source, Default::default());
-    let faults = unit.with_source(&source, |unit| {
-        let mut lowering = Lowering::new(
-            unit,
-            &tree,
-            COptions {
-                char_is_signed: true,
-                signed_overflow_wraps: false,
-                sanitize: false,
-                line_tables: false,
-                dialect: Default::default(),
-            },
-        );
-        lowering.declare_file();
-        lowering.pending = wanted;
-        lowering.lower_reached(Severity::Error);
-    });
-    for fault in faults {
-        unit.error(Fault::new("internal", Span::default(), format!("in ompc's own library: {}", fault.message)));
-    }
-}
-
-impl<'u, 'a> Lowering<'u, 'a> {
-    pub fn new(unit: &'u mut Unit<'a>, tree: &'a ast::Unit, options: COptions) -> Lowering<'u, 'a> {
-        // C23's keywords, which an older program may declare for itself.
-        let truth = Ty::integer(Rank::Bool, false);
-        let null = Ty::void().pointer();
-        let keywords =
-            [("true", 1, truth.clone()), ("false", 0, truth), ("nullptr", 0, null.clone()), ("__null", 0, null)];
-        let symbols = keywords.map(|(name, value, ty)| (name.into(), Symbol::Enumerator(value, ty))).into();
-        Lowering {
-            cx: Context::new(unit),
-            options,
-            tree,
-            scopes: vec![Scope { symbols, ..Scope::default() }],
-            mode: Mode::Host,
-            dry: false,
-            functions: HashMap::new(),
-            globals: HashMap::new(),
-            pending: VecDeque::new(),
-            captured: HashMap::new(),
-            jumps: Jumps::default(),
-            stand_in: None,
-            unparsed: Vec::new(),
-            variants: HashMap::new(),
-            indirect: Vec::new(),
-            alignments: HashMap::new(),
-            overloads: Default::default(),
-            elisions: HashMap::new(),
-        }
-    }
-
+impl<'a> Lowering<'_, 'a> {
     /// Its faults wait in its symbols.
     pub fn host_declaration(&mut self, declaration: &'a ast::Declaration) {
         self.dry_run(|this| this.declaration(declaration)).unwrap_or_default();
@@ -277,7 +206,7 @@ impl<'u, 'a> Lowering<'u, 'a> {
     }
 
     /// Lowers the functions that have been reached, and reports what fails with `severity`.
-    fn lower_reached(&mut self, severity: Severity) {
+    pub fn lower_reached(&mut self, severity: Severity) {
         while let Some(name) = self.pending.pop_front() {
             let Some(definition) = self.functions.get(&name).and_then(|function| function.definition) else { continue };
             if let Err(mut fault) = self.define_function(&name, definition) {

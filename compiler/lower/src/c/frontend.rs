@@ -1,17 +1,17 @@
 //! C, as OpenMP sees it.
 
-use ompc_ir::{Block, Combiner, ExprId, Shape, Type};
+use ompc_ir::{Combiner, ExprId, Type};
 use ompc_parse::Name;
 use ompc_parse::c::ast::{Directive, Expr, ExprKind, Stmt, StmtKind};
 use ompc_parse::directive::{ClauseKind, Leaf};
 use ompc_source::{Fault, Span};
 
-use super::capture::root_of;
+use super::list_items::root_of;
 use super::loops::LoopVariable;
 use super::types::{Kind, Ty};
-use super::{Lowering, Place, Repr, Symbol};
+use super::{Lowering, Symbol};
 use crate::Result;
-use crate::omp::{AtomicTarget, Capture, Category, Context, Element, Frontend, Link, MapItem, Nest, Private};
+use crate::omp::{AtomicTarget, Capture, Category, Context, Frontend, Link, MapItem, Nest, Private};
 use crate::plan::{DeviceView, HostValue, ViewKind};
 
 impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
@@ -108,46 +108,7 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
     }
 
     fn privatize(&mut self, item: &'a Expr, link: Link) -> Result<Private> {
-        let (b, span) = (self.b(), item.span);
-        let Some(name) = item.name() else {
-            if let ExprKind::Refused(fault) = &item.kind {
-                return Err((**fault).clone());
-            }
-            return if link == Link::Reduction || matches!(item.kind, ExprKind::Section { .. }) {
-                self.privatize_section(item)
-            } else {
-                Err(Fault::invalid(span, "expected a whole variable"))
-            };
-        };
-        let original = match link {
-            Link::None => {
-                let ty = self.dry_run(|this| this.named_place(name, span))?.ty;
-                self.confirm_host_variable(name, &ty, span)?;
-                Place::new(b.null(), self.localize(&ty, name, span)?)
-            }
-            _ => self.named_place(name, span)?,
-        };
-        let (ty, size) = (&original.ty, self.size_of(&original.ty, span)?);
-        let own = self.new_variable(name, ty.clone(), None, span)?;
-        self.give_defaults(&own, span)?;
-        let address = own.address;
-        let copy = |to, from| {
-            if link == Link::None {
-                Ok(Block::new())
-            } else {
-                b.block(|| {
-                    b.copy(to, from, size, ty.natural_align());
-                    Ok(())
-                })
-            }
-        };
-        let element = match ty.pointee() {
-            Some(pointee) => self.size_of(pointee, span).map_or(Element::Other, Element::Pointer),
-            None => ty.innermost().element(),
-        };
-        let count = b.div(size, b.size(ty.innermost().size(span)?.max(1)));
-        let (copy_in, copy_out) = (copy(address, original.address)?, copy(original.address, address)?);
-        Ok(Private { address, original: original.address, count, axes: Vec::new(), element, copy_in, copy_out })
+        self.private_copy(item, link)
     }
 
     fn predetermined_private(&mut self, _: &'a [Stmt]) -> Vec<&'a Expr> {
@@ -258,7 +219,7 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
             return Ok(None);
         }
         let path = self.path(item)?;
-        let is_pointer = path.dimensions.is_empty() && matches!(path.ty.kind(), super::types::Kind::Pointer(_));
+        let is_pointer = path.dimensions.is_empty() && matches!(path.ty.kind(), Kind::Pointer(_));
         Ok(is_pointer.then_some(HostValue::Integer(path.first)))
     }
 
@@ -301,63 +262,5 @@ impl<'a> Lowering<'_, 'a> {
             return false;
         };
         base.name().is_none() && (self.is_pointer(base) || self.follows_inner_pointer(base))
-    }
-
-    /// The private copy holds only the section, so the variable is rebased to keep its subscripts.
-    fn privatize_section(&mut self, item: &'a Expr) -> Result<Private> {
-        let (b, span) = (self.b(), item.span);
-        let (name, first, size) = self.section_extent(item)?;
-        let variable = self.named_place(name, span)?;
-        let Repr::Scalar(base) = self.load(&variable, span)?.repr else { return Err(variable.ty.refusal(span)) };
-        let (element, original) = (first.ty.innermost().clone(), b.keep(first.address));
-        let size = b.keep(size);
-        let address = b.bytes(name, size, element.align(), self.cx.locate(span));
-        let rebased = b.keep(b.offset(address, b.binary(ompc_ir::BinaryOp::Sub, b.bits(base), b.bits(original))));
-        let mut place = Place::new(rebased, variable.ty.clone());
-        if variable.ty.pointee().is_some() {
-            place.address = b.address(b.local(name, Shape::Scalar(Type::Ptr)));
-            b.store(place.address, rebased);
-        }
-        self.bind(name, place, None);
-        let count = b.div(size, b.size(element.size(span)?.max(1)));
-        let copy = |to, from| {
-            b.block(|| {
-                b.copy(to, from, size, element.natural_align());
-                Ok(())
-            })
-        };
-        let (copy_in, copy_out) = (copy(address, original)?, copy(original, address)?);
-        Ok(Private { address, original, count, axes: Vec::new(), element: element.element(), copy_in, copy_out })
-    }
-
-    /// A contiguous section's variable, first element and size in bytes.
-    fn section_extent(&mut self, item: &'a Expr) -> Result<(&'a Name, Place, ExprId)> {
-        let (b, span) = (self.b(), item.span);
-        let (base, lower, length) = match &item.kind {
-            ExprKind::Name(name) => return Ok((name, self.named_place(name, span)?, b.i64(0))),
-            ExprKind::Index(base, index) => (base, Some(index), Some(b.i64(1))),
-            ExprKind::Section { base, lower, length, stride: None } => {
-                (base, lower.as_ref(), length.as_deref().map(|length| self.integer_value(length)).transpose()?)
-            }
-            _ => return Err(Fault::invalid(span, "expected a variable, an array element or an array section")),
-        };
-        let (name, outer, outer_size) = self.section_extent(base)?;
-        let (element, start): (Ty, _) = match (outer.ty.kind(), base.name()) {
-            (Kind::Array(element, _), _) => (element.clone(), outer.address),
-            (Kind::Pointer(pointee), Some(_)) => (pointee.clone(), b.load(Type::Ptr, outer.address)),
-            _ => return Err(Fault::unsupported(span, "a reduction through more than one pointer")),
-        };
-        let stride = self.size_of(&element, span)?;
-        let skipped = b.mul(lower.map_or(Ok(b.i64(0)), |lower| self.integer_value(lower))?, stride);
-        let mut size = match length {
-            Some(length) => b.mul(length, stride),
-            None if outer.ty.pointee().is_none() => b.sub(self.size_of(&outer.ty, span)?, skipped),
-            None => return Err(Fault::invalid(span, "this section needs a length")),
-        };
-        if base.name().is_none() {
-            // From the first element of the first row to the last element of the last.
-            size = b.add(b.sub(outer_size, self.size_of(&outer.ty, span)?), size);
-        }
-        Ok((name, Place::new(b.offset(start, skipped), element), size))
     }
 }

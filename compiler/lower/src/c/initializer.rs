@@ -1,11 +1,13 @@
 //! Initializers, with designators and elided braces.
 
+use std::collections::HashMap;
+
 use ompc_parse::c::ast::{Designator, Expr, ExprKind, Initializer};
 use ompc_source::{Fault, Span};
 
 use super::literal::string_bytes;
 use super::types::{Kind, Length, Member, Ty};
-use super::{Lowering, Place};
+use super::{Lowering, Place, Value};
 use crate::Result;
 
 type Entries = [(Vec<Designator>, Initializer)];
@@ -23,6 +25,9 @@ impl<'a> Lowering<'_, 'a> {
             Initializer::Expr(Expr { span, .. }) | Initializer::List(_, span) => *span,
         };
         self.whole(whole_object(&place.ty), initializer, &mut assignments)?;
+        // The value of a `[first ... last]` is evaluated once.
+        let mut uses: HashMap<*const Expr, (usize, Option<Value>)> = HashMap::new();
+        assignments.iter().filter_map(|it| it.1).for_each(|value| uses.entry(value).or_default().0 += 1);
         for (part, value) in &assignments {
             let target = Place { address: b.field(place.address, part.offset), ty: part.ty.clone(), bits: part.bits };
             let text = value.and_then(|value| character_array(&part.ty, value));
@@ -37,7 +42,12 @@ impl<'a> Lowering<'_, 'a> {
                 let size = (bytes.len() as u64).min(part.ty.size(span)?);
                 b.copy(target.address, self.string_object(bytes).address, b.size(size), 1);
             } else if let Some(value) = value {
-                self.value(value).and_then(|lowered| self.assign(&target, lowered, value.span))?;
+                let lowered = match uses.entry(*value).or_default() {
+                    (_, Some(kept)) => kept.clone(),
+                    (1, _) => self.value(value)?,
+                    (_, kept) => kept.insert(self.value(value).map(|first| self.keep(first))?).clone(),
+                };
+                self.assign(&target, lowered, value.span)?;
             }
         }
         Ok(())

@@ -13,12 +13,15 @@ mod expr;
 mod file;
 mod frontend;
 mod initializer;
+mod library;
+mod list_items;
 mod literal;
 mod loops;
 mod mappers;
 mod metadirective;
 mod operators;
 mod output;
+mod private;
 mod records;
 mod reductions;
 mod rows;
@@ -28,7 +31,8 @@ mod summary;
 mod types;
 mod variants;
 
-pub use file::{library_defines, lower, supply_library};
+pub use file::lower;
+pub use library::{library_defines, supply_library};
 pub use metadirective::expand_metadirectives;
 
 use std::collections::{HashMap, VecDeque};
@@ -41,8 +45,9 @@ use ompc_source::{Fault, Span};
 
 use crate::build::{Builder, Complex};
 use crate::omp::Context;
+use crate::unit::Unit;
 use crate::{COptions, Result};
-use types::{BitField, Record, Ty};
+use types::{BitField, Rank, Record, Ty};
 
 struct Lowering<'u, 'a> {
     cx: Context<'u, 'a>,
@@ -133,6 +138,12 @@ struct Function<'a> {
     reached_from: Option<(Name, Span)>,
 }
 
+impl<'a> Function<'a> {
+    fn declared(ty: Ty, is_static: bool) -> Function<'a> {
+        Function { ty, is_static, is_declare_target: false, definition: None, reached_from: None }
+    }
+}
+
 #[derive(Clone)]
 struct Global<'a> {
     ty: Ty,
@@ -219,7 +230,36 @@ impl Value {
     }
 }
 
-impl Lowering<'_, '_> {
+impl<'u, 'a> Lowering<'u, 'a> {
+    fn new(unit: &'u mut Unit<'a>, tree: &'a ast::Unit, options: COptions) -> Lowering<'u, 'a> {
+        // C23's keywords, which an older program may declare for itself.
+        let truth = Ty::integer(Rank::Bool, false);
+        let null = Ty::void().pointer();
+        let keywords =
+            [("true", 1, truth.clone()), ("false", 0, truth), ("nullptr", 0, null.clone()), ("__null", 0, null)];
+        let symbols = keywords.map(|(name, value, ty)| (name.into(), Symbol::Enumerator(value, ty))).into();
+        Lowering {
+            cx: Context::new(unit),
+            options,
+            tree,
+            scopes: vec![Scope { symbols, ..Scope::default() }],
+            mode: Mode::Host,
+            dry: false,
+            functions: HashMap::new(),
+            globals: HashMap::new(),
+            pending: VecDeque::new(),
+            captured: HashMap::new(),
+            jumps: Jumps::default(),
+            stand_in: None,
+            unparsed: Vec::new(),
+            variants: HashMap::new(),
+            indirect: Vec::new(),
+            alignments: HashMap::new(),
+            overloads: Default::default(),
+            elisions: HashMap::new(),
+        }
+    }
+
     fn b(&self) -> Builder {
         self.cx.b.clone()
     }

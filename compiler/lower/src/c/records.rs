@@ -23,24 +23,27 @@ impl<'a> Lowering<'_, 'a> {
         }
     }
 
-    pub fn record(&mut self, syntax: &'a ast::Record, span: Span) -> Result<Ty> {
-        let record = match syntax.tag.as_ref().and_then(|tag| self.find_tag(tag, syntax.members.is_some())) {
-            Some(Tag::Record(record)) => record,
-            _ => {
-                let keyword = if syntax.is_union { "union" } else { "struct" };
-                let name = format!("{keyword} {}", syntax.tag.as_deref().unwrap_or("{...}").trim_start_matches("::"));
-                let record = Rc::new(Record {
-                    name,
-                    is_union: syntax.is_union,
-                    completed_at: Cell::new(0),
-                    layout: OnceCell::new(),
-                    path: syntax.tag.clone().map(OnceCell::from).unwrap_or_default(),
-                    class: OnceCell::new(),
-                });
-                self.define_tag(&syntax.tag, Tag::Record(record.clone()));
-                record
-            }
-        };
+    /// `stands_alone` is for `struct tag;`, which hides an outer struct as a definition does.
+    pub fn record(&mut self, syntax: &'a ast::Record, stands_alone: bool, span: Span) -> Result<Ty> {
+        let record =
+            match syntax.tag.as_ref().and_then(|tag| self.find_tag(tag, stands_alone || syntax.members.is_some())) {
+                Some(Tag::Record(record)) => record,
+                _ => {
+                    let keyword = if syntax.is_union { "union" } else { "struct" };
+                    let name =
+                        format!("{keyword} {}", syntax.tag.as_deref().unwrap_or("{...}").trim_start_matches("::"));
+                    let record = Rc::new(Record {
+                        name,
+                        is_union: syntax.is_union,
+                        completed_at: Cell::new(0),
+                        layout: OnceCell::new(),
+                        path: syntax.tag.clone().map(OnceCell::from).unwrap_or_default(),
+                        class: OnceCell::new(),
+                    });
+                    self.define_tag(&syntax.tag, Tag::Record(record.clone()));
+                    record
+                }
+            };
         if let Some(members) = &syntax.members {
             if self.is_cxx() && record.class.get().is_none() {
                 let facts = self.class_facts(syntax, members);
@@ -150,7 +153,10 @@ impl<'a> Lowering<'_, 'a> {
                 Some(Tag::Enum(earlier)) => earlier.enumeration,
                 _ => Some(Rc::new(Enumeration { path, is_scoped: syntax.is_scoped, is_unsigned })),
             };
-            for ((name, _), &value) in enumerators.iter().zip(&values) {
+        }
+        // In C, only those that are too large for an `int` take the enum's own type.
+        for ((name, _), &value) in enumerators.iter().zip(&values) {
+            if ty.is_integer() && (self.is_cxx() || i32::try_from(value).is_err()) {
                 self.define(name, Symbol::Enumerator(value, ty.clone()));
             }
         }

@@ -4,7 +4,7 @@ use ompc_ir::{self as ir, Combiner, Type};
 use ompc_parse::c::ast::{DeclaredReduction, Expr, ReductionStart};
 use ompc_source::Span;
 
-use super::capture::root_of;
+use super::list_items::root_of;
 use super::types::Ty;
 use super::{Lowering, Place};
 use crate::Result;

@@ -36,6 +36,10 @@ impl<'a> Lowering<'_, 'a> {
             _ => in_region,
         };
         if is_captured {
+            if self.scopes.iter().any(|scope| matches!(scope.symbols.get(name), Some(Symbol::Host { .. }))) {
+                let fault = Fault::unsupported(span, format!("the global `{name}` where a local variable hides it"));
+                return Err(fault.with_note("rename the local variable"));
+            }
             return self.capture(name, &global.ty, span);
         }
         if global.is_thread_local {

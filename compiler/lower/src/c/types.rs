@@ -283,6 +283,15 @@ impl Ty {
         }
     }
 
+    /// The type of a new object, which nothing keeps from being aligned.
+    pub fn unpacked(&self) -> Ty {
+        let kind = match self.kind() {
+            Kind::Array(element, length) if self.innermost().max_align != 0 => element.unpacked().array(*length).kind,
+            _ => self.kind.clone(),
+        };
+        Ty { kind, max_align: 0, ..self.clone() }
+    }
+
     /// The type without its packing, if that leaves its objects less aligned than a device needs.
     pub fn if_misaligned(&self) -> Option<Ty> {
         let aligned = Ty { max_align: 0, ..self.clone() };

@@ -9,7 +9,7 @@ use ompc_parse::c::ast::{self, Directive, Expr, ExprKind, Item, Stmt, StmtKind};
 use ompc_parse::directive::{Acc, Clause, ClauseKind, Leaf};
 use ompc_source::{Fault, Span};
 
-use super::capture::root_of;
+use super::list_items::root_of;
 use crate::COptions;
 use crate::acc::{Parts, Rewriter, Runners, Shell, Syntax, routine_runners};
 use crate::unit::Unit;

@@ -143,13 +143,7 @@ impl<'a> Lowering<'_, 'a> {
             );
             self.overloads.has_operators |= !is_library && last_word(name).starts_with("operator");
         }
-        let new = Function {
-            ty: ty.clone(),
-            is_static: false,
-            is_declare_target: false,
-            definition: None,
-            reached_from: None,
-        };
+        let new = Function::declared(ty.clone(), false);
         self.functions.entry(key.clone()).or_insert(new).is_static |= is_local || is_inline && !is_library;
         let params =
             if let Some(Derived::Function { params, .. }) = declarator.derived.last() { &params[..] } else { &[] };
