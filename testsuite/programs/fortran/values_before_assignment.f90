@@ -75,6 +75,10 @@ contains
       r(:, 7) = before%items
     end associate
 
+    bags(1)%items = [1, 1]
+    bags(bags(1)%items(1))%items = [7, 8, 9]
+    if (any(bags(1)%items /= [7, 8, 9])) error stop 'reallocated'
+
     ! An inner mask is evaluated only where the outer one lets it be.
     k = [0, 2, 4] * (n - 2)
     where (k == 0)

@@ -30,6 +30,13 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     pub fn intrinsic_assignment(&mut self, left: &Value, value: Value, mask: Option<&Value>, span: Span) -> Result<()> {
+        // The subscripts that lead to an allocatable may read what reallocation frees.
+        let left = &match left.object() {
+            Some(object @ &Object { descriptor: Some(descriptor), indirection: Some(indirection), .. }) => {
+                self.described(object, object.dims.len(), indirection, self.cx.b.keep(descriptor)).into()
+            }
+            _ => left.clone(),
+        };
         if self.owns_storage(&left.ty, span)? {
             let refusal = Fault::unsupported(span, "assigning a value with allocatable components within WHERE");
             return if mask.is_some() { Err(refusal) } else { self.assign_owner(left, value, span) };

@@ -164,6 +164,7 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
                 name: stmt.name.clone(),
                 cycle: (level + 1 == depth).then_some(cycle),
                 exit: None,
+                locals: Vec::new(),
             });
             body = inner;
         }

@@ -31,8 +31,10 @@ impl<'a> Lowering<'_, 'a> {
             .site
             .as_ref()
             .is_some_and(|site| site.captures.get(name) == Some(&crate::omp::Capture::FirstPrivate));
-        let is_global = entity.common.is_some() || self.scopes[entity.scope].module.is_some();
-        is_global && entity.has(Attribute::DeclareTarget) && entity.indirection().is_none() && !is_firstprivate
+        self.origin_of(id).is_global
+            && entity.has(Attribute::DeclareTarget)
+            && entity.indirection().is_none()
+            && !is_firstprivate
     }
 
     pub fn has_static_storage(&mut self, id: EntityId) -> bool {

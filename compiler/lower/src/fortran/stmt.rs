@@ -10,7 +10,7 @@ use ompc_source::{Fault, Span};
 
 use super::scope::{Role, ScopeId};
 use super::types::Ty;
-use super::{Frame, Lowering, Repr, Value};
+use super::{Frame, Lowering, Object, Repr, Value};
 use crate::Result;
 use crate::omp::{Frontend, Link, lower_construct};
 
@@ -20,6 +20,8 @@ pub struct OpenConstruct {
     pub cycle: Option<Label>,
     /// A loop that OpenMP shares out has none.
     pub exit: Option<Label>,
+    /// A BLOCK's variables, which end however it is left.
+    pub locals: Vec<Object>,
 }
 
 impl<'a> Lowering<'_, 'a> {
@@ -48,7 +50,7 @@ impl<'a> Lowering<'_, 'a> {
         }
         let is_loop = matches!(stmt.kind, StmtKind::Do(..));
         let (cycle, exit) = (is_loop.then(|| b.label()), (is_loop || stmt.name.is_some()).then(|| b.label()));
-        self.function.constructs.push(OpenConstruct { name: stmt.name.clone(), cycle, exit });
+        self.function.constructs.push(OpenConstruct { name: stmt.name.clone(), cycle, exit, locals: Vec::new() });
         let result = b.scope(|| self.statement_kind(stmt, cycle.zip(exit)));
         self.function.constructs.pop();
         exit.into_iter().for_each(|exit| b.place(exit));
@@ -97,8 +99,10 @@ impl<'a> Lowering<'_, 'a> {
             }
             StmtKind::Cycle(name) | StmtKind::Exit(name) => {
                 let is_meant =
-                    |open: &&OpenConstruct| if name.is_some() { open.name == *name } else { open.cycle.is_some() };
-                let open = self.function.constructs.iter().rfind(is_meant);
+                    |open: &OpenConstruct| if name.is_some() { open.name == *name } else { open.cycle.is_some() };
+                let depth = self.function.constructs.iter().rposition(is_meant);
+                self.leave_constructs(depth.unwrap_or(0), span)?;
+                let open = depth.map(|depth| &self.function.constructs[depth]);
                 let target =
                     open.and_then(|open| if matches!(stmt.kind, StmtKind::Cycle(_)) { open.cycle } else { open.exit });
                 b.goto(target.ok_or_else(|| Fault::invalid(span, "this jumps out of an OpenMP construct"))?, span);
@@ -111,6 +115,7 @@ impl<'a> Lowering<'_, 'a> {
                 if let (Some(alternate), Some(chosen)) = (alternate, chosen) {
                     b.set(chosen, b.signed(Type::I32, self.integer(alternate)?));
                 }
+                self.leave_constructs(0, span)?;
                 b.goto(exit, span);
             }
             StmtKind::Stop { is_error, code } => self.stop(*is_error, code.as_ref(), span)?,
@@ -130,6 +135,12 @@ impl<'a> Lowering<'_, 'a> {
             },
         }
         Ok(())
+    }
+
+    /// Frees what the open constructs from `depth` on hold.
+    fn leave_constructs(&mut self, depth: usize, span: Span) -> Result<()> {
+        let locals: Vec<_> = self.function.constructs[depth..].iter().flat_map(|open| open.locals.clone()).collect();
+        locals.iter().try_for_each(|object| self.release(object, span))
     }
 
     pub fn defines_statement_function(&self, target: &Expr) -> bool {
@@ -306,6 +317,7 @@ impl<'a> Lowering<'_, 'a> {
         self.within(scope, |this| {
             this.framed(Frame::default(), |this| {
                 let locals = this.instantiate(scope, &[body])?;
+                this.function.constructs.last_mut().into_iter().for_each(|open| open.locals = locals.clone());
                 this.block(body)?;
                 locals.iter().try_for_each(|object| this.release(object, span))
             })

@@ -150,7 +150,8 @@ impl Lowering<'_, '_> {
             "modulo" => {
                 let remainder = remainder();
                 let has_other_sign = b.and(b.nonzero(remainder), b.xor(b.lt(remainder, zero), b.lt(y, zero)));
-                b.select(has_other_sign, b.binary(BinaryOp::Add, remainder, y), remainder)
+                let value = b.select(has_other_sign, b.binary(BinaryOp::Add, remainder, y), remainder);
+                if is_real { b.math(MathFn::Copysign, &[value, y]) } else { value }
             }
             "sign" if is_real => b.math(MathFn::Copysign, &[x, y]),
             "sign" => b.select(b.lt(y, zero), b.neg(b.abs(x)), b.abs(x)),

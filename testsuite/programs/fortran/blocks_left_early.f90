@@ -1,0 +1,33 @@
+! A BLOCK frees its allocatables however it is left. Together these would not fit the heap.
+! ompc-test: env OMPC_HEAP_SIZE=1048576
+program main
+  implicit none
+  integer :: total, i
+  total = 0
+  !$omp target map(total)
+  do i = 1, 90
+    inner: block
+      real, allocatable :: work(:)
+      allocate (work(20000))
+      work(i) = i
+      total = total + int(work(i))
+      if (mod(i, 3) == 0) cycle
+      if (mod(i, 3) == 1) exit inner
+      total = total + first(i)
+    end block inner
+  end do
+  !$omp end target
+  if (total /= 45 * 91 + 30) error stop
+  print '(a)', 'PASS'
+contains
+  integer function first(k)
+    integer :: k
+    block
+      integer, allocatable :: work(:)
+      allocate (work(20000))
+      work(k) = 1
+      first = work(k)
+      if (k > 0) return
+    end block
+  end function
+end
