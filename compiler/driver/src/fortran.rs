@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use ompc_check::Syntax;
-use ompc_lower::{FortranOptions, Modules};
+use ompc_lower::{FirstValues, FortranOptions, Modules};
 use ompc_parse::fortran::{self, Extensions, Form, Tree, module_file};
 use ompc_source::{SourceText, decode, line_marker};
 
@@ -49,11 +49,36 @@ fn options(flags: &Flags) -> FortranOptions {
         double_kind: if flags.has("-fdefault-double-8") { 8 } else { 2 * real_kind },
         implicit_none: flags.has("-fimplicit-none"),
         appends_underscore: !flags.has("-fno-underscoring"),
+        ignores_sign_of_zero: flags.last_of(&["-fsign-zero", "-fno-sign-zero"]) == Some("-fno-sign-zero"),
+        saves_locals: flags.last_of(&["-fautomatic", "-fno-automatic"]) == Some("-fno-automatic"),
+        first_values: first_values(flags),
         signed_overflow_wraps: flags.has("-fwrapv"),
         sanitize: flags.sanitize,
         line_tables: flags.wants_line_tables(),
         extensions: Extensions { openacc: flags.openacc, concurrent: flags.offloads_concurrent },
     }
+}
+
+/// gfortran itself rejects a setting that means nothing.
+fn first_values(flags: &Flags) -> FirstValues {
+    let mut values = FirstValues::default();
+    for setting in flags.host_texts().filter_map(|flag| flag.strip_prefix("-finit-")) {
+        match setting.split_once('=').unwrap_or((setting, "")) {
+            ("local-zero", _) => {
+                (values.integer, values.real, values.logical, values.character) =
+                    (Some(0), Some(0.0), Some(false), Some(0))
+            }
+            ("derived", _) => values.reach_components = true,
+            ("integer", number) => values.integer = number.parse().ok(),
+            ("character", code) => values.character = code.parse().ok(),
+            ("logical", truth) => values.logical = Some(truth == "true"),
+            ("real", "zero") => values.real = Some(0.0),
+            ("real", "snan") => values.real = Some(f64::NAN),
+            ("real", name) => values.real = name.parse().ok(),
+            _ => {}
+        }
+    }
+    values
 }
 
 /// Where included files and modules are looked for: first the source's own folder.

@@ -171,3 +171,11 @@ fn flags_that_change_signedness_are_followed_or_refused() {
     let refusal = stderr(&folder.command(OMPC, "-funsigned-bitfields a.c").output().unwrap());
     assert!(refusal.contains("`-funsigned-bitfields` is not supported"), "{refusal}");
 }
+
+#[test]
+fn locals_that_a_flag_would_save_are_pointed_out() {
+    let source = "subroutine s(x)\n!$omp declare target\nx = last\nlast = x\nend\n";
+    let output = Folder::with(&[("a.f90", source)]).command(OMPC, "-fno-automatic -c a.f90").output().unwrap();
+    let text = stderr(&output);
+    assert!(output.status.success() && text.contains("`-fno-automatic` does not apply"), "{text}");
+}

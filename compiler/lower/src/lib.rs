@@ -15,7 +15,7 @@ mod writes;
 use ompc_source::{Diagnostic, Fault, SourceText};
 
 pub use c::expand_metadirectives;
-pub use fortran::{Modules, defining_modules, used_modules, with_recorded_directives};
+pub use fortran::{FirstValues, Modules, defining_modules, used_modules, with_recorded_directives};
 
 type Result<T> = std::result::Result<T, Fault>;
 
@@ -75,6 +75,11 @@ pub struct FortranOptions {
     pub implicit_none: bool,
     /// Whether external names end in `_`.
     pub appends_underscore: bool,
+    /// `-fno-sign-zero`
+    pub ignores_sign_of_zero: bool,
+    /// `-fno-automatic`
+    pub saves_locals: bool,
+    pub first_values: FirstValues,
     pub signed_overflow_wraps: bool,
     /// Adds what `-fsanitize=offload` needs.
     pub sanitize: bool,

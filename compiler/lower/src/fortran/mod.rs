@@ -13,6 +13,7 @@ mod declared;
 mod designator;
 mod expr;
 mod file;
+mod first_values;
 mod forall;
 mod frontend;
 mod generic;
@@ -40,6 +41,7 @@ mod variants;
 mod workshare;
 
 pub use file::{lower, used_modules};
+pub use first_values::FirstValues;
 pub use recorded::{defining_modules, with_recorded_directives};
 
 use std::collections::{HashMap, HashSet, VecDeque};

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use ompc_ir::{self as ir, ExprId, Shape, Type};
 use ompc_parse::Name;
 use ompc_parse::fortran::ast::{self, Attribute, Specification, Stmt, StmtKind, TypeSpec, UnitKind};
-use ompc_source::{Fault, Span};
+use ompc_source::{Fault, Severity, Span};
 
 use super::scope::{Entity, EntityId, Role, ScopeId};
 use super::types::Ty;
@@ -295,6 +295,13 @@ impl<'a> Lowering<'_, 'a> {
             .filter(|inner| inner.parent == Some(scope) && inner.unit.is_some() && !inner.is_interface);
         let blocks: Vec<&[Stmt]> = [body].into_iter().chain(inner.map(|inner| inner.body)).collect();
         let locals = self.instantiate(scope, &blocks)?;
+        if !locals.is_empty() && std::mem::take(&mut self.options.saves_locals) {
+            let fault =
+                Fault::new("unsupported", unit.span, "`-fno-automatic` does not apply to procedures on a device");
+            self.cx
+                .unit
+                .report(Severity::Warning, fault.with_note("give SAVE to each variable that must outlive a call"));
+        }
         self.undefine_outputs(scope, unit.span)?;
         let result = result
             .map(|id| self.variable(id, &unit.name, unit.span).and_then(|value| self.in_memory(&value, unit.span)))

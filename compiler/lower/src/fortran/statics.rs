@@ -249,6 +249,15 @@ impl<'a> Lowering<'_, 'a> {
         for (&member, &offset) in &sequence.offsets {
             let object = self.placed(member, b.field(storage.address, offset))?;
             self.bind(member, self.with_origin(member, object.clone()));
+            // DATA for a part of a variable keeps the flags from all of it.
+            let has_data = self.scopes[scope]
+                .data
+                .iter()
+                .flat_map(|set| data_roots(&set.objects))
+                .any(|name| *name == self.entities[member].name);
+            if !has_data && !self.entities[member].is_equivalenced {
+                self.give_first_value(&object, span)?;
+            }
             self.default_initialize(&object, span)?;
             if let (Some(initializer), None) = (self.entities[member].initializer, object.descriptor) {
                 self.value(initializer).and_then(|value| self.assign_object(&object, value, None, span))?;

@@ -65,6 +65,7 @@ impl<'a> Lowering<'_, 'a> {
                     return Err(Fault::unsupported(span, "a variable with a final procedure in device code"));
                 }
                 let object = self.new_object(&entity.name, &shape, span);
+                self.give_first_value(&object, span)?;
                 self.default_initialize(&object, span)?;
                 object
             }

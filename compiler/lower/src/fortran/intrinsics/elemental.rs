@@ -153,7 +153,7 @@ impl Lowering<'_, '_> {
                 let value = b.select(has_other_sign, b.binary(BinaryOp::Add, remainder, y), remainder);
                 if is_real { b.math(MathFn::Copysign, &[value, y]) } else { value }
             }
-            "sign" if is_real => b.math(MathFn::Copysign, &[x, y]),
+            "sign" if is_real && !self.options.ignores_sign_of_zero => b.math(MathFn::Copysign, &[x, y]),
             "sign" => b.select(b.lt(y, zero), b.neg(b.abs(x)), b.abs(x)),
             _ => b.select(b.lt(y, x), b.binary(BinaryOp::Sub, x, y), zero),
         };
