@@ -34,6 +34,8 @@ pub enum Role {
 
 pub struct Request {
     pub target: &'static Target,
+    /// Another device whose memory it uses.
+    pub other: Option<&'static Target>,
     pub dependences: Dependences,
     pub role: Role,
     /// The host memory that it is about.
@@ -46,7 +48,7 @@ pub type Ranges = SmallVec<[Range<u64>; 8]>;
 
 struct Pending {
     done: Arc<Event>,
-    device: usize,
+    devices: [usize; 2],
     role: Role,
     ranges: Ranges,
 }
@@ -73,7 +75,7 @@ fn with_thread<T>(action: impl FnOnce(&mut Thread) -> T) -> T {
 impl Pending {
     fn concerns(&self, target: &Target, ranges: &[Range<u64>]) -> bool {
         let overlaps = |own: &Range<u64>| ranges.iter().any(|range| own.start < range.end && range.start < own.end);
-        self.device == target.number && self.ranges.iter().any(overlaps)
+        self.devices.contains(&target.number) && self.ranges.iter().any(overlaps)
     }
 }
 
@@ -86,7 +88,7 @@ pub fn take_dependences() -> Dependences {
 }
 
 pub fn submit(request: Request, work: Work) {
-    let Request { target, dependences, role, ranges, is_brief } = request;
+    let Request { target, other, dependences, role, ranges, is_brief } = request;
     let is_serial = gomp::is_serial();
     if !is_serial && !dependences.is_empty() {
         return gomp::spawn(&dependences.to_gomp(), Box::new(|| or_fail(work())));
@@ -109,7 +111,12 @@ pub fn submit(request: Request, work: Work) {
     let done = Job::start(target, &after, work);
     let oldest = with_thread(|thread| {
         thread.order.record(&dependences, &done);
-        thread.pending.push_back(Pending { done: done.clone(), device: target.number, role, ranges });
+        thread.pending.push_back(Pending {
+            done: done.clone(),
+            devices: [target, other.unwrap_or(target)].map(|it| it.number),
+            role,
+            ranges,
+        });
         thread.started += 1;
         if thread.started.is_multiple_of(MOST_PENDING) {
             thread.order.forget_finished();
@@ -147,7 +154,7 @@ pub fn wait_for_all() {
 /// Waits for this thread's jobs that use data which is about to leave the device; with no `ranges`, any data.
 pub fn wait_for_users(target: &Target, ranges: Option<&[Range<u64>]>) {
     crate::openacc::queues::wait_for_own(target);
-    wait_where(|job| ranges.map_or(job.device == target.number, |ranges| job.concerns(target, ranges)));
+    wait_where(|job| ranges.map_or(job.devices.contains(&target.number), |ranges| job.concerns(target, ranges)));
 }
 
 /// Waits for the work, the host's tasks included, that must come before something with these dependences.

@@ -97,9 +97,13 @@ fn leave(items: &[Item], hold: Hold, stream: &mut Stream) -> Result<()> {
     stream.target.with_items(ranges(items), stream, |data, stream| data.table.exit(items, hold, stream))
 }
 
-/// The host memory that mapping the items reads or writes.
+/// The host memory that mapping the items reads or writes. A zero-length section stands for the data that it points to.
 fn ranges(items: &[Item]) -> impl Iterator<Item = Range<u64>> + Clone {
-    items.iter().flat_map(|item| [item.shape.extent(), item.pointer.clone()]).filter(|range| !range.is_empty())
+    let data = |item: &Item| item.shape.start..item.shape.end.max(item.shape.start.saturating_add(1));
+    items
+        .iter()
+        .flat_map(move |item| [data(item), item.pointer.clone()])
+        .filter(|range| range.start != 0 && !range.is_empty())
 }
 
 /// Runs a directive other than `target data`, or defers it.
@@ -147,6 +151,7 @@ pub unsafe fn run(call: &Call, kind: Kind) -> Result<()> {
         .map(|arg| arg.word as u64..(arg.word as u64).saturating_add(1));
     let request = Request {
         target,
+        other: None,
         dependences: deferred::take_dependences(),
         role: match kind {
             Kind::Enter => Role::Enters,

@@ -1,6 +1,7 @@
 //! The routines that allocate and copy device memory, or ask about the mapping table.
 
 use std::ffi::{CStr, c_int};
+use std::ops::Range;
 
 use ompc_abi::openacc::DEVICE_CURRENT;
 
@@ -10,30 +11,30 @@ use crate::device::{Direction, Transfer};
 use crate::entry::or_fail;
 use crate::error::{Result, bail};
 use crate::foreign::{Name, Place};
-use crate::mapping::{Origin, Shape, Table};
+use crate::mapping::{Shape, Table};
 use crate::node::Node;
 use crate::routines::copy::Route;
-use crate::routines::memory::{allocate, free, with_table};
+use crate::routines::memory::{allocate, associate, bytes_at, disassociate, free, mapped_address, with_table};
 use crate::stream::Stream;
 use crate::target::Target;
-use crate::watch::Event;
 
 fn current_number(name: &CStr) -> c_int {
     routine(name, devices::current).number as c_int
 }
 
 /// Only directives that run at once change the table, so a question about it need not wait for any queue.
-fn ask<T>(name: &'static CStr, action: impl FnOnce(Option<&mut Table>, &Stream) -> Result<T>) -> T {
-    or_fail(with_table(name, current_number(name), action))
+fn ask<T>(name: &'static CStr, host: Range<u64>, action: impl FnOnce(Option<&mut Table>, &Stream) -> Result<T>) -> T {
+    or_fail(with_table(name, current_number(name), host, action))
 }
 
 pub(super) fn device_address(name: &'static CStr, host: u64) -> u64 {
-    ask(name, |table, _| Ok(table.map_or(Some(host), |table| table.mapped_address(host)))).unwrap_or(0)
+    or_fail(mapped_address(name, host, current_number(name))).unwrap_or(0)
 }
 
 pub(super) fn is_present(shape: Option<Shape>) -> c_int {
+    let host = shape.as_ref().map_or(0..0, |shape| bytes_at(shape.start, shape.end - shape.start));
     let holds = |table: &Table| shape.is_some_and(|shape| table.holds(&shape));
-    ask(c"acc_is_present", |table, _| Ok(table.is_none_or(|table| holds(table)))).into()
+    ask(c"acc_is_present", host, |table, _| Ok(table.is_none_or(|table| holds(table)))).into()
 }
 
 fn copy(route: Route, order: Order, to: u64, from: u64, bytes: u64) -> Result<()> {
@@ -61,7 +62,7 @@ fn copy_between(to: u64, from: u64, bytes: u64, numbers: [c_int; 2], queue: c_in
     let [receiver, sender] = numbers.map(|number| routine(NAME, || devices::numbered(number.into(), DEVICE_CURRENT)));
     let find = |target: &Target, host: u64| {
         let shape = Shape::contiguous(host..host.saturating_add(bytes));
-        or_fail(with_table(NAME, target.number as c_int, |table, _| match table {
+        or_fail(with_table(NAME, target.number as c_int, shape.extent(), |table, _| match table {
             Some(table) if table.holds(&shape) => Ok(table.look_up(host)),
             Some(_) if bytes != 0 => bail!("the {bytes} bytes at {host:#x} are not on the device"),
             _ => Ok(host),
@@ -79,26 +80,21 @@ exports! {
     fn ompc_acc_is_present(host: u64, bytes: i64) -> c_int { is_present(Shape::new(host, bytes, &[])) }
 
     fn ompc_acc_hostptr(device: u64) -> u64 {
-        ask(c"acc_hostptr", |table, _| Ok(table.map_or(Some(device), |table| table.host_address(device)))).unwrap_or(0)
+        ask(c"acc_hostptr", 0..0, |table, _| Ok(table.map_or(Some(device), |table| table.host_address(device)))).unwrap_or(0)
     }
 
     fn ompc_acc_map_data(host: u64, address: u64, bytes: u64) {
-        ask(c"acc_map_data", |table, stream| match table {
+        ask(c"acc_map_data", bytes_at(host, bytes), |table, stream| match table {
             _ if host == 0 || address == 0 => bail!("a pointer is null"),
-            Some(table) => {
-                let name = Name::of(c"data");
-                table.associate(host, bytes, address, Origin { name, place: stream.place })?;
-                stream.tell(Event::Bound { host: host..host.saturating_add(bytes), address, name, is_variable: false });
-                Ok(())
-            }
+            Some(table) => associate(table, Name::of(c"data"), host, bytes, address, stream),
             None => Ok(()),
         })
     }
 
     fn ompc_acc_unmap_data(host: u64) {
         queues::wait_for_own(routine(c"acc_unmap_data", devices::current));
-        ask(c"acc_unmap_data", |table, stream| {
-            table.map_or(Ok(()), |table| table.disassociate(host).map(|()| stream.tell(Event::Removing(host))))
+        ask(c"acc_unmap_data", bytes_at(host, 1), |table, stream| {
+            table.map_or(Ok(()), |table| disassociate(table, host, stream))
         })
     }
 

@@ -33,8 +33,10 @@ unsafe fn defer(
     }
     let submit = || -> Result<()> {
         let [to, from] = [target_for(routine, tail.devices[0])?, target_for(routine, tail.devices[1])?];
+        let (target, other) = if to.is_host() { (from, to) } else { (to, from) };
         let request = Request {
-            target: if to.is_host() { from } else { to },
+            target,
+            other: Some(other),
             dependences,
             role: Role::Uses,
             ranges: Ranges::new(),

@@ -1,6 +1,7 @@
 //! Routines that allocate device memory or ask about the mapping table. Pointers are taken as plain addresses.
 
 use std::ffi::{CStr, c_int, c_void};
+use std::ops::Range;
 
 use super::{reported, status, target_for};
 use crate::directive::on_stream;
@@ -15,16 +16,33 @@ fn on_device<T>(routine: &'static CStr, device: c_int, action: impl FnOnce(&mut 
     on_stream(target_for(routine, device)?, Place::named(routine), action)
 }
 
-/// The table is none where every address maps to itself.
+/// The table is none where every address maps to itself. What another thread is copying of the `host` bytes, as their
+/// mapping starts or ends, has arrived.
 pub fn with_table<T>(
     routine: &'static CStr,
     device: c_int,
+    host: Range<u64>,
     action: impl FnOnce(Option<&mut Table>, &Stream) -> Result<T>,
 ) -> Result<T> {
     on_device(routine, device, |stream| {
-        let has_table = !stream.target.shares_host_memory;
-        stream.target.with_data(stream, |data, stream| action(has_table.then_some(&mut data.table), stream))
+        let (has_table, host) = (!stream.target.shares_host_memory, std::iter::once(host));
+        stream.target.with_items(host, stream, |data, stream| action(has_table.then_some(&mut data.table), stream))
     })
+}
+
+/// At least the first byte.
+pub fn bytes_at(host: u64, bytes: u64) -> Range<u64> {
+    host..host.saturating_add(bytes.max(1))
+}
+
+pub fn associate(table: &mut Table, name: Name, host: u64, bytes: u64, address: u64, stream: &Stream) -> Result<()> {
+    table.associate(host, bytes, address, Origin { name, place: stream.place })?;
+    stream.tell(Event::Bound { host: host..host.saturating_add(bytes), address, name, is_variable: false });
+    Ok(())
+}
+
+pub fn disassociate(table: &mut Table, host: u64, stream: &Stream) -> Result<()> {
+    table.disassociate(host).map(|()| stream.tell(Event::Removing(host)))
 }
 
 #[unsafe(no_mangle)]
@@ -78,18 +96,23 @@ pub unsafe fn free(routine: &'static CStr, allocator: &str, address: u64, device
     }));
 }
 
-fn mapped_address(routine: &'static CStr, host: u64, device: c_int) -> Option<u64> {
-    reported(with_table(routine, device, |table, _| Ok(table.map_or(Some(host), |table| table.mapped_address(host)))))?
+pub fn mapped_address(routine: &'static CStr, host: u64, device: c_int) -> Result<Option<u64>> {
+    with_table(
+        routine,
+        device,
+        bytes_at(host, 1),
+        |table, _| Ok(table.map_or(Some(host), |it| it.mapped_address(host))),
+    )
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn ompc_target_is_present(host: u64, device: c_int) -> c_int {
-    mapped_address(c"omp_target_is_present", host, device).is_some().into()
+    reported(mapped_address(c"omp_target_is_present", host, device)).flatten().is_some().into()
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn ompc_get_mapped_ptr(host: u64, device: c_int) -> u64 {
-    mapped_address(c"omp_get_mapped_ptr", host, device).unwrap_or(0)
+    reported(mapped_address(c"omp_get_mapped_ptr", host, device)).flatten().unwrap_or(0)
 }
 
 /// The CPU device could reach host memory, but says so only where a GPU would be sure to.
@@ -103,22 +126,17 @@ extern "C" fn ompc_target_is_accessible(_host: u64, _bytes: u64, device: c_int) 
 
 #[unsafe(no_mangle)]
 extern "C" fn ompc_target_associate_ptr(host: u64, address: u64, bytes: u64, offset: u64, device: c_int) -> c_int {
-    status(with_table(c"omp_target_associate_ptr", device, |table, stream| match table {
+    status(with_table(c"omp_target_associate_ptr", device, bytes_at(host, bytes), |table, stream| match table {
         _ if host == 0 || address == 0 => bail!("a pointer is null"),
-        Some(table) => {
-            let (address, name) = (address.wrapping_add(offset), Name::of(c"host_ptr"));
-            table.associate(host, bytes, address, Origin { name, place: stream.place })?;
-            stream.tell(Event::Bound { host: host..host.saturating_add(bytes), address, name, is_variable: false });
-            Ok(())
-        }
+        Some(table) => associate(table, Name::of(c"host_ptr"), host, bytes, address.wrapping_add(offset), stream),
         None => bail!("this device uses host memory, so nothing can be associated"),
     }))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn ompc_target_disassociate_ptr(host: u64, device: c_int) -> c_int {
-    status(with_table(c"omp_target_disassociate_ptr", device, |table, stream| match table {
-        Some(table) => table.disassociate(host).map(|()| stream.tell(Event::Removing(host))),
+    status(with_table(c"omp_target_disassociate_ptr", device, bytes_at(host, 1), |table, stream| match table {
+        Some(table) => disassociate(table, host, stream),
         None => bail!("this device uses host memory, so nothing is associated"),
     }))
 }

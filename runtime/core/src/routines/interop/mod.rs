@@ -94,5 +94,8 @@ extern "C" fn ompc_interop_end(nowait: i64) {
     }
     // The foreign work may use any of the device's data, so none may leave before it ends.
     let ranges = std::iter::once(0..u64::MAX).collect();
-    deferred::submit(Request { target, dependences, role: Role::Uses, ranges, is_brief: false }, Box::new(wait));
+    deferred::submit(
+        Request { target, other: None, dependences, role: Role::Uses, ranges, is_brief: false },
+        Box::new(wait),
+    );
 }
