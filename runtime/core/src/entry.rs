@@ -1,23 +1,14 @@
 //! The entry points that glue calls. `ompc_abi` documents them, and what they require of their arguments.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::c_void;
 
 use ompc_abi::{Call, List, Map, Unit};
 
 use crate::directive::{self, Kind};
-use crate::error::{Result, error, fail};
+use crate::error::or_fail;
 use crate::foreign::items;
 use crate::node::Node;
 use crate::{mapping, registry};
-
-pub fn or_fail<T>(result: Result<T>) -> T {
-    result.unwrap_or_else(|cause| fail(format_args!("{cause}")))
-}
-
-/// Runs a routine whose failure ends the program.
-pub fn routine<T>(name: &CStr, action: impl FnOnce() -> Result<T>) -> T {
-    or_fail(action().map_err(|cause| error!("{}: {cause}", name.to_string_lossy())))
-}
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ompc_register(unit: *const Unit) {

@@ -1,6 +1,7 @@
 //! Errors, and how the runtime ends a program.
 
 use std::cell::Cell;
+use std::ffi::CStr;
 use std::fmt;
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -44,6 +45,15 @@ pub fn fail(message: fmt::Arguments) -> ! {
         None => say(format_args!("error: {message}")),
     }
     exit(1)
+}
+
+pub fn or_fail<T>(result: Result<T>) -> T {
+    result.unwrap_or_else(|cause| fail(format_args!("{cause}")))
+}
+
+/// Runs a routine whose failure ends the program.
+pub fn routine<T>(name: &CStr, action: impl FnOnce() -> Result<T>) -> T {
+    or_fail(action().map_err(|cause| error!("{}: {cause}", name.to_string_lossy())))
 }
 
 static EXITING: AtomicBool = AtomicBool::new(false);

@@ -26,6 +26,7 @@ mod printf;
 mod profile;
 mod registry;
 mod remote;
+mod route;
 mod routines;
 mod settings;
 mod shutdown;

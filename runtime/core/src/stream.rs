@@ -8,7 +8,7 @@ use std::sync::{Arc, Weak};
 use smallvec::SmallVec;
 
 use crate::device::{Direction, Queue, Transfer};
-use crate::error::{Result, bail, lock, say};
+use crate::error::{Error, Result, bail, error, lock, say};
 use crate::foreign::{Name, Place};
 use crate::mapping::write_if_changed;
 use crate::pool::Block;
@@ -82,6 +82,16 @@ macro_rules! trace {
 }
 
 pub(crate) use trace;
+
+/// Runs `action` on one of the target's queues, waits, and says where any error happened.
+pub fn on_stream<T>(target: &Target, place: Place, action: impl FnOnce(&mut Stream) -> Result<T>) -> Result<T> {
+    let run = || {
+        let mut stream = Stream::open(target, place)?;
+        let value = action(&mut stream)?;
+        stream.finish().map(|()| value)
+    };
+    run().map_err(|cause: Error| error!("{place}: on {target}: {cause}"))
+}
 
 impl<'a> Stream<'a> {
     pub fn open(target: &'a Target, place: Place) -> Result<Stream<'a>> {

@@ -20,8 +20,7 @@ pub use mpi::{Rank, Tag, Window};
 pub use patience::Patience;
 
 use crate::device::Kind;
-use crate::entry::or_fail;
-use crate::error::{Result, bail, say};
+use crate::error::{Result, bail, or_fail, say};
 use crate::node::Node;
 use crate::settings::Settings;
 use crate::target::Target;

@@ -7,10 +7,10 @@ use std::sync::Mutex;
 use super::mpi::Request;
 use super::{Cluster, Patience, Rank, Tag};
 use crate::device::{Direction, Kind, Transfer};
-use crate::directive::on_stream;
 use crate::error::{Error, Result, bail, lock};
 use crate::foreign::Place;
 use crate::pinned::PAGE_BYTES;
+use crate::stream::on_stream;
 use crate::target::Target;
 
 const PIECE_BYTES: u64 = 1 << 20;

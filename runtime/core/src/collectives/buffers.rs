@@ -1,10 +1,9 @@
 //! From a call's arguments to each member's device addresses.
 
 use super::{Group, Pattern, Request};
-use crate::directive::on_stream;
 use crate::error::{Result, bail, error};
 use crate::foreign::Place;
-use crate::stream::Stream;
+use crate::stream::{Stream, on_stream};
 
 #[derive(Clone, Copy)]
 pub enum Addresses {

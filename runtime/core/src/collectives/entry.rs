@@ -5,8 +5,7 @@ use std::ffi::{CStr, c_int};
 use super::execute::{COMBINE, Combine};
 use super::group::Member;
 use super::{Addresses, Element, Operator, Pattern, Request, group, ranks};
-use crate::entry::{or_fail, routine};
-use crate::error::{Result, bail, error};
+use crate::error::{Result, bail, error, or_fail, routine};
 use crate::foreign::Place;
 use crate::node::Node;
 

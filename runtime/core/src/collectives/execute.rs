@@ -9,10 +9,10 @@ use super::schedule::{Buffer, Schedule, Spot, Step};
 use super::{Buffers, Group, Request};
 use crate::cluster::{Mover, Patience, Rank, Rows, Way, tags};
 use crate::device::{Direction, Transfer};
-use crate::directive::on_stream;
 use crate::error::{Result, error, fail, lock};
 use crate::foreign::Place;
-use crate::routines::copy::Route;
+use crate::route::Route;
+use crate::stream::on_stream;
 
 /// Below this, starting threads takes longer than the steps that they would overlap.
 const THREADED_BYTES: u64 = 64 << 10;

@@ -4,8 +4,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
-use crate::entry::or_fail;
-use crate::error::{Result, error, lock};
+use crate::error::{Result, error, lock, or_fail};
 use crate::target::Target;
 
 /// How many of a device's jobs may run at once, each on its own queue.

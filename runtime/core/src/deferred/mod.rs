@@ -17,7 +17,7 @@ use dependences::Order;
 pub use job::{Event, Job, Work, Workers};
 use smallvec::SmallVec;
 
-use crate::entry::or_fail;
+use crate::error::or_fail;
 use crate::gomp;
 use crate::target::Target;
 

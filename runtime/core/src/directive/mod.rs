@@ -14,13 +14,13 @@ use crate::chain::{self, Chain};
 use crate::console::Stop;
 use crate::deferred::{self, Ranges, Request, Role};
 use crate::device::Launch;
-use crate::error::{Error, Result, bail, error};
+use crate::error::{Result, bail, error};
 use crate::foreign::{Place, items};
 use crate::launch::{self, Words};
 use crate::mapping::{self, Held, Hold, Item, Items, Table};
 use crate::node::Node;
 use crate::registry::Registered;
-use crate::stream::Stream;
+use crate::stream::{Stream, on_stream};
 use crate::target::Target;
 use crate::watch::{self, Action, Event};
 use crate::{console, registry};
@@ -69,16 +69,6 @@ pub struct Directive {
     flags: u32,
     items: Items,
     args: SmallVec<[Arg; 64]>,
-}
-
-/// Runs `action` on one of the target's queues, waits, and says where any error happened.
-pub fn on_stream<T>(target: &Target, place: Place, action: impl FnOnce(&mut Stream) -> Result<T>) -> Result<T> {
-    let run = || {
-        let mut stream = Stream::open(target, place)?;
-        let value = action(&mut stream)?;
-        stream.finish().map(|()| value)
-    };
-    run().map_err(|cause: Error| error!("{place}: on {target}: {cause}"))
 }
 
 fn translate(argument: &Arg, items: &[Item], table: &Table) -> u64 {

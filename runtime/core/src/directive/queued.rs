@@ -4,7 +4,7 @@
 use ompc_abi::{AccClauses, Map, SITE_CHAINED, TO};
 use smallvec::SmallVec;
 
-use super::{BRIEF_BYTES, Directive, Kind, leave, on_stream, ranges, translate};
+use super::{BRIEF_BYTES, Directive, Kind, leave, ranges, translate};
 use crate::deferred::{self, Ranges};
 use crate::error::{Result, error};
 use crate::foreign::{Place, items};
@@ -13,7 +13,7 @@ use crate::mapping::{self, Held, Hold, Items};
 use crate::openacc::queues::{self, Order};
 use crate::openacc::{devices, order_of};
 use crate::registry::Registered;
-use crate::stream::Stream;
+use crate::stream::{Stream, on_stream};
 use crate::target::Target;
 use crate::watch::Event;
 use crate::{chain, console};

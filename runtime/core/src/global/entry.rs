@@ -4,8 +4,7 @@ use std::ffi::{CStr, c_int};
 
 use super::{Access, object, world};
 use crate::cluster::{Cluster, Purpose, Rank};
-use crate::entry::routine;
-use crate::error::{Result, error};
+use crate::error::{Result, error, routine};
 use crate::foreign::Place;
 
 fn in_world<T>(name: &'static CStr, action: impl FnOnce(&'static Cluster, Place) -> Result<T>) -> T {

@@ -8,8 +8,7 @@ use std::time::{Duration, Instant};
 use super::{Access, object};
 use crate::cluster::wire::{Reader, Writer};
 use crate::cluster::{Cluster, Mover, Patience, Rank, Rows, Tag, Way, tags};
-use crate::entry::or_fail;
-use crate::error::{Result, error, lock, say};
+use crate::error::{Result, error, lock, or_fail, say};
 
 /// Each access has tags of its own among these: for a put's data, a get's, and a put's receipt.
 const TAG_SETS: u64 = 4096;

@@ -8,10 +8,10 @@ use std::sync::{Arc, Mutex};
 
 use crate::cluster::{Cluster, Purpose, Rank, Turn};
 use crate::device::{Direction, Transfer};
-use crate::directive::on_stream;
 use crate::error::{Result, bail, error, lock};
 use crate::foreign::Place;
-use crate::routines::copy::Route;
+use crate::route::Route;
+use crate::stream::on_stream;
 use crate::target::Target;
 use object::Object;
 

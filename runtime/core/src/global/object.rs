@@ -8,11 +8,11 @@ use std::sync::{Arc, Mutex};
 use ompc_abi::DEFAULT_DEVICE;
 
 use crate::cluster::{Cluster, Purpose, Turn, Window};
-use crate::directive::on_stream;
 use crate::error::{Result, bail, error, lock};
 use crate::foreign::Place;
 use crate::node::Node;
 use crate::pool::Block;
+use crate::stream::on_stream;
 use crate::target::Target;
 
 pub struct Object {

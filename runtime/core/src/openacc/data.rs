@@ -9,7 +9,7 @@ use super::memory::device_address;
 use super::queues::Order;
 use super::{SYNC, devices, routine};
 use crate::directive::{self, Kind};
-use crate::entry::or_fail;
+use crate::error::or_fail;
 use crate::foreign::Place;
 
 /// What a routine is, as a directive.

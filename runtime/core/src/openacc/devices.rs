@@ -8,12 +8,11 @@ use ompc_abi::openacc::*;
 use ompc_abi::{DEFAULT_DEVICE, device_kind};
 
 use super::{queues, routine};
-use crate::directive::on_stream;
-use crate::entry::or_fail;
-use crate::error::{Result, bail, error, lock, say};
+use crate::error::{Result, bail, error, lock, or_fail, say};
 use crate::foreign::Place;
 use crate::gomp;
 use crate::node::Node;
+use crate::stream::on_stream;
 use crate::target::Target;
 
 pub fn current() -> Result<&'static Target> {

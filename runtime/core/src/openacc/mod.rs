@@ -15,21 +15,13 @@ mod memory;
 pub mod queues;
 mod waits;
 
-use std::ffi::CStr;
-
 use ompc_abi::openacc::DEVICE_CURRENT;
 use ompc_abi::{ACC_INIT, ACC_SET, ACC_SHUTDOWN, ASYNC_SYNC, AccClauses, Call, DEFAULT_DEVICE};
 
-use crate::entry::or_fail;
-use crate::error::{Result, error};
+use crate::error::{Result, error, or_fail, routine};
 use crate::foreign::{Place, items};
 use crate::target::Target;
 use queues::Order;
-
-/// A routine has no status to give, so a failure ends the program.
-fn routine<T>(name: &CStr, action: impl FnOnce() -> Result<T>) -> T {
-    or_fail(action().map_err(|cause| error!("{}: {cause}", name.to_string_lossy())))
-}
 
 /// The queue and the waits that a directive asks for.
 ///

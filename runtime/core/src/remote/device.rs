@@ -13,6 +13,7 @@ use crate::cluster::wire::Reader;
 use crate::cluster::{Cluster, Rows};
 use crate::device::{Description, Device, Direction, Function, Launch, Module, Peer, Queue, Transfer, geometry_within};
 use crate::error::{Result, lock};
+use crate::foreign::Name;
 use crate::registry;
 
 pub struct Remote {
@@ -53,12 +54,9 @@ fn home_of(name: &CStr, kernel: &'static Kernel) -> Home<'static> {
     if let Some(unit) = unit.filter(|unit| super::file_at(unit.cast()) == super::executable()) {
         return Home::Executable((unit as usize - super::executable()) as u64);
     }
-    // SAFETY: the loader fills in `found`, whose name lasts as long as the kernel.
-    unsafe {
-        let mut found: libc::Dl_info = std::mem::zeroed();
-        libc::dladdr(std::ptr::from_ref(kernel).cast(), &mut found);
-        Home::Library(if found.dli_fname.is_null() { &[] } else { CStr::from_ptr(found.dli_fname).to_bytes() })
-    }
+    let path = super::describe(std::ptr::from_ref(kernel).cast()).dli_fname;
+    // SAFETY: the loader keeps the name as long as the kernel.
+    Home::Library(unsafe { Name::new(path) }.get().map_or(&[], CStr::to_bytes))
 }
 
 impl Device for Remote {

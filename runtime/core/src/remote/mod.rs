@@ -13,8 +13,7 @@ use std::time::Duration;
 pub use census::devices;
 
 use crate::cluster::{Cluster, tags};
-use crate::entry::or_fail;
-use crate::error::{Result, bail, flush_output, say};
+use crate::error::{Result, bail, flush_output, or_fail, say};
 use crate::settings::Settings;
 
 const SLOW_START: Duration = Duration::from_secs(20);
@@ -65,14 +64,19 @@ pub fn dismiss_servers(cluster: &Cluster) -> Result<()> {
     (1..cluster.size).filter(|_| cluster.rank == 0).try_for_each(|rank| cluster.send(&[], rank, tags::COMMANDS))
 }
 
-/// The start of the executable or library that holds this address.
-fn file_at(address: *const c_void) -> usize {
+/// The executable or library that holds this address.
+fn describe(address: *const c_void) -> libc::Dl_info {
     // SAFETY: the loader only fills in `found`.
     unsafe {
         let mut found: libc::Dl_info = std::mem::zeroed();
         libc::dladdr(address, &mut found);
-        found.dli_fbase as usize
+        found
     }
+}
+
+/// Where that starts.
+fn file_at(address: *const c_void) -> usize {
+    describe(address).dli_fbase as usize
 }
 
 fn executable() -> usize {

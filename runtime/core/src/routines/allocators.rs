@@ -7,8 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use ompc_abi::DEFAULT_DEVICE;
 
-use crate::entry::or_fail;
-use crate::error::{Result, lock};
+use crate::error::{Result, lock, or_fail};
 use crate::node::Node;
 use crate::pinned::PAGE_BYTES;
 use crate::target::Target;

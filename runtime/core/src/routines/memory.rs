@@ -4,12 +4,10 @@ use std::ffi::{CStr, c_int, c_void};
 use std::ops::Range;
 
 use super::{reported, status, target_for};
-use crate::directive::on_stream;
-use crate::entry::or_fail;
-use crate::error::{Result, bail, lock};
+use crate::error::{Result, bail, lock, or_fail};
 use crate::foreign::{Name, Place};
 use crate::mapping::{Origin, Table};
-use crate::stream::{Stream, trace};
+use crate::stream::{Stream, on_stream, trace};
 use crate::watch::Event;
 
 fn on_device<T>(routine: &'static CStr, device: c_int, action: impl FnOnce(&mut Stream) -> Result<T>) -> Result<T> {

@@ -1,7 +1,7 @@
 //! The OpenMP device routines, exported as `ompc_NAME`. The specification says what each requires of its caller.
 
 mod allocators;
-pub mod copy;
+mod copy;
 mod deferred_copy;
 mod interop;
 pub mod memory;
@@ -11,8 +11,7 @@ use std::ffi::{CStr, c_int};
 use ompc_abi::launch::{MAX_THREADS, Request};
 
 use crate::device::Function;
-use crate::entry::or_fail;
-use crate::error::{Result, error, say};
+use crate::error::{Result, error, or_fail, say};
 use crate::gomp;
 use crate::node::Node;
 use crate::target::Target;

@@ -12,8 +12,7 @@ use ompc_abi::interop::{ACTION, DESTROY, INIT, PREFERS_DRIVER, TARGETSYNC};
 
 use crate::deferred::{self, Request, Role};
 use crate::device::Native;
-use crate::entry::or_fail;
-use crate::error::{Result, error, lock};
+use crate::error::{Result, error, lock, or_fail};
 use crate::foreign::Place;
 use crate::node::Node;
 use crate::stream::Stream;
