@@ -14,7 +14,7 @@ const PROFILE: &str = "embedded-runtime";
 
 fn main() -> Result<()> {
     let workspace = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../..");
-    let crates = ["abi", "core", "cpu-pool", "intercepts", "sanitizer"].map(|name| format!("runtime/{name}"));
+    let crates = ["abi", "cache", "core", "cpu-pool", "intercepts", "sanitizer"].map(|name| format!("runtime/{name}"));
     for input in crates.iter().map(String::as_str).chain(["Cargo.toml", "Cargo.lock"]) {
         println!("cargo::rerun-if-changed={}", workspace.join(input).display());
     }

@@ -1,7 +1,5 @@
 //! The runtime library and headers, which ride inside ompc and are unpacked into a cache when needed.
 
-use std::fs::DirBuilder;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -30,19 +28,8 @@ impl Support {
 
     pub fn root(&self) -> &Path {
         self.root.get_or_init(|| {
-            let named = |variable: &str, rest: &str| {
-                Some(PathBuf::from(std::env::var_os(variable).filter(|path| !path.is_empty())?).join(rest))
-            };
-            let choices = [named("OMPC_CACHE_DIR", ""), named("XDG_CACHE_HOME", "ompc"), named("HOME", ".cache/ompc")];
-            let is_usable = |path: &PathBuf| {
-                DirBuilder::new().recursive(true).mode(0o700).create(path).is_ok()
-                    && tempfile::tempfile_in(path).is_ok()
-            };
-            choices
-                .into_iter()
-                .flatten()
-                .filter_map(|path| std::path::absolute(path).ok()?.components().collect::<PathBuf>().into())
-                .find(is_usable)
+            ompc_cache::folders()
+                .find(|folder| ompc_cache::is_writable(folder))
                 .unwrap_or_else(|| self.fallback.clone())
         })
     }

@@ -144,5 +144,8 @@ fn mpi_is_called_only_with_a_context_and_before_its_end() {
     let folder = Folder::with(&[("main.c", &format!("{PRELUDE}{GPU_AWARE_MPI}"))]);
     folder.run("env", &format!("OMPC_CC=mpicc.mpich {OMPC} --offload-arch=cpu main.c -ldl"));
     assert_runs(&folder, "cuda-sim@mpich:2", "OMPC_MPI_GPU_AWARE=1 ./a.out poll");
-    assert_fails(&folder, "cpu@mpich:1", "./a.out late", "ompx_symmetric_alloc: MPI has been finalized");
+    // The first folder cannot be made, so the shim goes to the second.
+    let command = "OMPC_CACHE_DIR=main.c/cache XDG_CACHE_HOME=second ./a.out late";
+    assert_fails(&folder, "cpu@mpich:1", command, "ompx_symmetric_alloc: MPI has been finalized");
+    assert!(folder.run("ls", "second/ompc").contains(".so\n"));
 }

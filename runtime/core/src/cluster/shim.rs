@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char, c_int};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -93,15 +93,6 @@ fn wrapper() -> Result<PathBuf> {
     })
 }
 
-fn cache_folder() -> Result<PathBuf> {
-    let under_home = || variable("XDG_CACHE_HOME").or(variable("HOME").map(|home| home.join(".cache")));
-    let folder = variable("OMPC_CACHE_DIR").or(under_home().map(|cache| cache.join("ompc")));
-    let folder = folder.ok_or_else(|| error!("there is no folder to keep the MPI shim in; set OMPC_CACHE_DIR"))?;
-    let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder);
-    made.map_err(|cause| error!("cannot make `{}`: {cause}; set OMPC_CACHE_DIR", folder.display()))?;
-    Ok(folder)
-}
-
 fn compile(wrapper: &Path, output: &Path) -> std::io::Result<()> {
     let mut command = Command::new(wrapper);
     command.args(["-O2", "-w", "-shared", "-fPIC", "-x", "c", "-", "-x", "none", "-o"]).arg(output);
@@ -115,15 +106,19 @@ fn built(wrapper: &Path) -> Result<PathBuf> {
     let mut hasher = DefaultHasher::new();
     let stamp = wrapper.metadata().map(|file| (file.mtime(), file.len())).ok();
     (SOURCE, wrapper, wrapper.canonicalize().ok(), stamp, std::env::consts::ARCH).hash(&mut hasher);
-    let library = cache_folder()?.join(format!("mpi-{:016x}.so", hasher.finish()));
+    let name = format!("mpi-{:016x}.so", hasher.finish());
+    // Compute nodes often cannot write to a home folder, which may have the shim all the same.
+    let folder = ompc_cache::folders().find(|folder| folder.join(&name).exists() || ompc_cache::is_writable(folder));
+    let folder =
+        folder.ok_or_else(|| error!("there is no writable folder to keep the MPI shim in; set OMPC_CACHE_DIR"))?;
+    let library = folder.join(name);
     if library.exists() {
         return Ok(library);
     }
     // Ranks start together. The lock spares all but one the work, and the rename makes it safe where there are no locks.
     let _turn = std::fs::File::create(library.with_extension("lock")).inspect(|file| _ = file.lock());
     if !library.exists() {
-        let unique = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), std::process::id());
-        let draft = library.with_extension(format!("{unique:x}"));
+        let draft = ompc_cache::draft_in(&folder);
         let made = compile(wrapper, &draft).and_then(|()| std::fs::rename(&draft, &library));
         made.inspect_err(|_| _ = std::fs::remove_file(&draft))
             .map_err(|cause| error!("cannot compile the MPI shim with `{}`: {cause}", wrapper.display()))?;
