@@ -134,11 +134,6 @@ pub unsafe fn run(call: &Call, kind: Kind) -> Result<()> {
         return directive.execute(kind, kernel, stack).inspect(|()| directive.tell(Event::Ended));
     }
     directive.items.iter_mut().for_each(Item::keep_private_value);
-    let pointers = directive
-        .args
-        .iter()
-        .filter(|arg| arg.map != BY_VALUE)
-        .map(|arg| arg.word as u64..(arg.word as u64).saturating_add(1));
     let request = Request {
         target,
         other: None,
@@ -148,7 +143,7 @@ pub unsafe fn run(call: &Call, kind: Kind) -> Result<()> {
             Kind::Exit => Role::Exits,
             Kind::Region | Kind::Update => Role::Uses,
         },
-        ranges: ranges(&directive.items).chain(pointers).collect(),
+        ranges: directive.touched(),
         is_brief: kind != Kind::Region
             && directive.items.iter().map(|item| item.shape.bytes()).fold(0, u64::saturating_add) <= BRIEF_BYTES,
     };
@@ -178,13 +173,19 @@ impl Directive {
         Ok(())
     }
 
+    /// The host memory that its items and its plain pointers are about.
+    fn touched(&self) -> Ranges {
+        let pointers = self.args.iter().filter(|arg| arg.map != BY_VALUE).map(|arg| arg.word as u64);
+        ranges(&self.items).chain(pointers.map(|address| address..address.saturating_add(1))).collect()
+    }
+
     fn tell(&self, event: Event) {
         watch::tell(self.target, self.place, event);
     }
 
     /// Maps the items, and gives each argument's translation.
     fn enter(&mut self, hold: Hold, words: &mut Words, stream: &mut Stream) -> Result<()> {
-        let (target, touched) = (self.target, ranges(&self.items).collect::<Ranges>());
+        let (target, touched) = (self.target, self.touched());
         target.with_items(touched.iter().cloned(), stream, |data, stream| {
             if !target.shares_host_memory {
                 data.table.enter(&mut self.items, hold, stream)?;

@@ -102,7 +102,7 @@ impl Directive {
     }
 
     fn hold_for_queue(&mut self, held: &mut Held, words: &mut Words) -> Result<bool> {
-        let (target, touched) = (self.target, ranges(&self.items).collect::<Ranges>());
+        let (target, touched) = (self.target, self.touched());
         on_stream(target, self.place, |stream| {
             target.with_items(touched.iter().cloned(), stream, |data, _| {
                 let is_resident = data.table.hold_resident(&mut self.items, held);
