@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::fmt;
 
-use ompc_abi::{List, Site, Text};
+use ompc_abi::{Dimension, List, Site, Text, descriptor};
 
 /// A C string that lives as long as the program, or null. Nothing reads it until it is shown.
 #[derive(Clone, Copy)]
@@ -82,4 +82,17 @@ pub unsafe fn host_bytes<'a>(address: u64, bytes: u64) -> &'a [u8] {
 pub unsafe fn host_word(address: u64) -> u64 {
     // SAFETY: the caller's contract.
     unsafe { (address as *const u64).read_unaligned() }
+}
+
+/// # Safety
+/// gfortran's descriptor of an array of this rank lies at `address`.
+pub unsafe fn descriptor_dimensions(address: u64, rank: u64, element_size: i64) -> impl Iterator<Item = Dimension> {
+    // SAFETY: the caller's contract.
+    let field = move |offset| unsafe { host_word(address + offset) } as i64;
+    (0..rank).map(move |index| Dimension {
+        count: field(descriptor::upper_bound(index))
+            .wrapping_sub(field(descriptor::lower_bound(index)))
+            .wrapping_add(1),
+        stride: field(descriptor::stride(index)).wrapping_mul(element_size),
+    })
 }

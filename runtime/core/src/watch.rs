@@ -6,8 +6,9 @@ use std::sync::OnceLock;
 
 use ompc_abi::Arg;
 
-pub use crate::error::{exit, flush_output};
-pub use crate::foreign::{Name, Place};
+pub use crate::deferred::Dependences;
+pub use crate::error::{exit, flush_output, lock};
+pub use crate::foreign::{Name, Place, descriptor_dimensions};
 pub use crate::mapping::{Item, Shape};
 use crate::target::Target;
 

@@ -20,14 +20,10 @@ mod stray;
 mod waits;
 
 use std::ffi::{c_int, c_void};
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::sync::Once;
 
 use ompc_abi::sanitizer::Hooks;
-
-/// The runtime aborts on panic, so poison carries no information.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use ompc_runtime::watch::lock;
 
 /// The program may be about to read `errno`, which waiting for a lock can change.
 fn keeping_errno<T>(action: impl FnOnce() -> T) -> T {

@@ -4,10 +4,10 @@ use std::ffi::{CStr, c_char, c_int};
 use std::ops::Range;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
+use ompc_abi::descriptor;
 use ompc_abi::sanitizer::{ACCESS_MOVES, ACCESS_WRITES};
-use ompc_abi::{Dimension, descriptor};
 use ompc_intercepts::{Arg, Effect, Memory, Size, effects_of};
-use ompc_runtime::watch::Shape;
+use ompc_runtime::watch::{Dependences, Shape, descriptor_dimensions};
 
 use crate::host::{self, Site};
 use crate::{index, keeping_errno, objects, scalars, waits};
@@ -15,7 +15,6 @@ use crate::{index, keeping_errno, objects, scalars, waits};
 const MAX_RANK: u64 = 15;
 const FLOAT_REGISTERS: usize = 8;
 const TASK_HAS_DEPENDENCES: u64 = 8;
-const DEPEND_IN: u64 = 1;
 
 /// A stub's own data.
 #[repr(C)]
@@ -211,14 +210,8 @@ impl Call {
             let field = |offset: u64| read::<i64>(at + offset);
             let begin = Some(field(descriptor::BASE_ADDRESS) as u64).filter(|&begin| begin != 0)?;
             let element = field(descriptor::ELEMENT_SIZE);
-            let dimension = |index| Dimension {
-                count: field(descriptor::upper_bound(index))
-                    .wrapping_sub(field(descriptor::lower_bound(index)))
-                    .wrapping_add(1),
-                stride: field(descriptor::stride(index)).wrapping_mul(element),
-            };
             let rank = u64::from(read::<u8>(at + descriptor::RANK)).min(MAX_RANK);
-            Shape::new(begin, element, &(0..rank).map(dimension).collect::<Vec<_>>())
+            Shape::new(begin, element, &descriptor_dimensions(at, rank, element).collect::<Vec<_>>())
         }
     }
 
@@ -249,20 +242,9 @@ impl Call {
         strings
     }
 
-    /// libgomp's list has its counts first, and then the addresses that are written before those that are read.
     fn depend(self, list: Arg) {
-        let list = self.arg(list);
-        // SAFETY: the list is as long as its counts say.
-        let word = |index: u64| unsafe { read::<u64>(list + 8 * index) };
-        let (first, total, written, plain) = match word(0) {
-            0 => (5, word(1), word(2) + word(3), word(2) + word(3) + word(4)),
-            total => (2, total, word(1), total),
-        };
-        let dependence = |index: u64| match word(first + index) {
-            address if index < plain => (address, index >= written),
-            // SAFETY: the rest are depend objects, which hold an address and a kind.
-            object => unsafe { (read(object), read::<u64>(object + 8) == DEPEND_IN) },
-        };
-        waits::depend((0..total).map(dependence).collect());
+        // SAFETY: the function takes libgomp's list.
+        let Dependences(all) = unsafe { Dependences::from_gomp(self.arg(list) as *const usize) };
+        waits::depend(all.into_iter().map(|(address, is_written)| (address as u64, !is_written)).collect());
     }
 }

@@ -12,7 +12,7 @@ const ALL_MEMORY: usize = 0;
 
 /// Each address, and whether it is written. Any kind but `in` counts as a write, which only adds order.
 #[derive(Default)]
-pub struct Dependences(Vec<(usize, bool)>);
+pub struct Dependences(pub Vec<(usize, bool)>);
 
 impl Dependences {
     /// # Safety

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::shape::{Repeat, Shape, each_address};
 use crate::error::{Error, Result, error};
-use crate::foreign::{Name, host_bytes, host_word, items};
+use crate::foreign::{Name, descriptor_dimensions, host_bytes, host_word, items};
 
 /// Mappers nest as deep as the data, so a cyclic list would otherwise overflow the stack.
 const MAX_MAPPER_DEPTH: usize = 4096;
@@ -199,15 +199,9 @@ impl Flattener<'_> {
             // SAFETY: the element holds this descriptor, and glue's names and lists are static.
             unsafe {
                 let name = Name::new(part.name);
-                let field = |offset| host_word(at + offset) as i64;
-                let begin = field(descriptor::BASE_ADDRESS) as u64;
-                let dimension = |index| Dimension {
-                    count: field(descriptor::upper_bound(index))
-                        .wrapping_sub(field(descriptor::lower_bound(index)))
-                        .wrapping_add(1),
-                    stride: field(descriptor::stride(index)).wrapping_mul(part.element_size as i64),
-                };
-                let dimensions: SmallVec<[Dimension; 4]> = (0..rank).map(dimension).collect();
+                let begin = host_word(at + descriptor::BASE_ADDRESS);
+                let dimensions: SmallVec<[Dimension; 4]> =
+                    descriptor_dimensions(at, rank, part.element_size as i64).collect();
                 let shape = shape_of(name, begin, part.element_size as i64, &dimensions)?;
                 let has_parts = part.parts.len != 0 && !shape.is_empty();
                 let pointer = at..at + if rank == 0 { 8 } else { descriptor::size(rank) };
