@@ -168,8 +168,10 @@ fn flags_that_change_signedness_are_followed_or_refused() {
     let folder = Folder::with(&[("a.c", source)]);
     folder.run(OMPC, "--offload-arch=cpu -fsigned-char -fno-signed-char a.c");
     folder.run("./a.out", "");
-    let refusal = stderr(&folder.command(OMPC, "-funsigned-bitfields a.c").output().unwrap());
-    assert!(refusal.contains("`-funsigned-bitfields` is not supported"), "{refusal}");
+    for flag in ["-funsigned-bitfields", "-fno-signed-bitfields", "-fsso-struct=big-endian"] {
+        let refusal = stderr(&folder.command(OMPC, &format!("{flag} a.c")).output().unwrap());
+        assert!(refusal.contains(&format!("`{flag}` is not supported")), "{refusal}");
+    }
 }
 
 #[test]

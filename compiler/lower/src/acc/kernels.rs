@@ -33,6 +33,11 @@ fn steering(effects: &[Node]) -> Vec<&Node> {
     found
 }
 
+/// The clauses that each launch has, and evaluates again.
+fn repeated<E>(clauses: &[Clause<E>]) -> impl Iterator<Item = &Clause<E>> {
+    clauses.iter().filter(|it| matches!(it.kind, If | AccSelf | Async))
+}
+
 impl<S: Syntax> Rewriter<'_, '_, S> {
     pub(super) fn kernels(&mut self, mut parts: Parts<S>) -> S::Stmt {
         let (span, effects) = (parts.shell.span, self.survey.statement(parts.shell.span));
@@ -42,6 +47,7 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
         let (clauses, written) = (parts.directive.clauses.clone(), &written(effects) - &declared(effects));
         let mut cutting = Cutting { clauses, written, launches: Vec::new(), counters: BTreeSet::new() };
         let moves_pointer = self.check_moved_pointers(&cutting.written, span);
+        let repeats_effect = repeated(&cutting.clauses).flat_map(|it| &it.value).any(S::has_effects);
         let whole = parts.directive.span;
         let mut lone = self.lone_loop(&parts.body);
         let statements: Vec<_> = parts.body.iter().filter(|stmt| !S::is_inert(stmt)).collect();
@@ -49,7 +55,9 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
             self.loop_launch(candidate, whole)
         } else if matches!(statements[..], [only] if self.syntax.is_array_assignment(only)) {
             Self::made_region(Acc::Kernels, &[Leaf::Teams, Leaf::Workdistribute], whole, vec![statements[0].clone()])
-        } else if let Some(body) = (!moves_pointer).then(|| self.cut(parts.body.clone(), &mut cutting)).flatten() {
+        } else if let Some(body) =
+            (!moves_pointer && !repeats_effect).then(|| self.cut(parts.body.clone(), &mut cutting)).flatten()
+        {
             return self.launches_in_data_region(Parts { body, ..parts }, cutting);
         } else {
             self.serial_launch(std::mem::take(&mut parts.body), whole)
@@ -207,14 +215,12 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
             |id: &VariableId| !cutting.counters.contains(id) && (self.survey.is_live(*id, span) || needed.contains(id));
         let kept: BTreeSet<_> = cutting.written.iter().copied().filter(is_kept).collect();
         self.visible.extend(cutting.clauses.iter().cloned());
-        let repeated: Vec<_> =
-            cutting.clauses.iter().filter(|it| matches!(it.kind, If | AccSelf | Async)).cloned().collect();
         let mut private = Vec::new();
         self.each_launch(&mut parts.body, &mut |this, launch| {
             let own = cutting.launches.iter().find(|(gap, _)| *gap == launch.directive.span);
             let clauses = &mut launch.directive.clauses;
             this.add_scalars(clauses, &kept, own.map_or(&[], |(_, statements)| statements), launch.directive.span);
-            clauses.extend(repeated.iter().cloned());
+            clauses.extend(repeated(&cutting.clauses).cloned());
         });
         S::walk(
             &S::close(Parts { body: parts.body.clone(), directive: parts.directive.clone(), ..parts }),

@@ -66,6 +66,11 @@ pub trait Syntax: Sized {
     /// The item to privatise for this one, and whether it lies behind a pointer.
     fn private_item(item: &Self::Expr) -> (Self::Expr, bool);
 
+    /// Whether evaluating it twice may differ from evaluating it once.
+    fn has_effects(_: &Self::Expr) -> bool {
+        false
+    }
+
     /// Whether it assigns to several elements at once.
     fn is_array_assignment(&self, _: &Self::Stmt) -> bool {
         false

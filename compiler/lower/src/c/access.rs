@@ -3,7 +3,7 @@
 use ompc_ir::BinaryOp;
 use ompc_source::Span;
 
-use super::types::{BitField, Kind, Rank, Ty};
+use super::types::{BitField, Kind, Ty};
 use super::{Evaluated, Lowering, Place, Repr, Value};
 use crate::Result;
 
@@ -31,9 +31,9 @@ impl Lowering<'_, '_> {
                 let is_signed = ty.is_signed() && !ty.enumeration.as_ref().is_some_and(|it| it.is_unsigned);
                 let bits =
                     b.binary(if is_signed { BinaryOp::Shr } else { BinaryOp::ShrUnsigned }, high, b.int(unit, spare));
-                let promoted =
-                    if width <= 32 { Ty::integer(Rank::Int, width < 32 || ty.is_signed()) } else { ty.clone() };
-                return self.convert(Value::scalar(ty, bits), &promoted, span);
+                let is_plain = width == 64 || width > 32 && self.is_cxx();
+                let value = Value::scalar(Ty { bit_width: if is_plain { 0 } else { width }, ..ty }, bits);
+                return if self.is_cxx() { Ok(value) } else { self.convert(value.clone(), &value.ty.promoted(), span) };
             }
             (_, Some(scalar), None) => Repr::Scalar(b.load(scalar, place.address)),
             (Kind::Complex(part), ..) => Repr::Complex(b.load_complex(*part, place.address)),

@@ -5,7 +5,7 @@ use ompc_parse::Name;
 use ompc_parse::c::ast::{self, Derived, Expr};
 use ompc_source::{Fault, Span};
 
-use super::cxx::Use;
+use super::cxx::{Use, has_effects};
 use super::types::{Kind, Signature, Ty};
 use super::variants::Arguments;
 use super::{Evaluated, Jumps, Lowering, Mode, Place, Repr, Symbol, Value};
@@ -236,6 +236,11 @@ impl<'a> Lowering<'_, 'a> {
         self.scoped(|this| {
             for param in params {
                 let (ty, name) = (this.parameter_type(param)?, param.declarator.name.clone().unwrap_or_default());
+                if let Some(Derived::Array(Some(length))) = param.declarator.derived.last()
+                    && has_effects(length)
+                {
+                    this.value(length)?;
+                }
                 let local = b.param(&name, passed_as(&ty, param.declarator.span)?);
                 let is_address = in_memory(&ty) || ty.reference.is_some();
                 this.bind(&name, Place::new(if is_address { b.get(local) } else { b.address(local) }, ty), None);

@@ -43,7 +43,7 @@ impl<'a> Lowering<'_, 'a> {
         Ok(if is_const { ty.qualified(ast::Qualifiers { is_const, ..Default::default() }) } else { ty })
     }
 
-    /// An array parameter is a pointer, and its outermost length is not evaluated.
+    /// An array parameter is a pointer, so its outermost length is no part of its type.
     pub fn parameter_type(&mut self, param: &'a ast::TypeName) -> Result<Ty> {
         if let BaseType::Auto = param.specifiers.base {
             return Err(ompc_parse::c::cxx::Feature::TemplateParameter.refusal("auto", param.specifiers.span));
@@ -76,7 +76,7 @@ impl<'a> Lowering<'_, 'a> {
             },
             BaseType::Record(record) => self.record(record, false, span)?,
             BaseType::Enum(enumeration) => self.enumeration(enumeration, span)?,
-            BaseType::TypeOf(expr) => self.type_of(expr)?,
+            BaseType::TypeOf(expr) => self.evaluated_type_of(expr, |_| true)?,
             BaseType::Type(name) => self.type_name(name)?,
             BaseType::DeclType(expr) => self.declared_type_of(expr)?,
             BaseType::Class { name, argument, feature } => {

@@ -118,20 +118,39 @@ impl<'a> Lowering<'_, 'a> {
         self.cx.b.as_int(value).ok_or_else(|| Fault::invalid(expr.span, "this must be a constant"))
     }
 
-    /// Before any decay. Evaluates `expr` only if that is how to get a variable length.
+    /// Before any decay. Evaluates `expr` only if it writes out a variable length.
     pub fn type_of(&mut self, expr: &'a Expr) -> Result<Ty> {
+        self.evaluated_type_of(expr, |_| {
+            let mut has_type = false;
+            expr.walk(&mut |part| {
+                has_type |=
+                    matches!(part.kind, ExprKind::Cast(..) | ExprKind::CompoundLiteral(..) | ExprKind::Statements(_))
+            });
+            has_type
+        })
+    }
+
+    /// `is_evaluated` says whether an `expr` of this type, which has a variable length, has its effects.
+    pub fn evaluated_type_of(&mut self, expr: &'a Expr, is_evaluated: impl FnOnce(&Ty) -> bool) -> Result<Ty> {
         let find = |this: &mut Self| match this.is_place(expr) {
             true => this.place(expr).map(|place| place.ty),
             false => this.evaluate(expr, Use::Read).map(|result| result.ty().clone()),
         };
         let ty = self.dry_run(find)?;
-        if ty.is_variably_modified() && self.mode == Mode::Device { find(self) } else { Ok(ty) }
+        if !ty.is_variably_modified() || self.mode != Mode::Device {
+            return Ok(self.apart_from_bit_field(&ty));
+        }
+        let (code, ty) = self.b().collect(|| find(self))?;
+        if is_evaluated(&ty) {
+            self.cx.b.extend(code);
+        }
+        Ok(ty)
     }
 
     fn operand_type(&mut self, operand: &'a ast::Operand) -> Result<Ty> {
         match operand {
             ast::Operand::Type(name) => self.type_name(name),
-            ast::Operand::Expr(expr) => self.type_of(expr),
+            ast::Operand::Expr(expr) => self.evaluated_type_of(expr, |ty| ty.pointee().is_none()),
         }
     }
 
@@ -346,6 +365,7 @@ impl<'a> Lowering<'_, 'a> {
         span: Span,
     ) -> Result<Value> {
         let (b, (mut then_code, first), (mut otherwise_code, second)) = (self.b(), then, otherwise);
+        let [first, second] = [first, second].map(|it| Value { ty: self.apart_from_bit_field(&it.ty), ..it });
         let is_null = |value: &Value| matches!(value.repr, Repr::Scalar(address) if b.as_int(address) == Some(0));
         let ty = match (first.ty.pointee(), second.ty.pointee()) {
             _ if self.is_cxx() && first.ty.is_compatible(&second.ty) => first.ty.clone(),

@@ -20,6 +20,7 @@ impl<'u, 'a: 'u> Frontend<'u, 'a> for Lowering<'u, 'a> {
     type Body = &'a [Stmt];
     type LoopVariable = LoopVariable<'a>;
     const RANGES_INCLUDE_END: bool = false;
+    const LOADS_FOLLOW_POINTERS: bool = true;
 
     fn cx(&mut self) -> &mut Context<'u, 'a> {
         &mut self.cx

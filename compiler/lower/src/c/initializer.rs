@@ -1,34 +1,40 @@
 //! Initializers, with designators and elided braces.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use ompc_parse::c::ast::{Designator, Expr, ExprKind, Initializer};
 use ompc_source::{Fault, Span};
 
 use super::literal::string_bytes;
-use super::types::{Kind, Length, Member, Ty};
+use super::types::{Kind, Length, Member, Record, Ty};
 use super::{Lowering, Place, Value};
 use crate::Result;
 
 type Entries = [(Vec<Designator>, Initializer)];
 
-/// A part of the object, and its value; `None` clears it.
-type Assignments<'a> = Vec<(Member, Option<&'a Expr>)>;
+#[derive(Default)]
+struct Assignments<'a> {
+    /// Each part of the object, and its value; `None` clears it.
+    parts: Vec<(Member, Option<&'a Expr>)>,
+    /// The member that each union was last given, by its offset and type.
+    chosen: HashMap<(u64, *const Record), u64>,
+}
 
 /// The most elements that one `[first ... last]` may cover.
 const MAX_RANGE: u64 = 1 << 22;
 
 impl<'a> Lowering<'_, 'a> {
     pub fn initialize(&mut self, place: &Place, initializer: &'a Initializer) -> Result<()> {
-        let (b, mut assignments) = (self.b(), Assignments::new());
+        let (b, mut assignments) = (self.b(), Assignments::default());
         let span = match initializer {
             Initializer::Expr(Expr { span, .. }) | Initializer::List(_, span) => *span,
         };
         self.whole(whole_object(&place.ty), initializer, &mut assignments)?;
         // The value of a `[first ... last]` is evaluated once.
         let mut uses: HashMap<*const Expr, (usize, Option<Value>)> = HashMap::new();
-        assignments.iter().filter_map(|it| it.1).for_each(|value| uses.entry(value).or_default().0 += 1);
-        for (part, value) in &assignments {
+        assignments.parts.iter().filter_map(|it| it.1).for_each(|value| uses.entry(value).or_default().0 += 1);
+        for (part, value) in &assignments.parts {
             let target = Place { address: b.field(place.address, part.offset), ty: part.ty.clone(), bits: part.bits };
             let text = value.and_then(|value| character_array(&part.ty, value));
             if value.is_none() || text.is_some() {
@@ -55,14 +61,14 @@ impl<'a> Lowering<'_, 'a> {
 
     /// How many elements the initializer gives an array of unknown length.
     pub fn initializer_length(&mut self, ty: &Ty, initializer: &'a Initializer) -> Result<u64> {
-        self.whole(whole_object(ty), initializer, &mut Assignments::new())
+        self.whole(whole_object(ty), initializer, &mut Assignments::default())
     }
 
     fn whole(&mut self, part: Member, initializer: &'a Initializer, out: &mut Assignments<'a>) -> Result<u64> {
         match initializer {
             Initializer::Expr(value) => {
                 let length = character_array(&part.ty, value).transpose()?.map_or(0, |bytes| bytes.len() as u64 + 1);
-                out.push((part, Some(value)));
+                out.parts.push((part, Some(value)));
                 Ok(length)
             }
             Initializer::List(entries, span) => match &entries[..] {
@@ -79,7 +85,7 @@ impl<'a> Lowering<'_, 'a> {
                 }
                 [(_, first), ..] if !part.ty.is_aggregate() => self.whole(part, first, out),
                 _ => {
-                    out.push((part.clone(), None));
+                    out.parts.push((part.clone(), None));
                     self.members(&part, entries, &mut 0, None, *span, out)
                 }
             },
@@ -114,10 +120,22 @@ impl<'a> Lowering<'_, 'a> {
             for position in index..=last {
                 let Some(member) = nth_member(part, position, span)? else { return Ok(count) };
                 self.cx.unit.step(span)?;
+                if let Kind::Record(record) = part.ty.kind() {
+                    if matches!(member.ty.kind(), Kind::Array(_, Length::Unknown)) {
+                        let fault =
+                            Fault::unsupported(span, "an initializer for a flexible array member in device code");
+                        return Err(fault.with_note("give the member a length"));
+                    }
+                    // Nothing is left of a union's member once another is initialized.
+                    let key = (part.offset, Rc::as_ptr(record));
+                    if record.is_union && out.chosen.insert(key, position).is_some_and(|earlier| earlier != position) {
+                        out.parts.push((part.clone(), None));
+                    }
+                }
                 *next = start;
                 if !path.is_empty() || self.elides_braces(&member.ty, initializer)? {
                     // The member's own initializer gives way even to a part of its value.
-                    out.extend((self.is_cxx() && path.is_empty()).then(|| (member.clone(), None)));
+                    out.parts.extend((self.is_cxx() && path.is_empty()).then(|| (member.clone(), None)));
                     self.members(&member, entries, next, Some(path), span, out)?;
                 } else {
                     self.whole(member, initializer, out)?;

@@ -15,6 +15,10 @@ pub fn common_type(left: &Ty, right: &Ty) -> Ty {
     match (real(&left).max(real(&right)), left.kind(), right.kind()) {
         (Some(part), Kind::Complex(_), _) | (Some(part), _, Kind::Complex(_)) => Ty::new(Kind::Complex(part)),
         (Some(part), ..) => Ty::float(part),
+        (None, Kind::Integer(..), Kind::Integer(..)) if left.bit_width != 0 || right.bit_width != 0 => {
+            let bits = |ty: &Ty| if ty.bit_width == 0 { ty.scalar().map_or(0, Type::size) * 8 } else { ty.bit_width };
+            std::cmp::max_by_key(left.clone(), right.clone(), |ty| (bits(ty), !ty.is_signed()))
+        }
         (None, Kind::Integer(a, _), Kind::Integer(b, _)) => {
             let (wide, narrow) = if a >= b { (&left, &right) } else { (&right, &left) };
             Ty::integer(*a.max(b), wide.is_signed() && (narrow.is_signed() || narrow.scalar() != wide.scalar()))
@@ -78,7 +82,20 @@ impl Lowering<'_, '_> {
             }
             _ => return Err(Fault::invalid(span, format!("`{from}` cannot be converted to `{to}`"))),
         };
-        Ok(Value { ty: to.unqualified(), repr })
+        Ok(self.wrapped(Value { ty: self.apart_from_bit_field(to).unqualified(), repr }))
+    }
+
+    /// The type of a copy of a value. Only in C does that remember a bit-field.
+    pub fn apart_from_bit_field(&self, ty: &Ty) -> Ty {
+        Ty { bit_width: if self.is_cxx() { 0 } else { ty.bit_width }, ..ty.clone() }
+    }
+
+    /// Cuts the result of arithmetic on a wide bit-field to its width.
+    fn wrapped(&self, value: Value) -> Value {
+        let (Repr::Scalar(bits), width @ 33..64) = (value.repr, value.ty.bit_width) else { return value };
+        let (b, back) = (&self.cx.b, if value.ty.is_signed() { BinaryOp::Shr } else { BinaryOp::ShrUnsigned });
+        let spare = b.i64((64 - width).into());
+        Value::scalar(value.ty, b.binary(back, b.binary(BinaryOp::Shl, bits, spare), spare))
     }
 
     pub fn unary(&mut self, op: &str, value: Value, span: Span) -> Result<Value> {
@@ -98,7 +115,7 @@ impl Lowering<'_, '_> {
             ("~", Repr::Complex(parts)) => Repr::Complex(Complex { im: b.neg(parts.im), ..parts }),
             _ => return Err(ty.refusal(span)),
         };
-        Ok(Value { ty, repr })
+        Ok(self.wrapped(Value { ty, repr }))
     }
 
     pub fn binary(&mut self, op: &str, left: Value, right: Value, span: Span) -> Result<Value> {
@@ -161,7 +178,7 @@ impl Lowering<'_, '_> {
             "|" => Or,
             _ => Xor,
         };
-        Ok(Value::scalar(ty, b.binary(operation, x, y)))
+        Ok(self.wrapped(Value::scalar(ty, b.binary(operation, x, y))))
     }
 
     fn pointer_arithmetic(&mut self, op: &str, left: &Value, right: &Value, span: Span) -> Result<Option<Value>> {

@@ -27,6 +27,9 @@ pub struct Ty {
     pub reference: Option<Reference>,
     /// In C++, which enum an integer type is.
     pub enumeration: Option<Rc<Enumeration>>,
+    /// Of the bit-field that a value comes from; otherwise zero. In C++ it decides the promotion. In C only a field too
+    /// wide to be promoted leaves it, and as with gcc its arithmetic has that many bits.
+    pub bit_width: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -207,6 +210,7 @@ impl Ty {
             max_align: 0,
             reference: None,
             enumeration: None,
+            bit_width: 0,
         }
     }
 
@@ -348,6 +352,9 @@ impl Ty {
     pub fn promoted(&self) -> Ty {
         match self.kind() {
             Kind::Integer(rank, _) if *rank < Rank::Int => Ty::int(),
+            Kind::Integer(_, signed) if (1..=32).contains(&self.bit_width) => {
+                Ty::integer(Rank::Int, self.bit_width < 32 || *signed)
+            }
             _ => Ty { enumeration: None, ..self.unqualified() },
         }
     }

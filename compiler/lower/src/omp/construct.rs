@@ -236,7 +236,7 @@ fn innermost<'u, 'a: 'u, F: Frontend<'u, 'a>>(
             inner.check()?;
             (tiles.0, body) = (tile::sizes(f, inner)?, loops);
         }
-        let found = f.loop_nest(body, depth.max(tiles.0.len()))?;
+        let found = super::bounds::evaluate(f, body, depth.max(tiles.0.len()))?;
         let is_linear = directive.find(ClauseKind::Linear).is_some();
         if !tiles.0.is_empty()
             && (found.levels.len() != tiles.0.len() || !found.inner_variables.is_empty() || is_linear)

@@ -1,6 +1,7 @@
 //! OpenMP's meaning, written once for both languages over the [`Frontend`] trait.
 
 mod atomic;
+mod bounds;
 pub mod chains;
 mod construct;
 mod declarative;
@@ -120,6 +121,8 @@ pub trait Frontend<'u, 'a: 'u> {
     type LoopVariable;
     /// Whether an iterator takes the value that ends its range.
     const RANGES_INCLUDE_END: bool;
+    /// Whether a load may be the user's own use of a pointer. In Fortran, most read an argument or an array's extent.
+    const LOADS_FOLLOW_POINTERS: bool = false;
 
     fn cx(&mut self) -> &mut Context<'u, 'a>;
     fn span(expr: &'a Self::Expr) -> Span;

@@ -146,6 +146,10 @@ impl Syntax for C {
         if let StmtKind::Directive(directive, _) = &stmt.kind { Some(directive) } else { None }
     }
 
+    fn has_effects(expr: &Expr) -> bool {
+        super::cxx::has_effects(expr)
+    }
+
     fn open(stmt: Stmt) -> Result<Parts<C>, Stmt> {
         let StmtKind::Directive(directive, Some(body)) = stmt.kind else { return Err(stmt) };
         Ok(Parts { shell: Shell::new(stmt.span), directive: *directive, body: as_block(*body) })

@@ -155,6 +155,11 @@ impl<'a> Lowering<'_, 'a> {
         if facts.syntax.methods.contains(name) {
             return Err(Feature::MemberFunction.refusal(name, span));
         }
+        let full_name = format!("{}::{name}", facts.syntax.path);
+        if matches!(self.lookup(&full_name), Some(Symbol::Global | Symbol::Enumerator(..))) {
+            let fault = Fault::unsupported(span, format!("naming the static member `{name}` through an object"));
+            return Err(fault.with_note(format!("write `{}`", full_name.trim_start_matches("::"))));
+        }
         let member = facts.members.iter().find(|(own, _)| own == name).filter(|_| self.dry && is_opaque(&object.ty));
         Ok(member.map(|(_, ty)| Place::new(self.unknown_address(), ty.qualified(object.ty.qualifiers()).referent())))
     }

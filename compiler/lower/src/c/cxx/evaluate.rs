@@ -22,7 +22,7 @@ pub enum Use {
     Bound,
 }
 
-fn has_effects(expr: &Expr) -> bool {
+pub fn has_effects(expr: &Expr) -> bool {
     let mut found = false;
     expr.walk(&mut |part| {
         found |= matches!(
@@ -67,6 +67,12 @@ impl<'a> Lowering<'_, 'a> {
             _ if !self.differs_from_c(expr) && self.is_place(expr) => self.place(expr).map(Evaluated::Place),
             _ if !self.differs_from_c(expr) => self.value(expr).map(Evaluated::Value),
             ExprKind::Call(callee, args) => self.call(callee, args, usage, span),
+            ExprKind::Binary(",", left, right)
+                if self.overloads.has_operator(",") && self.has_users_type([left, right]) =>
+            {
+                Err(Fault::unsupported(span, "a comma that may be overloaded in device code")
+                    .with_note("write two statements, or give the operator a name"))
+            }
             ExprKind::Binary(",", left, right) => self.discard(left).and_then(|()| self.evaluate(right, usage)),
             ExprKind::Binary(op, left, right) => self.cxx_binary(op, left, right, span),
             ExprKind::Assign(op, target, source) => self.cxx_assignment(*op, target, source, usage, span),
@@ -79,6 +85,11 @@ impl<'a> Lowering<'_, 'a> {
             ExprKind::Cast(name, operand) => self.type_name(name).and_then(|ty| self.cxx_cast(operand, &ty, span)),
             _ => Err(Fault::invalid(span, "expected an expression")),
         }
+    }
+
+    fn has_users_type(&mut self, operands: [&'a Expr; 2]) -> bool {
+        let is_users = |ty: Ty| ty.class().is_some() || ty.enumeration.is_some();
+        operands.into_iter().any(|operand| self.type_of(operand).is_ok_and(is_users))
     }
 
     fn may_be_temporary(&self, expr: &Expr) -> bool {
@@ -109,14 +120,18 @@ impl<'a> Lowering<'_, 'a> {
     pub fn operands(&mut self, keys: &[Name], args: &'a [Expr]) -> Result<Vec<(Evaluated, &'a Expr)>> {
         let operand = |(index, arg): (usize, &'a Expr)| {
             let given = self.evaluate(arg, Use::Passed)?;
-            let mut params = keys.iter().filter_map(|key| self.signature(key)?.params.get(index));
-            let is_read = self.differs_from_c(arg) && params.all(|param| param.reference.is_none());
+            let is_read = self.differs_from_c(arg) && self.take_by_value(keys, index);
             match given {
-                Evaluated::Place(_) if is_read && !keys.is_empty() => Ok((self.settled(given, arg.span)?, arg)),
+                Evaluated::Place(_) if is_read => Ok((self.settled(given, false, arg.span)?, arg)),
                 _ => Ok((given, arg)),
             }
         };
         args.iter().enumerate().map(operand).collect()
+    }
+
+    fn take_by_value(&self, keys: &[Name], index: usize) -> bool {
+        let mut params = keys.iter().filter_map(|key| self.signature(key)?.params.get(index));
+        !keys.is_empty() && params.all(|param| param.reference.is_none())
     }
 
     /// `ty` is for a braced list.
@@ -131,8 +146,14 @@ impl<'a> Lowering<'_, 'a> {
         }
     }
 
-    /// Reads a scalar now, so that what is evaluated next cannot change it.
-    fn settled(&mut self, evaluated: Evaluated, span: Span) -> Result<Evaluated> {
+    /// Reads a scalar now, and a struct if `by_value`, so that what is evaluated next cannot change it.
+    fn settled(&mut self, evaluated: Evaluated, by_value: bool, span: Span) -> Result<Evaluated> {
+        let ty = evaluated.ty().unqualified();
+        if by_value && ty.class().is_some() && !self.dry {
+            let copy = self.new_object("", &ty, span)?;
+            self.read(evaluated, span).and_then(|value| self.assign(&copy, value, span))?;
+            return self.load(&copy, span).map(Evaluated::Value);
+        }
         Ok(match evaluated {
             Evaluated::Place(place) if place.ty.scalar().is_none() || place.ty.enumeration.is_some() => {
                 Evaluated::Place(Place { address: self.cx.b.keep(place.address), ..place })
@@ -142,16 +163,17 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     /// Evaluates `first` wholly before `second`.
-    fn in_order(&mut self, first: &'a Expr, second: &'a Expr) -> Result<[Evaluated; 2]> {
+    fn in_order(&mut self, op: &str, first: &'a Expr, second: &'a Expr) -> Result<[Evaluated; 2]> {
         let mut earlier = self.evaluate(first, Use::Read)?;
         if has_effects(second) {
-            earlier = self.settled(earlier, first.span)?;
+            let by_value = self.take_by_value(self.overloads.namesakes(&format!("operator{op}")), 0);
+            earlier = self.settled(earlier, by_value, first.span)?;
         }
         Ok([earlier, self.evaluate(second, Use::Read)?])
     }
 
     pub fn cxx_element(&mut self, base: &'a Expr, index: &'a Expr, span: Span) -> Result<Place> {
-        let [base, index] = self.in_order(base, index)?;
+        let [base, index] = self.in_order("[]", base, index)?;
         if let Some(element) = super::element_of(base.ty()).filter(|_| self.dry) {
             return Ok(Place::new(self.unknown_address(), element));
         }
@@ -165,7 +187,7 @@ impl<'a> Lowering<'_, 'a> {
     fn cxx_binary(&mut self, op: &str, left: &'a Expr, right: &'a Expr, span: Span) -> Result<Evaluated> {
         let b = self.b();
         let (first, (code, second)) = match op {
-            "<<" | ">>" => self.in_order(left, right).map(|[first, second]| (first, (Vec::new(), second)))?,
+            "<<" | ">>" => self.in_order(op, left, right).map(|[first, second]| (first, (Vec::new(), second)))?,
             "&&" | "||" => (self.evaluate(left, Use::Read)?, b.collect(|| self.evaluate(right, Use::Read))?),
             _ => (self.evaluate(left, Use::Read)?, (Vec::new(), self.evaluate(right, Use::Read)?)),
         };
@@ -236,7 +258,7 @@ impl<'a> Lowering<'_, 'a> {
             _ => {
                 let mut given = self.evaluate(source, Use::Read)?;
                 if has_effects(target) {
-                    given = self.settled(given, source.span)?;
+                    given = self.settled(given, false, source.span)?;
                 }
                 (self.place(target)?, given)
             }

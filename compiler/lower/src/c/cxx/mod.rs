@@ -11,7 +11,7 @@ mod overloads;
 mod ranking;
 
 pub use classes::{declared_in_several_namespaces, has_defaults, is_opaque, needs_member_function, unmakeable};
-pub use evaluate::Use;
+pub use evaluate::{Use, has_effects};
 pub use library::element_of;
 pub use mangle::variable_symbol;
 pub use overloads::Overloads;
