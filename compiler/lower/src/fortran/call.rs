@@ -181,7 +181,13 @@ impl<'a> Lowering<'_, 'a> {
             return self.elemental(Operation::Call(procedure.clone(), unlisted), values, span).map(Some);
         }
         // An expression has its value before the first call changes anything.
-        let variables: Vec<Value> = values.iter().flatten().filter(|it| it.object().is_some()).cloned().collect();
+        let may_change = |dummy: EntityId| {
+            let entity = &self.entities[dummy];
+            !entity.has(Attribute::IntentIn) && !entity.has(Attribute::Value)
+        };
+        let changed = values.iter().zip(self.dummies(procedure)).filter(|&(_, dummy)| may_change(dummy));
+        let variables: Vec<Value> =
+            changed.filter_map(|(it, _)| it.clone().filter(|it| it.object().is_some())).collect();
         for value in values.iter_mut().flatten().filter(|value| value.object().is_none()) {
             *value = match variables.iter().any(|variable| shares_storage(variable, value)) {
                 true => self.copy_of(value, span)?.into(),

@@ -20,11 +20,7 @@ impl<'a> Lowering<'_, 'a> {
         {
             return Ok(stand_in.clone().into());
         }
-        if let Some(watch) = self.function.watch.take_if(|watch| watch.exempt.contains(&span)) {
-            let value = self.value(expr);
-            self.function.watch = Some(watch);
-            return value;
-        }
+        self.function.watch.iter_mut().for_each(|watch| watch.enter(expr));
         match &expr.kind {
             ExprKind::Integer(value, kind) => match self.intrinsic_type(Intrinsic::Integer, kind.as_deref(), span)? {
                 Ty::Integer(ty) => Ok(Value::number(Ty::Integer(ty), b.int(ty, *value as i64))),
@@ -57,9 +53,7 @@ impl<'a> Lowering<'_, 'a> {
                 let parts = Complex { re: self.real(&re, part, span)?, im: self.real(&im, part, span)? };
                 Ok(Value { ty: Ty::Complex(part), repr: Repr::Complex(parts) })
             }
-            ExprKind::Name(name) => {
-                self.named(name, span).inspect(|value| self.note_reads(|this| this.reachable(value)))
-            }
+            ExprKind::Name(name) => self.named(name, span).inspect(|value| self.note_variable(expr, value)),
             ExprKind::Apply(base, args) => self.applied(base, args, span),
             ExprKind::Component(owner, name) => self.component(owner, name, span),
             ExprKind::Unary(operator, operand) => {

@@ -2,10 +2,11 @@
 //! may overlap. No element is touched that the statement does not name, since others may not be mapped.
 
 use ompc_ir::{ExprId, LocalId, Type};
-use ompc_parse::fortran::ast::{self, Expr, ExprKind, LoopRange, Stmt, StmtKind};
+use ompc_parse::fortran::ast::{self, Expr, LoopRange, Stmt, StmtKind};
 use ompc_source::{Fault, Span};
 
 use super::arrays::IndexBody;
+use super::overlap::{Mention, selectors_of, variable_of};
 use super::owned::Taken;
 use super::{Lowering, Object, Origin, Value};
 use crate::Result;
@@ -15,6 +16,8 @@ const WORD: u64 = 8;
 /// The values that the indices of a FORALL take.
 #[derive(Clone)]
 pub enum Header<'a> {
+    /// The outermost, whose bounds have been evaluated: each index with its first value, step and count.
+    Settled(Vec<SettledRange<'a>>, Option<&'a Expr>),
     Ranges(&'a [LoopRange], Option<&'a Expr>),
     /// A row of words for each combination that was active, at this level and all those around it.
     Table {
@@ -23,6 +26,8 @@ pub enum Header<'a> {
         count: ExprId,
     },
 }
+
+type SettledRange<'a> = (&'a LoopRange, (ExprId, ExprId, ExprId));
 
 /// What is kept of an assignment for one combination: some words, then the value's elements.
 #[derive(Clone)]
@@ -46,7 +51,10 @@ impl<'a> Lowering<'_, 'a> {
             ([Stmt { kind: StmtKind::Assign(target, _), .. }], Some(mask)) => self.mentions_of(target, mask),
             _ => Vec::new(),
         };
-        let own = [Header::Ranges(ranges, mask)];
+        let own = [match outer {
+            [] => Header::Settled(ranges.iter().map(|it| Ok((it, self.trips(it)?))).collect::<Result<_>>()?, mask),
+            _ => Header::Ranges(ranges, mask),
+        }];
         let mut headers = [outer, &own].concat();
         if self.any_combination(outer, |this| {
             this.reads_any(&written, exempt.clone(), |this| this.each_combination(&own, &mut |_| Ok(())))
@@ -93,7 +101,7 @@ impl<'a> Lowering<'_, 'a> {
 
     /// Whether the subscripts of `target` may read any of `written`.
     fn moves(&mut self, target: &'a Expr, written: &[Origin]) -> Result<bool> {
-        self.reads_any(written, vec![variable_of(target).span], |this| this.value(target).map(drop))
+        self.reads_any(written, vec![variable_of(target)], |this| this.value(target).map(drop))
     }
 
     /// By each assignment.
@@ -103,14 +111,15 @@ impl<'a> Lowering<'_, 'a> {
 
     fn written_by(&mut self, target: &'a Expr) -> Result<Vec<Origin>> {
         let (_, variable) = self.b().collect(|| self.value(variable_of(target)))?;
-        Ok(self.reachable(&variable))
+        Ok(self.reachable(&variable, &selectors_of(target)))
     }
 
     /// Reading just what is then written is safe.
-    fn mentions_of(&self, target: &Expr, reader: &Expr) -> Vec<Span> {
-        let (mut spans, spelling) = (Vec::new(), self.spelling(target));
-        reader.walk(&mut |part| spans.extend((self.spelling(part) == spelling).then_some(part.span)));
-        spans
+    fn mentions_of(&self, target: &Expr, reader: &Expr) -> Vec<Mention> {
+        let (mut mentions, spelling) = (Vec::new(), self.spelling(target));
+        reader
+            .walk(&mut |part| mentions.extend((self.spelling(part) == spelling).then(|| variable_of(part) as Mention)));
+        mentions
     }
 
     fn forall_assignment(&mut self, headers: &[Header<'a>], target: &'a Expr, value: &'a Expr) -> Result<()> {
@@ -207,6 +216,7 @@ impl<'a> Lowering<'_, 'a> {
     /// Settles which combinations are active, before an assignment can change a bound or a mask.
     fn table_of(&mut self, headers: &[Header<'a>], span: Span) -> Result<Header<'a>> {
         let indices = headers.iter().flat_map(|header| match header {
+            Header::Settled(ranges, _) => ranges.iter().map(|&(range, _)| range).collect(),
             Header::Ranges(ranges, _) => ranges.iter().collect(),
             Header::Table { indices, .. } => indices.clone(),
         });
@@ -230,8 +240,8 @@ impl<'a> Lowering<'_, 'a> {
         let b = self.b();
         match headers {
             [Header::Table { count, .. }] => Ok(*count),
-            [Header::Ranges(ranges, _)] => {
-                ranges.iter().try_fold(b.i64(1), |product, range| Ok(b.mul(product, self.trips(range)?.2)))
+            [Header::Settled(ranges, _)] => {
+                Ok(ranges.iter().fold(b.i64(1), |all, &(_, (.., count))| b.mul(all, count)))
             }
             _ => self.sum_over(headers, |_| Ok(b.i64(1))),
         }
@@ -253,14 +263,16 @@ impl<'a> Lowering<'_, 'a> {
 
     fn each_combination(&mut self, headers: &[Header<'a>], body: IndexBody<Self>) -> Result<()> {
         let (b, Some((header, inner))) = (self.b(), headers.split_first()) else { return body(self) };
+        let mut masked = |this: &mut Self, mask: Option<&'a Expr>| match mask {
+            Some(mask) => b.when(this.condition(mask)?, || this.each_combination(inner, body)),
+            None => this.each_combination(inner, body),
+        };
         match header {
-            Header::Ranges(ranges, mask) => self.each_in_ranges(ranges, &mut |this| match mask {
-                Some(mask) => b.when(this.condition(mask)?, || this.each_combination(inner, body)),
-                None => this.each_combination(inner, body),
-            }),
+            Header::Settled(ranges, mask) => self.each_in_settled(ranges, &mut |this| masked(this, *mask)),
+            Header::Ranges(ranges, mask) => self.each_in_ranges(ranges, &mut |this| masked(this, *mask)),
             Header::Table { indices, rows, count } => b.repeat(*count, |number| {
                 let row = b.offset(*rows, b.mul(number, b.size(indices.len() as u64 * WORD)));
-                self.with_row(indices, row, &mut |this| this.each_combination(inner, body))
+                self.with_row(indices, row, &mut |this| masked(this, None))
             }),
         }
     }
@@ -270,19 +282,20 @@ impl<'a> Lowering<'_, 'a> {
         self.with_index(first, b.load(Type::I64, row), &mut |this| this.with_row(rest, b.field(row, WORD), body))
     }
 
+    fn each_in_settled(&mut self, ranges: &[SettledRange<'a>], body: IndexBody<Self>) -> Result<()> {
+        let (b, Some((&(last, (first, step, count)), rest))) = (self.b(), ranges.split_last()) else {
+            return body(self);
+        };
+        b.repeat(count, |trip| {
+            self.with_index(last, b.add(first, b.mul(trip, step)), &mut |this| this.each_in_settled(rest, body))
+        })
+    }
+
     /// The first index runs fastest.
     pub fn each_in_ranges(&mut self, ranges: &'a [LoopRange], body: IndexBody<Self>) -> Result<()> {
         let Some((last, rest)) = ranges.split_last() else { return body(self) };
         self.each_value(last, &mut |this| this.each_in_ranges(rest, body))
     }
-}
-
-/// The name that a designator starts with.
-fn variable_of(mut designator: &Expr) -> &Expr {
-    while let ExprKind::Apply(base, _) | ExprKind::Component(base, _) = &designator.kind {
-        designator = base;
-    }
-    designator
 }
 
 fn targets_in(block: &[Stmt]) -> Vec<&Expr> {

@@ -1,7 +1,9 @@
 //! Whether writing one thing may change another that is still to be read.
 
-use ompc_parse::fortran::ast::{self, Attribute};
-use ompc_source::Span;
+use std::collections::HashMap;
+
+use ompc_parse::Name;
+use ompc_parse::fortran::ast::{self, Attribute, Expr, ExprKind};
 
 use super::arrays::{Operation, Source};
 use super::call::Procedure;
@@ -14,7 +16,7 @@ use crate::Result;
 #[derive(Clone)]
 pub struct Origin {
     pub root: EntityId,
-    pub components: Vec<ompc_parse::Name>,
+    pub components: Vec<Name>,
     /// Its subscripts, with the scalar ones blanked. Objects that agree in all this are the same or apart.
     pub pattern: String,
     pub is_pointer: bool,
@@ -40,7 +42,11 @@ impl Origin {
 
     /// Whether any of this may be any of `read`.
     pub fn may_share(&self, read: &Origin) -> bool {
-        self.root == read.root || self.may_alias(read)
+        self.is_same_variable(read) || self.may_alias(read)
+    }
+
+    fn is_same_variable(&self, read: &Origin) -> bool {
+        self.root == read.root && self.components.iter().zip(&read.components).all(|(a, b)| a == b)
     }
 
     fn may_alias(&self, read: &Origin) -> bool {
@@ -51,8 +57,7 @@ impl Origin {
 
     /// Whether writing one element of this could change a different element of `read`.
     fn disturbs(&self, read: &Origin) -> bool {
-        let same_variable = self.root == read.root && self.components.iter().zip(&read.components).all(|(a, b)| a == b);
-        if same_variable {
+        if self.is_same_variable(read) {
             return self.pattern != read.pattern
                 || self.components != read.components
                 || self.is_pointer && !self.components.is_empty() && self.pattern.contains('(');
@@ -105,12 +110,49 @@ pub fn shares_storage(target: &Value, value: &Value) -> bool {
     found
 }
 
+/// The name that a designator starts with.
+pub fn variable_of(mut designator: &Expr) -> &Expr {
+    while let ExprKind::Apply(base, _) | ExprKind::Component(base, _) = &designator.kind {
+        designator = base;
+    }
+    designator
+}
+
+/// The names after each `%` of a designator.
+pub fn selectors_of(designator: &Expr) -> Vec<Name> {
+    match &designator.kind {
+        ExprKind::Apply(base, _) => selectors_of(base),
+        ExprKind::Component(base, name) => [selectors_of(base), vec![name.clone()]].concat(),
+        _ => Vec::new(),
+    }
+}
+
+/// One place where a variable is named. A span would not do, since what comes from a module file has none.
+pub type Mention = *const Expr;
+
 /// Collects what is read while code is lowered.
 #[derive(Default)]
 pub struct Watch {
     reads: Vec<Origin>,
-    /// Expressions whose reads do not count.
-    pub exempt: Vec<Span>,
+    /// Those whose reads do not count.
+    exempt: Vec<Mention>,
+    /// Those of which only the bounds or the length are read.
+    measured: Vec<Mention>,
+    selectors: HashMap<Mention, Vec<Name>>,
+}
+
+impl Watch {
+    /// A whole designator comes before its parts.
+    pub fn enter(&mut self, expr: &Expr) {
+        self.selectors.entry(variable_of(expr)).or_insert_with(|| selectors_of(expr));
+    }
+
+    pub fn measure(&mut self, mut designator: &Expr) {
+        while let ExprKind::Component(owner, _) = &designator.kind {
+            designator = owner;
+        }
+        self.measured.push(designator);
+    }
 }
 
 impl Lowering<'_, '_> {
@@ -118,10 +160,10 @@ impl Lowering<'_, '_> {
     pub fn reads_any(
         &mut self,
         written: &[Origin],
-        exempt: Vec<Span>,
+        exempt: Vec<Mention>,
         lower: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<bool> {
-        self.function.watch = Some(Watch { reads: Vec::new(), exempt });
+        self.function.watch = Some(Watch { exempt, ..Watch::default() });
         let result = self.b().block(|| lower(self));
         let reads = self.function.watch.take().unwrap_or_default().reads;
         result.map(|_| reads.iter().any(|read| written.iter().any(|written| written.may_share(read))))
@@ -135,10 +177,34 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// All that can be reached from `value`, through its pointer components too.
-    pub fn reachable(&mut self, value: &Value) -> Vec<Origin> {
-        let mut origins = Vec::from_iter(self.holds_pointer(&value.ty).then(Origin::anywhere));
-        value.each_origin(&mut |origin| origins.push(origin.clone()));
+    pub fn note_variable(&mut self, mention: Mention, variable: &Value) {
+        let Some(watch) = self.function.watch.as_ref().filter(|watch| !watch.exempt.contains(&mention)) else { return };
+        let (selectors, is_measured) =
+            (watch.selectors.get(&mention).cloned().unwrap_or_default(), watch.measured.contains(&mention));
+        self.note_reads(|this| {
+            let mut reads = this.reachable(variable, &selectors);
+            // A FORALL can reallocate only a component, and one of a scalar only through a pointer.
+            reads.retain(|read| !is_measured || !selectors.is_empty() && (read.is_pointer || read.is_target));
+            reads
+        });
+    }
+
+    /// All that can be reached from that part of `variable`, through its pointer components too.
+    pub fn reachable(&mut self, variable: &Value, selectors: &[Name]) -> Vec<Origin> {
+        let (mut origins, mut ty) = (Vec::new(), variable.ty.clone());
+        variable.each_origin(&mut |origin| origins.push(origin.clone()));
+        for name in selectors {
+            let Ty::Derived(derived) = &ty else { break };
+            // A binding or the parent type may reach any component.
+            let Some(id) = derived.components.iter().find(|it| it.name == *name).map(|it| it.entity) else { break };
+            let Ok(inner) = self.type_of(id) else { break };
+            for origin in &mut origins {
+                origin.components.push(name.clone());
+                origin.is_pointer |= self.entities[id].has(Attribute::Pointer);
+            }
+            ty = inner;
+        }
+        origins.extend(self.holds_pointer(&ty).then(Origin::anywhere));
         origins
     }
 

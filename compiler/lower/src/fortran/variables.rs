@@ -118,15 +118,17 @@ impl<'a> Lowering<'_, 'a> {
         let entity = &self.entities[id];
         // The rule that dummies do not overlap spares a TARGET that is never passed as a copy.
         let may_be_copy = entity.has(Attribute::Contiguous) || entity.bounds() == Bounds::Explicit && entity.rank() > 0;
+        // Nothing may change an INTENT(IN) dummy, by any name.
+        let has_other_names = entity.has(Attribute::Target) && !entity.has(Attribute::IntentIn);
         let is_pointer = entity.has(Attribute::Pointer)
             || entity.is_equivalenced
             || matches!(entity.role, Role::Associate(_))
-            || entity.is_dummy && entity.has(Attribute::Target) && entity.indirection().is_none() && !may_be_copy;
+            || entity.is_dummy && has_other_names && entity.indirection().is_none() && !may_be_copy;
         // An associate name of the host code around a region may stand for any part of it.
         let constructs = self.ancestors(self.function.scope).take_while(|&scope| self.scopes[scope].unit.is_none());
         let mut names = constructs.flat_map(|scope| self.scopes[scope].names.values());
         let may_be_selected = names.any(|&other| matches!(self.entities[other].role, Role::Associate(_)));
-        let is_target = entity.has(Attribute::Target) || entity.common.is_some() || may_be_selected;
+        let is_target = has_other_names || entity.common.is_some() || may_be_selected;
         let is_global = entity.common.is_some() || self.scopes[entity.scope].module.is_some();
         Origin { root: id, components: Vec::new(), pattern: String::new(), is_pointer, is_target, is_global }
     }

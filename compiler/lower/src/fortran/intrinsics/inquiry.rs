@@ -64,6 +64,9 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     pub(super) fn inquiry(&mut self, args: &Arguments<'a>, kind: Option<i64>) -> Result<Value> {
+        if let (Some(watch), "size" | "shape" | "lbound" | "ubound" | "len") = (&mut self.function.watch, args.name) {
+            watch.measure(args.nth(0)?);
+        }
         let (b, span, value) = (self.b(), args.span, self.argument(args, 0)?);
         let object = || value.object().ok_or_else(|| missing(args.name, span));
         let element_size = self.length_of(&value, span).unwrap_or(b.size(value.ty.size()));
