@@ -16,8 +16,24 @@ program main
       total = total + first(i)
     end block inner
   end do
+  do i = 1, 90
+    block
+      real, allocatable :: work(:)
+      allocate (work(20000))
+      block
+        real, allocatable :: more(:)
+        allocate (more(20000))
+        if (mod(i, 4) == 0) goto 30
+        goto (10, 20), mod(i, 4)
+      end block
+      total = total + 1
+10    total = total + size(work) / 20000
+    end block
+20  total = total + 1
+30  continue
+  end do
   !$omp end target
-  if (total /= 45 * 91 + 30) error stop
+  if (total /= 45 * 91 + 30 + 22 * 3 + 23 * 2 + 23) error stop
   print '(a)', 'PASS'
 contains
   integer function first(k)

@@ -318,9 +318,31 @@ impl<'a> Lowering<'_, 'a> {
             this.framed(Frame::default(), |this| {
                 let locals = this.instantiate(scope, &[body])?;
                 this.function.constructs.last_mut().into_iter().for_each(|open| open.locals = locals.clone());
-                this.block(body)?;
-                locals.iter().try_for_each(|object| this.release(object, span))
+                this.block_then_release(body, &locals, span)
             })
         })
+    }
+
+    /// A jump to a label outside `body` releases `locals` on its way.
+    fn block_then_release(&mut self, body: &'a [Stmt], locals: &[Object], span: Span) -> Result<()> {
+        let (b, release) = (self.b(), |this: &mut Self| locals.iter().try_for_each(|it| this.release(it, span)));
+        if b.block(|| release(self))?.is_empty() {
+            return self.block(body);
+        }
+        let outer = std::mem::take(&mut self.function.labels);
+        let lowered = self.block(body);
+        let inner = std::mem::replace(&mut self.function.labels, outer);
+        lowered?;
+        let mut exits: Vec<_> = inner.into_iter().filter(|&(_, label)| !b.is_placed(label)).collect();
+        exits.sort_by_key(|&(number, _)| number);
+        let end = b.label();
+        for (number, exit) in exits {
+            b.goto(end, span);
+            b.place(exit);
+            release(self)?;
+            b.goto(self.label(number), span);
+        }
+        b.place_if_used(end);
+        release(self)
     }
 }
