@@ -146,8 +146,8 @@ impl<'s> Parser<'s> {
             None => self.compound(&mut cursor, first.span()),
         };
         self.depth -= 1;
-        let span =
-            if first.is_directive { first.lines.to(self.last().lines) } else { first.span().to(self.last().span()) };
+        let extent = |it: &Statement| if it.is_directive { it.lines } else { it.span() };
+        let span = extent(first).to(if first.is_directive { extent(self.last()) } else { self.last().span() });
         Some(Stmt { kind, label: first.label, name, span })
     }
 
