@@ -39,6 +39,9 @@ pub enum Operation {
 pub type IndexBody<'x, L> = &'x mut dyn FnMut(&mut L) -> Result<()>;
 type ElementBody<'x, L> = &'x mut dyn FnMut(&mut L, &[ExprId]) -> Result<()>;
 
+/// A range's first value, step and count, all `I64`.
+pub type Trips = (ExprId, ExprId, ExprId);
+
 impl<'a> Lowering<'_, 'a> {
     /// Applies `operation` now to scalars, or to arrays when their elements are asked for.
     pub fn elemental(&mut self, operation: Operation, operands: Vec<Option<Value>>, span: Span) -> Result<Value> {
@@ -141,8 +144,7 @@ impl<'a> Lowering<'_, 'a> {
         b.max(b.div(b.sub(last, b.sub(first, step)), step), b.i64(0))
     }
 
-    /// First value, step and count, all `I64`.
-    pub fn trips(&mut self, range: &'a LoopRange) -> Result<(ExprId, ExprId, ExprId)> {
+    pub fn trips(&mut self, range: &'a LoopRange) -> Result<Trips> {
         let b = self.b();
         let (first, last) = (b.keep(self.integer(&range.first)?), self.integer(&range.last)?);
         let step = b.keep(range.step.as_ref().map_or(Ok(b.i64(1)), |step| self.integer(step))?);
@@ -151,8 +153,13 @@ impl<'a> Lowering<'_, 'a> {
 
     /// Runs `body` with the range's variable, which is its own there, at each of its values.
     pub fn each_value(&mut self, range: &'a LoopRange, body: IndexBody<Self>) -> Result<()> {
-        let (b, (first, step, trips)) = (self.b(), self.trips(range)?);
-        b.repeat(trips, |trip| self.with_index(range, b.add(first, b.mul(trip, step)), body))
+        self.trips(range).and_then(|trips| self.each_trip(range, trips, body))
+    }
+
+    /// The same, with bounds that are already evaluated.
+    pub fn each_trip(&mut self, range: &'a LoopRange, trips: Trips, body: IndexBody<Self>) -> Result<()> {
+        let (b, (first, step, count)) = (self.b(), trips);
+        b.repeat(count, |trip| self.with_index(range, b.add(first, b.mul(trip, step)), body))
     }
 
     /// Runs `body` with the range's variable at one value, an `I64`.

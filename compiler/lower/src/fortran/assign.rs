@@ -5,6 +5,7 @@ use ompc_parse::fortran::ast::Expr;
 use ompc_source::{Fault, Span};
 
 use super::arrays::{Computed, Source};
+use super::generic::ASSIGNMENT;
 use super::overlap::overlaps;
 use super::types::Ty;
 use super::{Indirection, Lowering, Object, Repr, Value};
@@ -20,7 +21,7 @@ impl<'a> Lowering<'_, 'a> {
         if self.defined_assignment(left, &value, span)? {
             return mask.map_or(Ok(()), |_| Err(Fault::unsupported(span, "defined assignment within WHERE")));
         }
-        if self.binds_within(&left.ty, "assignment(=)") || self.binds_within(&left.ty, "(final)") {
+        if self.binds_within(&left.ty, ASSIGNMENT) || self.binds_within(&left.ty, "(final)") {
             return Err(Fault::unsupported(
                 span,
                 "intrinsic assignment of a type that has defined assignment or a final procedure",

@@ -332,16 +332,10 @@ fn check_no_exit(body: &[Stmt]) -> Result<()> {
         block.iter().find_map(|stmt| {
             let leaves = match &stmt.kind {
                 StmtKind::Return(_) => true,
-                StmtKind::Goto(label) => !labels.contains(label),
-                StmtKind::ComputedGoto(targets, _) => targets.iter().any(|label| !labels.contains(label)),
-                StmtKind::ArithmeticIf(_, targets) => targets.iter().any(|label| !labels.contains(label)),
-                StmtKind::Call(_, args) => args
-                    .iter()
-                    .any(|arg| matches!(arg.value.kind, ast::ExprKind::ReturnLabel(label) if !labels.contains(&label))),
                 StmtKind::Cycle(name) | StmtKind::Exit(name) => {
                     name.as_ref().map_or(!in_loop, |name| !names.contains(&name))
                 }
-                _ => false,
+                _ => stmt.jump_labels().iter().any(|label| !labels.contains(label)),
             };
             let in_loop = in_loop || matches!(stmt.kind, StmtKind::Do(..));
             if leaves {

@@ -5,7 +5,7 @@ use ompc_ir::{ExprId, LocalId, Type};
 use ompc_parse::fortran::ast::{self, Expr, LoopRange, Stmt, StmtKind};
 use ompc_source::{Fault, Span};
 
-use super::arrays::IndexBody;
+use super::arrays::{IndexBody, Trips};
 use super::overlap::{Mention, selectors_of, variable_of};
 use super::owned::Taken;
 use super::{Lowering, Object, Origin, Value};
@@ -27,7 +27,7 @@ pub enum Header<'a> {
     },
 }
 
-type SettledRange<'a> = (&'a LoopRange, (ExprId, ExprId, ExprId));
+type SettledRange<'a> = (&'a LoopRange, Trips);
 
 /// What is kept of an assignment for one combination: some words, then the value's elements.
 #[derive(Clone)]
@@ -283,12 +283,8 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     fn each_in_settled(&mut self, ranges: &[SettledRange<'a>], body: IndexBody<Self>) -> Result<()> {
-        let (b, Some((&(last, (first, step, count)), rest))) = (self.b(), ranges.split_last()) else {
-            return body(self);
-        };
-        b.repeat(count, |trip| {
-            self.with_index(last, b.add(first, b.mul(trip, step)), &mut |this| this.each_in_settled(rest, body))
-        })
+        let Some((&(last, trips), rest)) = ranges.split_last() else { return body(self) };
+        self.each_trip(last, trips, &mut |this| this.each_in_settled(rest, body))
     }
 
     /// The first index runs fastest.

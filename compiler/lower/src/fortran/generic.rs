@@ -18,7 +18,7 @@ use super::{Frame, Indirection, Lowering, Object, Repr, Value};
 use crate::Result;
 
 pub type Actuals = Vec<(Option<Name>, Actual)>;
-const ASSIGNMENT: &str = "assignment(=)";
+pub const ASSIGNMENT: &str = "assignment(=)";
 
 /// In the order of the dummies.
 type Arranged = Vec<Option<Actual>>;
@@ -129,9 +129,7 @@ impl<'a> Lowering<'_, 'a> {
                 .insert(self.within(self.entities[id].scope, |this| this.listed_entities(&dummy.value))?[0], value);
         }
         let ty = self.type_of(id)?;
-        let value = self.once(id, |this| {
-            this.within(this.entities[id].scope, |this| this.framed(frame, |this| this.value(body)))
-        })?;
+        let value = self.once(id, |this| this.framed(frame, |this| this.value(body)))?;
         self.convert(&value, &ty, span)
     }
 

@@ -28,7 +28,7 @@ impl<'a> Lowering<'_, 'a> {
                 } else if !is_one_assignment {
                     own = self.copy_of(&own, span)?.into();
                 }
-                mask = Some(both(self, &pending, own.clone())?);
+                mask = Some(own.clone());
                 let rest = self.operation(&".not.".into(), vec![own], span)?;
                 pending = Some(both(self, &pending, rest)?);
             }

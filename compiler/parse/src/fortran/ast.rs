@@ -419,6 +419,21 @@ impl Stmt {
         }
     }
 
+    /// The labels that it may go to, other than those in a `HostOnly` statement's text.
+    pub fn jump_labels(&self) -> Vec<u32> {
+        let returned_to = |arg: &Argument| match arg.value.kind {
+            ExprKind::ReturnLabel(label) => Some(label),
+            _ => None,
+        };
+        match &self.kind {
+            StmtKind::Goto(label) => vec![*label],
+            StmtKind::ComputedGoto(labels, _) => labels.clone(),
+            StmtKind::ArithmeticIf(_, labels) => labels.to_vec(),
+            StmtKind::Call(_, args) => args.iter().filter_map(returned_to).collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// Those that are its own, not its blocks'.
     pub fn exprs(&self) -> Vec<&Expr> {
         use StmtKind::*;

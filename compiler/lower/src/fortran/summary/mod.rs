@@ -86,12 +86,6 @@ impl<'a> Outline<'_, '_, 'a> {
         let mut has_entry = false;
         self.targets.clear();
         ast::walk(statements, &mut |stmt| match &stmt.kind {
-            StmtKind::Goto(label) => self.targets.extend([label]),
-            StmtKind::ComputedGoto(labels, _) => self.targets.extend(labels),
-            StmtKind::ArithmeticIf(_, labels) => self.targets.extend(labels),
-            StmtKind::Call(_, arguments) => self.targets.extend(arguments.iter().filter_map(|argument| {
-                if let ExprKind::ReturnLabel(label) = argument.value.kind { Some(label) } else { None }
-            })),
             // These may have `end=` and `err=`, or be an assigned GOTO.
             StmtKind::HostOnly { body, .. } if body.is_empty() => {
                 let text = self.lowering.tree.text(stmt.span).replace(' ', "");
@@ -103,7 +97,7 @@ impl<'a> Outline<'_, '_, 'a> {
                 );
             }
             StmtKind::Specification(ast::Specification::Entry(_)) => has_entry = true,
-            _ => {}
+            _ => self.targets.extend(stmt.jump_labels()),
         });
         if has_entry || !matches!(unit.kind, UnitKind::Program | UnitKind::Subroutine | UnitKind::Function) {
             return;
