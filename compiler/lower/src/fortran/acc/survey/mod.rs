@@ -132,10 +132,12 @@ impl<'a> Surveyor<'_, 'a> {
         self.variables.clear();
         self.targets.clear();
         ast::walk(body, &mut |stmt| match &stmt.kind {
-            StmtKind::Goto(label) => self.targets.extend([label]),
-            StmtKind::ComputedGoto(labels, _) => self.targets.extend(labels),
-            StmtKind::ArithmeticIf(_, labels) => self.targets.extend(labels),
-            _ => {}
+            // Any number in it may be a label, as after `err=` or ASSIGN.
+            StmtKind::HostOnly { body, .. } if body.is_empty() => {
+                let text = self.lowering.tree.text(stmt.span);
+                self.targets.extend(text.split(|c: char| !c.is_ascii_digit()).filter_map(|it| it.parse::<u32>().ok()));
+            }
+            _ => self.targets.extend(stmt.jump_labels()),
         });
         let effects = self.captured(|this| this.block(body));
         self.record.survey.add_procedure(effects);
@@ -262,7 +264,11 @@ impl<'a> Surveyor<'_, 'a> {
                     this.block(body);
                 });
             }
-            StmtKind::Call(callee, args) => self.reference(callee, args, false, span),
+            StmtKind::Call(callee, args) => {
+                self.reference(callee, args, false, span);
+                let jump = Node::Branch(vec![vec![Node::Goto(span)], Vec::new()]);
+                self.record.block.extend((!stmt.jump_labels().is_empty()).then_some(jump));
+            }
             StmtKind::Cycle(name) | StmtKind::Exit(name) => {
                 let (open, ends_loop) = (
                     self.loops.iter().rfind(|open| name.is_none() || open.0 == *name),
@@ -365,7 +371,6 @@ impl<'a> Surveyor<'_, 'a> {
     /// Any variable that the text names may be used in any way, and it may jump.
     fn unreadable(&mut self, span: Span) {
         for word in words(self.lowering.cx.unit.source.slice(span)) {
-            self.targets.extend(word.parse::<u32>());
             if let Some((variable, _)) = self.lowering.lookup(&word).and_then(|_| self.variable(&word, span)) {
                 self.record.survey.variables[variable].is_local = false;
             }
