@@ -5,6 +5,7 @@ use std::mem::discriminant;
 
 use ompc_source::Span;
 
+use crate::aliases::may_alias;
 use crate::*;
 
 pub enum Conflict {
@@ -131,15 +132,8 @@ fn are_apart(a: &Reach, b: &Reach, naturals: &BTreeSet<Atom>) -> Option<bool> {
 }
 
 impl Reference<'_> {
-    /// How many steps lead to the object that it lies in, and the last of them if that follows a pointer.
-    fn base(&self) -> (usize, Option<Pointer>) {
-        let pointer =
-            |(at, step): (usize, &Step)| if let Step::Follow(it) = *step { Some((at + 1, Some(it))) } else { None };
-        self.access.path.iter().enumerate().rev().find_map(pointer).unwrap_or((0, None))
-    }
-
     fn has_base_of(&self, other: &Reference, assigned: &BTreeSet<VariableId>) -> bool {
-        let (length, variable) = (self.base().0, self.access.variable);
+        let (length, variable) = (self.access.base().0, self.access.variable);
         let is_steady = |at: usize| match (&self.access.path[at], &self.reaches[at]) {
             (Step::Index(_), reach) => {
                 reach.as_ref().is_some_and(|it| it.stride.constant() == Some(0) && it.low == it.high)
@@ -147,7 +141,7 @@ impl Reference<'_> {
             _ => true,
         };
         variable == other.access.variable
-            && length == other.base().0
+            && length == other.access.base().0
             && (length == 0 || !assigned.contains(&variable))
             && (0..length).all(|at| {
                 self.access.path[at] == other.access.path[at] && self.reaches[at] == other.reaches[at] && is_steady(at)
@@ -156,7 +150,7 @@ impl Reference<'_> {
 
     fn is_apart_from(&self, other: &Reference) -> bool {
         let naturals = &self.naturals | &other.naturals;
-        for (at, steps) in self.access.path.iter().zip(&other.access.path).enumerate().skip(self.base().0) {
+        for (at, steps) in self.access.path.iter().zip(&other.access.path).enumerate().skip(self.access.base().0) {
             match (steps, &self.reaches[at], &other.reaches[at]) {
                 ((Step::Member(a), Step::Member(b)), ..) if a.is_empty() || a != b => {
                     return !a.is_empty() && !b.is_empty();
@@ -169,29 +163,10 @@ impl Reference<'_> {
         }
         false
     }
-
-    fn may_alias(&self, other: &Reference, variables: &[Variable]) -> bool {
-        use Pointer::*;
-        let alias = |reference: &Reference| variables[reference.access.variable].alias;
-        match (self.base().1, other.base().1) {
-            _ if alias(self) == Alias::Anything || alias(other) == Alias::Anything => true,
-            (Some(Restricted), Some(Restricted | Incoming) | None) | (Some(Incoming) | None, Some(Restricted)) => {
-                self.access.variable == other.access.variable && self.base().1.is_some() && other.base().1.is_some()
-            }
-            (Some(_), Some(_)) => true,
-            (Some(_), None) => alias(other) != Alias::Nothing,
-            (None, Some(_)) => alias(self) != Alias::Nothing,
-            (None, None) => {
-                let aliases = [alias(self), alias(other)];
-                self.access.variable != other.access.variable
-                    && aliases.contains(&Alias::References)
-                    && !aliases.contains(&Alias::Nothing)
-            }
-        }
-    }
 }
 
-/// The first reason to think that iterations share memory. Scalars and the `private` variables are left out.
+/// The first reason to think that iterations share memory. The `private` variables are left out, and so
+/// are scalars with only one name.
 pub fn conflict(shared: &Loop, variables: &[Variable], private: &BTreeSet<VariableId>) -> Option<Conflict> {
     let ([counter], own) = (&shared.counters[..], &declared(&shared.body) | private) else {
         return Some(Conflict::Opaque(shared.span));
@@ -217,15 +192,31 @@ pub fn conflict(shared: &Loop, variables: &[Variable], private: &BTreeSet<Variab
         _ => {}
     });
     let assigned = written(&shared.body);
+    let start = |it: &Reference| (it.access.variable, it.access.base().1);
     let between = |write: &Reference, other: &Reference| match write.has_base_of(other, &assigned) {
         _ if write.access.is_atomic && other.access.is_atomic => None,
         true => (!write.is_apart_from(other)).then_some(Conflict::Accesses(write.access.span, other.access.span)),
-        false => write.may_alias(other, variables).then_some(Conflict::Aliases(write.access.span, other.access.span)),
+        false => may_alias(start(write), start(other), variables)
+            .then_some(Conflict::Aliases(write.access.span, other.access.span)),
     };
     let mut writes = search.references.iter().filter(|it| it.access.writes());
     opaque
         .map(Conflict::Opaque)
         .or_else(|| writes.find_map(|write| search.references.iter().find_map(|it| between(write, it))))
+        .or_else(|| scalar_conflict(shared, variables, &own))
+}
+
+/// A scalar that the loop also reaches by another name, where either use writes.
+fn scalar_conflict(shared: &Loop, variables: &[Variable], own: &BTreeSet<VariableId>) -> Option<Conflict> {
+    let mut all = accesses(&shared.body);
+    all.retain(|it| !it.is_direct() || !own.contains(&it.variable));
+    let scalars: BTreeSet<_> = all.iter().map(|it| it.variable).filter(|id| !own.contains(id)).collect();
+    scalars.into_iter().find_map(|id| {
+        let uses = all.iter().filter(|it| it.variable == id && it.path.is_empty());
+        let named = uses.min_by_key(|it| !it.writes())?;
+        let other = other_names(id, &all, variables).into_iter().find(|it| it.writes() || named.writes())?;
+        Some(Conflict::Aliases(other.span, named.span))
+    })
 }
 
 /// The positions of the loop's counters, from the one that subscripts first dimensions most to the one that does least.

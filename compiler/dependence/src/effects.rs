@@ -19,8 +19,21 @@ pub struct Variable {
     pub is_local: bool,
     /// Each device has its own for the whole run.
     pub is_resident: bool,
-    /// Its common block.
-    pub block: Option<String>,
+    pub block: Option<CommonBlock>,
+    /// What it holds or leads to, where the language lets nothing else be read that way.
+    pub numbers: Option<Numbers>,
+}
+
+pub struct CommonBlock {
+    pub name: String,
+    /// Tells its declarations apart, each of which divides it in its own way.
+    pub view: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Numbers {
+    Integers,
+    Reals,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -142,6 +155,13 @@ impl Access {
     /// Whether it is in the variable's own storage.
     pub fn is_direct(&self) -> bool {
         !self.path.iter().any(|step| matches!(step, Step::Follow(_)))
+    }
+
+    /// How many steps lead to the object that it lies in, and the last of them if that follows a pointer.
+    pub(crate) fn base(&self) -> (usize, Option<Pointer>) {
+        let pointer =
+            |(at, step): (usize, &Step)| if let Step::Follow(it) = *step { Some((at + 1, Some(it))) } else { None };
+        self.path.iter().enumerate().rev().find_map(pointer).unwrap_or((0, None))
     }
 }
 

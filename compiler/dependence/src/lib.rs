@@ -3,12 +3,14 @@
 //! A front end records every access of a procedure, or marks what it cannot follow as opaque. Unlike the summary that
 //! the map checks read, this record decides what code is made, so it may leave nothing out.
 
+mod aliases;
 mod arrays;
 mod effects;
 mod polynomial;
 mod scalars;
 mod scratch;
 
+pub use aliases::{changed_by_other_names, other_names};
 pub use arrays::{Conflict, conflict, fastest_first};
 pub use effects::*;
 pub use polynomial::{Atom, Polynomial};

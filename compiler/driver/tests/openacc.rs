@@ -73,6 +73,47 @@ fn remarks_name_the_access_that_keeps_a_loop_in_order() {
     insta::assert_snapshot!(remarks.lines().filter(|line| line.contains("[loop")).collect::<Vec<_>>().join("\n"));
 }
 
+const SCALARS: &str = "const int length = 9;
+double scale;
+void report(double *);
+void f(double *a, double *__restrict__ b, int *c, const int &n, const double &by, int &count) {
+  double error = 0;
+  report(&error);
+#pragma acc kernels
+  for (int i = 0; i < n; i++) a[i] *= scale;
+#pragma acc kernels
+  for (int i = 0; i < n; i++) b[i] *= by;
+#pragma acc kernels
+  for (int i = 0; i < n; i++) error += a[i] / a[0];
+#pragma acc kernels
+  for (int i = 0; i < length; i++) count += a[i] > 0;
+#pragma acc kernels
+  for (int i = 0; i < n; i++) a[i] *= by;
+#pragma acc kernels
+  for (int i = 0; i < n; i++) c[i] = 0;
+}
+struct Grid { double at[9]; };
+void g(Grid &grid) {
+#pragma acc kernels
+  for (int i = 0; i < length; i++) grid.at[i] *= scale;
+}
+";
+
+#[test]
+fn a_scalar_keeps_a_loop_in_order_only_where_it_may_have_another_name() {
+    let folder = Folder::with(&[("f.cpp", SCALARS)]);
+    let remarks = stderr(&folder.command(OMPC, "check -acc -Minfo --message-format=short f.cpp").output().unwrap());
+    let in_order: Vec<_> = remarks.lines().filter_map(|line| Some(line.split_once("[loop-in-order]: ")?.1)).collect();
+    assert_eq!(
+        in_order,
+        [
+            "the loop at line 16 runs in order, since `a[i]` and `by` may overlap",
+            "the loop at line 18 runs in order, since `c[i]` may be its bound `n`",
+        ]
+    );
+    assert_eq!(remarks.matches("this loop is spread").count(), 5, "{remarks}");
+}
+
 const HOST_LOOP: &str = "real :: a(9)\n!$acc data copyout(a)\n!$acc kernels\na = 1\n!$acc end kernels
 do concurrent (i = 1:9)\n  a(i) = a(i) + 1\nend do\n!$acc end data\nprint *, a\nend\n";
 

@@ -149,7 +149,7 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
     pub(super) fn is_in_data_clause(&self, id: VariableId, clauses: &[Clause<S::Expr>]) -> bool {
         let variable = &self.survey.variables[id];
         let names = |name: &String| lists::<S>(&self.visible, &[Map], name) || lists::<S>(clauses, &[Map], name);
-        names(&variable.name) || variable.block.as_ref().is_some_and(names)
+        names(&variable.name) || variable.block.as_ref().is_some_and(|block| names(&block.name))
     }
 
     /// Writes out what the constructs around the code at `span` say of its variables.
@@ -162,7 +162,10 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
         for id in named(effects).into_keys() {
             let variable = &self.survey.variables[id];
             let is_named = |name| lists::<S>(clauses, &[SHARING, &[Map, HasDeviceAddr]].concat(), name);
-            if variable.is_resident || is_named(&variable.name) || variable.block.as_deref().is_some_and(is_named) {
+            if variable.is_resident
+                || is_named(&variable.name)
+                || variable.block.as_ref().is_some_and(|block| is_named(&block.name))
+            {
                 continue;
             }
             let (kind, words): (_, &[_]) = match variable.class {

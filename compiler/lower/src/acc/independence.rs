@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use ompc_dependence::{
-    Conflict, Loop, Role, VariableId, accesses, conflict, is_set_first, jump_out, named, roles, written,
+    Conflict, Loop, Role, VariableId, accesses, conflict, is_set_first, jump_out, named, other_names, roles, written,
 };
 use ompc_parse::directive::ClauseKind::*;
 use ompc_parse::directive::{Acc, Clause};
@@ -28,12 +28,18 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
         if let Some(jump) = jump_out(&shared.body, Some(shared.span)) {
             return Some((jump, format!("`{}` may leave it", text(jump))));
         }
-        let steering = shared.counters.iter().map(|counter| &counter.variable).chain(&shared.bounds_read);
-        if let Some(id) = steering.into_iter().find(|id| assigned.contains(id)) {
+        let mut steering = shared.counters.iter().map(|counter| &counter.variable).chain(&shared.bounds_read);
+        if let Some(id) = steering.find(|id| assigned.contains(id)) {
             return Some((
                 places.get(id).copied().unwrap_or(shared.span),
                 format!("it changes `{}`", variables[*id].name),
             ));
+        }
+        let all = accesses(&shared.body);
+        for &id in &shared.bounds_read {
+            if let Some(write) = other_names(id, &all, variables).into_iter().find(|it| it.writes()) {
+                return Some((write.span, format!("`{}` may be its bound `{}`", text(write.span), variables[id].name)));
+            }
         }
         for (id, role) in roles(shared, variables).into_iter().filter(|(id, _)| !settled.contains(id)) {
             let (name, is_needed) = (&variables[id].name, self.keeps_scalars() && self.survey.is_live(id, shared.span));

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use ompc_dependence::{Class, Node, VariableId, accesses, declared, exposed, jump_out, named, walk, written};
+use ompc_dependence::{
+    Class, Node, VariableId, accesses, changed_by_other_names, declared, exposed, jump_out, named, walk, written,
+};
 use ompc_parse::directive::ClauseKind::*;
 use ompc_parse::directive::{Acc, Clause, Leaf};
 use ompc_source::{Fault, Severity, Span};
@@ -55,11 +57,15 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
             self.loop_launch(candidate, whole)
         } else if matches!(statements[..], [only] if self.syntax.is_array_assignment(only)) {
             Self::made_region(Acc::Kernels, &[Leaf::Teams, Leaf::Workdistribute], whole, vec![statements[0].clone()])
-        } else if let Some(body) =
-            (!moves_pointer && !repeats_effect).then(|| self.cut(parts.body.clone(), &mut cutting)).flatten()
-        {
-            return self.launches_in_data_region(Parts { body, ..parts }, cutting);
         } else {
+            // A copy passed by value would miss what is written to these.
+            cutting.written.extend(changed_by_other_names(effects, &self.survey.variables));
+            if !moves_pointer
+                && !repeats_effect
+                && let Some(body) = self.cut(parts.body.clone(), &mut cutting)
+            {
+                return self.launches_in_data_region(Parts { body, ..parts }, cutting);
+            }
             self.serial_launch(std::mem::take(&mut parts.body), whole)
         };
         let (mut clauses, body) = ([parts.directive.clauses, launch.directive.clauses].concat(), launch.body);
@@ -230,7 +236,10 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
         );
         // What all launches use stays on the device between them.
         let effects = self.survey.statement(span);
-        let is_changed = |id| accesses(effects).iter().any(|access| access.variable == id && access.writes());
+        let is_changed = |id| {
+            cutting.written.contains(&id)
+                || accesses(effects).iter().any(|access| access.variable == id && access.writes())
+        };
         for id in named(effects).into_keys() {
             let variable = &self.survey.variables[id];
             let is_placed = variable.is_resident

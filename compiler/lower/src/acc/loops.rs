@@ -161,8 +161,8 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
                 || !levels.iter().all(suits)
                 || jump_out(&level.body, Some(level.span)).is_some_and(|_| is_tested || leaves_outer(level))
                 || is_tested && accumulates()
-// Atomics make no conflict, but nothing has said that their order is free.
-|| is_tested && inner.shell.is_none() && count::<S>(&inner.stmt, Leaf::Atomic) > 0
+                // Atomics make no conflict, but nothing has said that their order is free.
+                || is_tested && inner.shell.is_none() && count::<S>(&inner.stmt, Leaf::Atomic) > 0
                 || S::locality(&inner.stmt).is_some() && self.misuse(&mut inner, level).is_some()
             {
                 break;

@@ -23,6 +23,8 @@ pub struct Origin {
     pub is_target: bool,
     /// It is in a module or in COMMON, so a procedure can read it without being given it.
     pub is_global: bool,
+    /// Its COMMON block, and the scope whose view of that it belongs to.
+    pub view: Option<(Name, ScopeId)>,
 }
 
 const NO_VARIABLE: EntityId = usize::MAX;
@@ -37,6 +39,7 @@ impl Origin {
             is_pointer: true,
             is_target: true,
             is_global: false,
+            view: None,
         }
     }
 
@@ -53,6 +56,7 @@ impl Origin {
         self.is_pointer && (read.is_pointer || read.is_target)
             || read.is_pointer && self.is_target
             || self.is_global && read.is_global && read.root == NO_VARIABLE
+            || self.view.as_ref().zip(read.view.as_ref()).is_some_and(|(a, b)| a.0 == b.0 && a.1 != b.1)
     }
 
     /// Whether writing one element of this could change a different element of `read`.

@@ -130,7 +130,8 @@ impl<'a> Lowering<'_, 'a> {
         let may_be_selected = names.any(|&other| matches!(self.entities[other].role, Role::Associate(_)));
         let is_target = has_other_names || entity.common.is_some() || may_be_selected;
         let is_global = entity.common.is_some() || self.scopes[entity.scope].module.is_some();
-        Origin { root: id, components: Vec::new(), pattern: String::new(), is_pointer, is_target, is_global }
+        let view = entity.common.clone().map(|block| (block, entity.scope));
+        Origin { root: id, components: Vec::new(), pattern: String::new(), is_pointer, is_target, is_global, view }
     }
 
     /// The variables that `block` names, each with a use of it.

@@ -102,10 +102,13 @@ impl<'a> Surveyor<'_, 'a> {
             scope == 0 && self.lowering.globals.get(name).is_some_and(|it| it.residence != Residence::Host);
         let alias = match ty.reference {
             Some(_) => Alias::References,
-            None if is_local => Alias::Nothing,
+            // Nothing may change a constant, so its other names do not matter.
+            None if is_local || ty.is_const && class == Class::Scalar => Alias::Nothing,
             None => Alias::Pointers,
         };
-        let id = self.record.add(Variable { name: name.to_string(), class, alias, is_local, is_resident, block: None });
+        let (block, numbers) = (None, numbers_behind(ty));
+        let id =
+            self.record.add(Variable { name: name.to_string(), class, alias, is_local, is_resident, block, numbers });
         self.scopes[scope].insert(name.clone(), id);
         id
     }
@@ -364,5 +367,14 @@ impl<'a> Surveyor<'_, 'a> {
         });
         self.breaks.pop();
         self.record.block.push(Node::Loop(Loop { counters, bounds_read, body, span }));
+    }
+}
+
+/// Characters are left out, since they may be the bytes of anything.
+fn numbers_behind(ty: &Ty) -> Option<Numbers> {
+    match ty.kind() {
+        Kind::Pointer(inner) | Kind::Array(inner, _) => numbers_behind(inner),
+        _ if ty.is_integer() => ty.scalar().filter(|it| it.size() > 1).map(|_| Numbers::Integers),
+        _ => ty.is_arithmetic().then_some(Numbers::Reals),
     }
 }

@@ -181,8 +181,10 @@ impl<'a> Surveyor<'_, 'a> {
             && self.lowering.result_entity(unit) != Some(id)
             && !self.used_elsewhere.contains(name)
             && (is_main || !self.lowering.has_static_storage(id));
-        let (is_resident, block) = (self.lowering.is_resident(id, name), entity.common.as_deref().map(str::to_string));
-        let variable = self.record.add(Variable { name: name.to_string(), class, alias, is_local, is_resident, block });
+        let (is_resident, numbers) = (self.lowering.is_resident(id, name), None);
+        let block = entity.common.map(|name| CommonBlock { name: name.to_string(), view: entity.scope });
+        let variable =
+            self.record.add(Variable { name: name.to_string(), class, alias, is_local, is_resident, block, numbers });
         self.variables.insert(id, variable);
         Some((variable, id))
     }
@@ -383,7 +385,11 @@ impl<'a> Surveyor<'_, 'a> {
         for (_, selector) in pairs {
             self.value(selector);
             if let Some((variable, _)) = selector.root().and_then(|name| self.variable(name, selector.span)) {
-                self.record.survey.variables[variable].is_local = false;
+                let variable = &mut self.record.survey.variables[variable];
+                variable.is_local = false;
+                if variable.class == Class::Scalar {
+                    variable.alias = Alias::Pointers;
+                }
             }
         }
         let (scope, first, mut names) = (self.lowering.associate_scope(pairs), self.record.block.len(), Vec::new());
