@@ -35,22 +35,38 @@ fn are_views_of_one_block(one: &Variable, other: &Variable) -> bool {
 /// Those of `all` that may reach the scalar by another name.
 pub fn other_names<'a>(scalar: VariableId, all: &[&'a Access], variables: &[Variable]) -> Vec<&'a Access> {
     let own = &variables[scalar];
-    if !own.class.is_scalar() || own.alias == Alias::Nothing && own.block.is_none() {
+    if !own.class.is_scalar() || has_one_name(own) {
         return Vec::new();
     }
-    // A scalar variable is no element or member, but another name for something may be.
-    let may_be_part = matches!(own.alias, Alias::References | Alias::Anything) || own.block.is_some();
     let is_first = |step: &Step| matches!(step, Step::Index(Some(index)) if index.constant() == Some(0));
-    let to_parts = all.iter().filter(|access| !access.path[access.base().0..].iter().all(is_first));
-    let aggregates: BTreeSet<_> = to_parts.map(|access| (access.variable, access.base().0)).collect();
+    let is_in_aggregate = |access: &Access| {
+        let object = &access.path[..access.base().0];
+        let is_beside = |it: &&&Access| it.variable == access.variable && it.path[..it.base().0] == *object;
+        let is_part = |it: &Access| !it.path[object.len()..].iter().all(is_first);
+        is_part(access) || all.iter().filter(is_beside).any(|it| is_part(it))
+    };
     let may_be_it = |access: &&Access| {
-        let (other, (length, pointer)) = (&variables[access.variable], access.base());
-        (!access.is_direct() || access.variable != scalar && other.class != Class::Pointer)
-            && (may_be_part || !aggregates.contains(&(access.variable, length)))
-            && own.numbers.zip(other.numbers).is_none_or(|(a, b)| a == b)
-            && may_alias((scalar, None), (access.variable, pointer), variables)
+        let other = &variables[access.variable];
+        (!access.is_direct() || access.variable != scalar && other.class != Class::Pointer && !has_one_name(other))
+            && own.number.zip(access.number).is_none_or(|(a, b)| a == b)
+            && may_alias((scalar, None), (access.variable, access.base().1), variables)
+            && (own.may_be_part() || !is_in_aggregate(access))
     };
     all.iter().copied().filter(may_be_it).collect()
+}
+
+fn has_one_name(scalar: &Variable) -> bool {
+    scalar.class == Class::Scalar && scalar.alias == Alias::Nothing && scalar.block.is_none()
+}
+
+/// Whether the variable may lie within one of the others, which is not a plain array.
+pub fn may_lie_within(id: VariableId, mut others: impl Iterator<Item = VariableId>, variables: &[Variable]) -> bool {
+    let may_hold = |other: VariableId| {
+        other != id
+            && matches!(variables[other].class, Class::Other | Class::UnsteadyScalar)
+            && may_alias((id, None), (other, None), variables)
+    };
+    variables[id].may_be_part() && others.any(may_hold)
 }
 
 /// The scalars from outside that the block names, and may change by other names.

@@ -20,8 +20,8 @@ pub struct Variable {
     /// Each device has its own for the whole run.
     pub is_resident: bool,
     pub block: Option<CommonBlock>,
-    /// What it holds or leads to, where the language lets nothing else be read that way.
-    pub numbers: Option<Numbers>,
+    /// What it holds, unless its storage may also be read as something else.
+    pub number: Option<Number>,
 }
 
 pub struct CommonBlock {
@@ -31,9 +31,16 @@ pub struct CommonBlock {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Numbers {
-    Integers,
-    Reals,
+pub struct Number {
+    pub is_real: bool,
+    pub bytes: u32,
+}
+
+impl Variable {
+    /// Whether its storage may be a part of another variable's.
+    pub fn may_be_part(&self) -> bool {
+        matches!(self.alias, Alias::References | Alias::Anything) || self.block.is_some()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,7 +67,7 @@ pub enum Alias {
     Nothing,
     /// Any pointer.
     Pointers,
-    /// It is a C++ reference, so also any variable that a pointer could reach.
+    /// Also any variable that a pointer could reach, since it is a C++ reference or a Fortran dummy that acts as one.
     References,
     /// Other variables too.
     Anything,
@@ -96,6 +103,8 @@ pub struct Loop {
     pub counters: Vec<Counter>,
     /// The variables that its bounds read.
     pub bounds_read: BTreeSet<VariableId>,
+    /// As in C, and not in Fortran, each iteration reads them again.
+    pub rereads_bounds: bool,
     pub body: Block,
     pub span: Span,
 }
@@ -111,6 +120,8 @@ pub struct Access {
     pub variable: VariableId,
     pub path: Vec<Step>,
     pub mode: Mode,
+    /// What it reaches, if that is known to be numbers.
+    pub number: Option<Number>,
     /// A procedure gets its address.
     pub is_passed: bool,
     pub is_atomic: bool,

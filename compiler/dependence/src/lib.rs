@@ -10,7 +10,7 @@ mod polynomial;
 mod scalars;
 mod scratch;
 
-pub use aliases::{changed_by_other_names, other_names};
+pub use aliases::{changed_by_other_names, may_lie_within, other_names};
 pub use arrays::{Conflict, conflict, fastest_first};
 pub use effects::*;
 pub use polynomial::{Atom, Polynomial};

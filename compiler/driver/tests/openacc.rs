@@ -93,7 +93,11 @@ void f(double *a, double *__restrict__ b, int *c, const int &n, const double &by
   for (int i = 0; i < n; i++) c[i] = 0;
 }
 struct Grid { double at[9]; };
-void g(Grid &grid) {
+void g(Grid &grid, Grid *grids, float *f, const int &n, const double &by) {
+#pragma acc kernels
+  for (int i = 0; i < n; i++) grids[i].at[0] = 0;
+#pragma acc kernels
+  for (int i = 0; i < n; i++) f[i] *= by;
 #pragma acc kernels
   for (int i = 0; i < length; i++) grid.at[i] *= scale;
 }
@@ -111,7 +115,34 @@ fn a_scalar_keeps_a_loop_in_order_only_where_it_may_have_another_name() {
             "the loop at line 18 runs in order, since `c[i]` may be its bound `n`",
         ]
     );
-    assert_eq!(remarks.matches("this loop is spread").count(), 5, "{remarks}");
+    assert_eq!(remarks.matches("this loop is spread").count(), 7, "{remarks}");
+}
+
+const INDEPENDENT: &str = "subroutine s(a, b, c)
+real, target :: a(:)
+real, target, intent(in) :: b(:)
+real :: c(9)
+associate (n => size(a))
+!$acc kernels
+do i = 1, n
+  a(i) = b(i)
+end do
+!$acc end kernels
+end associate
+!$acc kernels
+do 10 i = 1, 9
+  t = i
+10 c(i) = t * t
+!$acc end kernels
+open (10)
+end
+";
+
+#[test]
+fn fortran_bounds_inputs_and_unit_numbers_keep_no_loop_in_order() {
+    let folder = Folder::with(&[("s.f90", INDEPENDENT)]);
+    let remarks = stderr(&folder.command(OMPFC, "check -acc -Minfo --message-format=short s.f90").output().unwrap());
+    assert_eq!(remarks.matches("this loop is spread").count(), 2, "{remarks}");
 }
 
 const HOST_LOOP: &str = "real :: a(9)\n!$acc data copyout(a)\n!$acc kernels\na = 1\n!$acc end kernels

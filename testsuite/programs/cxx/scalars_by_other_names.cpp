@@ -37,6 +37,27 @@ static void clear_then_fill(int *a, const int &rounds) {
   }
 }
 
+#pragma acc routine seq
+static void bump(long *counter) { *counter += 1; }
+
+struct Grid {
+  double step, u[length], v[length];
+};
+
+static void member_and_its_owner() {
+  static Grid grid;
+  grid.step = 0.5;
+  const double &step = grid.step;
+#pragma acc kernels
+  {
+#pragma acc loop independent
+    for (int i = 0; i < length; i++) grid.v[i] = step;
+#pragma acc loop independent
+    for (int i = 0; i < length; i++) grid.u[i] = grid.v[i] + 1;
+  }
+  EXPECT(grid.u[length - 1] == 1.5);
+}
+
 static double reals[length];
 static long longs[length];
 static int ints[length];
@@ -74,6 +95,26 @@ int main() {
     out[i] = *pointer;
   }
   EXPECT(count == length + 3 && longs[0] == 4 && longs[length - 1] == length + 3);
+
+#pragma acc kernels
+  for (int i = 0; i < length; i++) {
+    bump(pointer);
+    longs[i] = count;
+  }
+  EXPECT(longs[0] == length + 4 && longs[length - 1] == count);
+
+  struct {
+    long *counter, *row;
+  } both = {&count, longs};
+  count = 0;
+#pragma acc data copy(both)
+#pragma acc kernels copy(both.counter[0 : 1], both.row[0 : length])
+  for (int i = 0; i < length; i++) {
+    *both.counter += 1;
+    both.row[i] = count;
+  }
+  EXPECT(count == length && longs[0] == 1 && longs[length - 1] == length);
+  member_and_its_owner();
 
   if (!failures) std::puts("PASS");
   return failures;

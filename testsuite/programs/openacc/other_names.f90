@@ -16,7 +16,7 @@ program other_names
   use another_view
   implicit none
   integer :: i, seen, plain, b(n), c(n), first
-  integer, target :: aim
+  integer, target :: aim, aims(n)
   integer, pointer :: arrow, row(:)
   equivalence (first, c(1))
 
@@ -100,5 +100,45 @@ program other_names
     !$acc end kernels
   end associate
   if (row(1) /= 4 .or. any(row(2:) /= 8)) stop 10
+
+  call member_and_its_owner()
+  aims = 1
+  call overlapping(aims(2:), aims(:n - 1))
   print '(a)', 'PASS'
+contains
+  subroutine member_and_its_owner()
+    type grid
+      real :: step
+      real, allocatable :: u(:), v(:)
+    end type
+    type(grid) :: g
+    allocate (g%u(n), g%v(n), source = 1.0)
+    g%step = 0.5
+    associate (step => g%step)
+      !$acc kernels
+      g%v(:) = g%u * step
+      g%step = 2
+      g%u(:) = g%v + step
+      !$acc end kernels
+      !$acc kernels
+      g%v(:) = g%u * g%step
+      step = 3
+      g%u(:) = g%v + g%step
+      !$acc end kernels
+    end associate
+    if (any(g%u /= 8) .or. g%step /= 3) stop 11
+  end subroutine
+
+  subroutine overlapping(later, earlier)
+    integer, target :: later(:), earlier(:)
+    integer :: k
+    !$acc data copy(aims)
+    !$acc kernels
+    do k = 1, n - 1
+      later(k) = earlier(k) + 1
+    end do
+    !$acc end kernels
+    !$acc end data
+    if (aims(n) /= n) stop 12
+  end subroutine
 end program

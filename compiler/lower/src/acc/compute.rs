@@ -159,6 +159,8 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
         let are_present = default.is_some_and(|clause| clause.says("present"));
         let passed: Vec<_> =
             accesses(effects).into_iter().filter(|it| it.is_passed && it.writes()).map(|it| it.variable).collect();
+        // `default` says nothing of what only an internal procedure names.
+        let is_named_here = |id| accesses(effects).iter().any(|it| it.variable == id && span.contains(it.name_span));
         for id in named(effects).into_keys() {
             let variable = &self.survey.variables[id];
             let is_named = |name| lists::<S>(clauses, &[SHARING, &[Map, HasDeviceAddr]].concat(), name);
@@ -172,7 +174,7 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
                 _ if lists::<S>(&self.visible, &[HasDeviceAddr], &variable.name) => (HasDeviceAddr, &[]),
                 class if class.is_scalar() && self.is_in_data_clause(id, &[]) => (Map, &["tofrom", "implicit"]),
                 Class::Scalar if passed.contains(&id) && self.region.kind != Some(Acc::Kernels) => (Firstprivate, &[]),
-                Class::Array if are_present => (Map, &["present", "tofrom", "implicit"]),
+                Class::Array if are_present && is_named_here(id) => (Map, &["present", "tofrom", "implicit"]),
                 _ => continue,
             };
             clauses.push(clause(kind, words, self.items([id], span), directive));

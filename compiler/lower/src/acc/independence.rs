@@ -36,7 +36,7 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
             ));
         }
         let all = accesses(&shared.body);
-        for &id in &shared.bounds_read {
+        for &id in shared.bounds_read.iter().filter(|_| shared.rereads_bounds) {
             if let Some(write) = other_names(id, &all, variables).into_iter().find(|it| it.writes()) {
                 return Some((write.span, format!("`{}` may be its bound `{}`", text(write.span), variables[id].name)));
             }

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use ompc_dependence::{
-    Class, Node, VariableId, accesses, changed_by_other_names, declared, exposed, jump_out, named, walk, written,
+    Class, Node, VariableId, accesses, changed_by_other_names, declared, exposed, jump_out, may_lie_within, named,
+    walk, written,
 };
 use ompc_parse::directive::ClauseKind::*;
 use ompc_parse::directive::{Acc, Clause, Leaf};
@@ -240,9 +241,12 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
             cutting.written.contains(&id)
                 || accesses(effects).iter().any(|access| access.variable == id && access.writes())
         };
-        for id in named(effects).into_keys() {
+        let used = named(effects);
+        for &id in used.keys() {
             let variable = &self.survey.variables[id];
-            let is_placed = variable.is_resident
+            // A launch would take a part that is present for all of what it maps.
+            let is_placed = may_lie_within(id, used.keys().copied(), &self.survey.variables)
+                || variable.is_resident
                 || self.is_in_data_clause(id, &[])
                 || lists::<S>(&self.visible, &[HasDeviceAddr], &variable.name)
                 || lists::<S>(&private, &[Private], &variable.name);

@@ -137,8 +137,23 @@ impl Recorder {
     }
 
     pub fn access(&mut self, (variable, name_span): (VariableId, Span), path: Vec<Step>, mode: Mode, span: Span) {
-        let access = Access { variable, path, mode, is_passed: false, is_atomic: self.is_atomic, name_span, span };
-        self.block.push(Node::Access(access));
+        let (number, is_atomic) = (self.survey.variables[variable].number.filter(|_| path.is_empty()), self.is_atomic);
+        self.block.push(Node::Access(Access {
+            variable,
+            path,
+            mode,
+            number,
+            is_passed: false,
+            is_atomic,
+            name_span,
+            span,
+        }));
+    }
+
+    pub fn mark_last_as_reaching(&mut self, number: Option<Number>) {
+        if let Some(Node::Access(access)) = self.block.last_mut() {
+            access.number = number;
+        }
     }
 
     pub fn mark_last_as_passed(&mut self) {

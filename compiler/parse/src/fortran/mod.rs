@@ -14,6 +14,8 @@ mod units;
 pub use expr::operator_name;
 pub use prescan::{Form, Statement, expand_includes};
 
+use std::collections::HashSet;
+
 use ompc_source::{SourceText, Span};
 
 use crate::directive::{Nonstandard, Spelling};
@@ -33,6 +35,16 @@ impl Tree {
     pub fn text(&self, span: Span) -> String {
         let index = self.statements.partition_point(|statement| statement.span().start <= span.start);
         index.checked_sub(1).map_or_else(String::new, |index| self.statements[index].text_of(span))
+    }
+
+    /// The labels that the statements may jump to.
+    pub fn jump_targets(&self, body: &[ast::Stmt]) -> HashSet<u32> {
+        let mut targets = HashSet::new();
+        ast::walk(body, &mut |stmt| match &stmt.kind {
+            ast::StmtKind::HostOnly { body, .. } if body.is_empty() => targets.extend(labels_in(&self.text(stmt.span))),
+            _ => targets.extend(stmt.jump_labels()),
+        });
+        targets
     }
 
     /// What follows the sentinel of the directive on these lines.
@@ -109,4 +121,15 @@ pub fn parse(source: &SourceText, form: Form, openacc: bool) -> Tree {
         nonstandard.extend(unannounced.iter().map(note));
     }
     Tree { units, directive_spans, device_directive_spans, nonstandard, statements }
+}
+
+/// The labels that a statement which was not parsed may jump to.
+fn labels_in(statement: &str) -> Vec<u32> {
+    let (text, parts_numbers) = (statement.replace([' ', '\t'], ""), |c: char| !c.is_ascii_digit());
+    if ["assign", "goto", "if(", "call"].iter().any(|keyword| text.starts_with(keyword)) {
+        return text.split(parts_numbers).filter_map(|number| number.parse().ok()).collect();
+    }
+    // A unit's number is often a loop's label too.
+    let after = ["end=", "err=", "eor="].into_iter().flat_map(|key| text.split(key).skip(1));
+    after.filter_map(|rest| rest.split(parts_numbers).next()?.parse().ok()).collect()
 }

@@ -84,21 +84,10 @@ impl<'a> Outline<'_, '_, 'a> {
             return;
         };
         let mut has_entry = false;
-        self.targets.clear();
-        ast::walk(statements, &mut |stmt| match &stmt.kind {
-            // These may have `end=` and `err=`, or be an assigned GOTO.
-            StmtKind::HostOnly { body, .. } if body.is_empty() => {
-                let text = self.lowering.tree.text(stmt.span).replace(' ', "");
-                let after = ["end=", "err=", "eor=", "assign"]
-                    .into_iter()
-                    .flat_map(|key| text.split(key).skip(1).collect::<Vec<_>>());
-                self.targets.extend(
-                    after.filter_map(|rest| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u32>().ok()),
-                );
-            }
-            StmtKind::Specification(ast::Specification::Entry(_)) => has_entry = true,
-            _ => self.targets.extend(stmt.jump_labels()),
+        ast::walk(statements, &mut |stmt| {
+            has_entry |= matches!(stmt.kind, StmtKind::Specification(ast::Specification::Entry(_)))
         });
+        self.targets = self.lowering.tree.jump_targets(statements);
         if has_entry || !matches!(unit.kind, UnitKind::Program | UnitKind::Subroutine | UnitKind::Function) {
             return;
         }

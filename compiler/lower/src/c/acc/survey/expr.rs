@@ -6,7 +6,7 @@ use ompc_parse::Name;
 use ompc_parse::c::ast::{Expr, ExprKind, Operand, Stmt, StmtKind};
 use ompc_source::Span;
 
-use super::{Place, Surveyor, is_wide_integer};
+use super::{Place, Surveyor, is_wide_integer, number_of};
 use crate::c::Symbol;
 use crate::c::expr::find_member;
 use crate::c::operators::common_type;
@@ -112,12 +112,17 @@ impl<'a> Surveyor<'_, 'a> {
             let distance = self.value(distance);
             return self.element(pointer, index.zip(distance).and_then(|(a, b)| a.with("+", &b)));
         }
-        let Place { root, mut path, ty } = self.place(base)?;
+        let place = self.place(base)?;
+        self.subscripted(place, index, base.span)
+    }
+
+    fn subscripted(&mut self, place: Place, index: Option<Polynomial>, span: Span) -> Option<Place> {
+        let Place { root, mut path, ty } = place;
         let ty = match ty.kind() {
             Kind::Array(element, _) => element.clone(),
             Kind::Pointer(element) => {
                 let is_incoming = self.incoming.contains(&root.0) && path.is_empty();
-                self.record.access(root, path.clone(), Mode::Read, base.span);
+                self.record.access(root, path.clone(), Mode::Read, span);
                 path.push(Step::Follow(match () {
                     () if ty.is_restrict => Pointer::Restricted,
                     () if is_incoming => Pointer::Incoming,
@@ -125,7 +130,7 @@ impl<'a> Surveyor<'_, 'a> {
                 }));
                 element.clone()
             }
-            _ => return self.opaque(base.span),
+            _ => return self.opaque(span),
         };
         path.push(Step::Index(index));
         Some(Place { root, path, ty })
@@ -204,6 +209,26 @@ impl<'a> Surveyor<'_, 'a> {
         if let Some(Place { root, path, ty }) = self.place(target) {
             let mode = mode(self, &ty);
             self.record.access(root, path, mode, target.span);
+            self.record.mark_last_as_reaching(number_of(&ty));
+        }
+    }
+
+    /// A function may write where a pointer that it gets leads.
+    fn hand_over(&mut self, arg: &'a Expr) {
+        let is_writable = |ty: Ty| matches!(ty.kind(), Kind::Pointer(it) if it.is_arithmetic() && !it.is_const);
+        let is_place = matches!(arg.kind, ExprKind::Name(_) | ExprKind::Member { .. } | ExprKind::Index(..));
+        if !is_place || self.lowering.may_call_operator(arg) || !self.lowering.type_of(arg).is_ok_and(is_writable) {
+            self.value(arg);
+            return;
+        }
+        match self.place(arg) {
+            Some(pointer) if matches!(pointer.ty.kind(), Kind::Pointer(_)) => {
+                if let Some(Place { root, path, ty }) = self.subscripted(pointer, Some(0.into()), arg.span) {
+                    self.record.access(root, path, Mode::ReadWrite, arg.span);
+                    self.record.mark_last_as_reaching(number_of(&ty));
+                }
+            }
+            array => self.address(array, arg.span),
         }
     }
 
@@ -228,6 +253,7 @@ impl<'a> Surveyor<'_, 'a> {
                 Place { root, path, ty } => {
                     let value = (path.is_empty() && ty.is_integer()).then(|| Atom::Variable(root.0).into());
                     self.record.access(root, path, Mode::Read, expr.span);
+                    self.record.mark_last_as_reaching(number_of(&ty));
                     value
                 }
             },
@@ -293,8 +319,10 @@ impl<'a> Surveyor<'_, 'a> {
                     if !is_pure && self.lowering.may_change_argument(callee, index, arg) {
                         let place = self.place(arg);
                         self.address(place, arg.span);
-                    } else {
+                    } else if is_pure {
                         self.value(arg);
+                    } else {
+                        self.hand_over(arg);
                     }
                 }
                 if !is_pure {

@@ -106,9 +106,9 @@ impl<'a> Surveyor<'_, 'a> {
             None if is_local || ty.is_const && class == Class::Scalar => Alias::Nothing,
             None => Alias::Pointers,
         };
-        let (block, numbers) = (None, numbers_behind(ty));
+        let (block, number) = (None, number_of(ty));
         let id =
-            self.record.add(Variable { name: name.to_string(), class, alias, is_local, is_resident, block, numbers });
+            self.record.add(Variable { name: name.to_string(), class, alias, is_local, is_resident, block, number });
         self.scopes[scope].insert(name.clone(), id);
         id
     }
@@ -366,15 +366,15 @@ impl<'a> Surveyor<'_, 'a> {
             this.end_iteration(open);
         });
         self.breaks.pop();
-        self.record.block.push(Node::Loop(Loop { counters, bounds_read, body, span }));
+        self.record.block.push(Node::Loop(Loop { counters, bounds_read, rereads_bounds: true, body, span }));
     }
 }
 
 /// Characters are left out, since they may be the bytes of anything.
-fn numbers_behind(ty: &Ty) -> Option<Numbers> {
+fn number_of(ty: &Ty) -> Option<Number> {
     match ty.kind() {
-        Kind::Pointer(inner) | Kind::Array(inner, _) => numbers_behind(inner),
-        _ if ty.is_integer() => ty.scalar().filter(|it| it.size() > 1).map(|_| Numbers::Integers),
-        _ => ty.is_arithmetic().then_some(Numbers::Reals),
+        Kind::Float(part) | Kind::Complex(part) => Some(Number { is_real: true, bytes: part.size() }),
+        Kind::Integer(..) => Some(Number { is_real: false, bytes: ty.scalar()?.size() }).filter(|it| it.bytes > 1),
+        _ => None,
     }
 }

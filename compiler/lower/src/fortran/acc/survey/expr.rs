@@ -5,7 +5,7 @@ use ompc_parse::Name;
 use ompc_parse::fortran::ast::{Argument, Attribute, Expr, ExprKind, Stmt, StmtKind};
 use ompc_source::Span;
 
-use super::{Place, Surveyor};
+use super::{Place, Surveyor, number_of};
 use crate::fortran::intrinsics::is_known;
 use crate::fortran::scope::{EntityId, Role};
 use crate::fortran::types::Ty;
@@ -23,6 +23,7 @@ impl<'a> Surveyor<'_, 'a> {
         let is_exact = path.is_empty() && !is_array && matches!(ty, Some(Ty::Integer(_))) && self.is_integer(value);
         let truth = if let ExprKind::Logical(truth, _) = value.kind { Some(i64::from(truth).into()) } else { None };
         self.record.access(root, path, Mode::Write(number.filter(|_| is_exact).or(truth)), target.span);
+        self.record.mark_last_as_reaching(ty.as_ref().and_then(number_of));
         self.found.array_assignments.extend(is_array.then_some(span));
     }
 
@@ -110,9 +111,10 @@ impl<'a> Surveyor<'_, 'a> {
 
     pub(super) fn pass(&mut self, arg: &'a Expr, mode: Mode) {
         match self.place(arg) {
-            Some(Place { root, path, .. }) => {
+            Some(Place { root, path, ty, .. }) => {
                 let mode = if self.counters.contains(&root.0) { Mode::Read } else { mode };
                 self.record.access(root, path, mode, arg.span);
+                self.record.mark_last_as_reaching(ty.as_ref().and_then(number_of));
                 self.record.mark_last_as_passed();
             }
             None => _ = self.value(arg),
@@ -174,6 +176,9 @@ impl<'a> Surveyor<'_, 'a> {
                 },
             );
         }
+        if let Some(scope) = procedure.and_then(|procedure| procedure.interface) {
+            self.follow_call(scope, span);
+        }
         self.record.block.push(if is_pure { Node::PureCall(span) } else { Node::Opaque(span) });
     }
 
@@ -185,6 +190,7 @@ impl<'a> Surveyor<'_, 'a> {
                 let is_plain = path.is_empty() && !is_array && matches!(ty, Some(Ty::Integer(_)));
                 self.saw_array |= is_array || ty.is_none();
                 self.record.access(root, path, Mode::Read, expr.span);
+                self.record.mark_last_as_reaching(ty.as_ref().and_then(number_of));
                 is_plain.then(|| Atom::Variable(root.0).into())
             }
             (_, ExprKind::Integer(..) | ExprKind::Name(_)) => {

@@ -1,6 +1,7 @@
 //! Records what Fortran procedures read and write.
 
 mod expr;
+mod internal;
 
 use std::collections::{HashMap, HashSet};
 
@@ -56,6 +57,9 @@ struct Surveyor<'u, 'a> {
     /// Set when an array is read as a whole, or in part.
     saw_array: bool,
     depth: u32,
+    is_in_compute_construct: bool,
+    /// The internal procedures that the call which is being followed has reached, once for each time.
+    followed: Vec<ScopeId>,
 }
 
 struct Place {
@@ -88,6 +92,8 @@ pub fn of<'a>(
         is_pure: false,
         saw_array: false,
         depth: 0,
+        is_in_compute_construct: false,
+        followed: Vec::new(),
     };
     units.into_iter().for_each(|scope| surveyor.within(scope, |this| this.procedure(scope)));
     (surveyor.record.survey, surveyor.found)
@@ -95,6 +101,14 @@ pub fn of<'a>(
 
 fn words(text: &str) -> impl Iterator<Item = Name> {
     text.split(|c| !ompc_source::is_name_character(c)).map(|word| word.to_ascii_lowercase().into())
+}
+
+fn number_of(ty: &Ty) -> Option<Number> {
+    match ty {
+        Ty::Integer(it) | Ty::Logical(it) => Some(Number { is_real: false, bytes: it.size() }),
+        Ty::Real(it) | Ty::Complex(it) => Some(Number { is_real: true, bytes: it.size() }),
+        _ => None,
+    }
 }
 
 impl<'a> Surveyor<'_, 'a> {
@@ -130,15 +144,7 @@ impl<'a> Surveyor<'_, 'a> {
             ast::walk(&inner.body, &mut |stmt| note_words(stmt, true));
         }
         self.variables.clear();
-        self.targets.clear();
-        ast::walk(body, &mut |stmt| match &stmt.kind {
-            // Any number in it may be a label, as after `err=` or ASSIGN.
-            StmtKind::HostOnly { body, .. } if body.is_empty() => {
-                let text = self.lowering.tree.text(stmt.span);
-                self.targets.extend(text.split(|c: char| !c.is_ascii_digit()).filter_map(|it| it.parse::<u32>().ok()));
-            }
-            _ => self.targets.extend(stmt.jump_labels()),
-        });
+        self.targets = self.lowering.tree.jump_targets(body);
         let effects = self.captured(|this| this.block(body));
         self.record.survey.add_procedure(effects);
     }
@@ -171,6 +177,10 @@ impl<'a> Surveyor<'_, 'a> {
         };
         let alias = match () {
             () if is_associate || entity.is_equivalenced => Alias::Anything,
+            () if entity.is_dummy && !entity.has(Attribute::Pointer) && self.lowering.origin_of(id).is_pointer => {
+                Alias::References
+            }
+            () if entity.is_dummy && entity.has(Attribute::IntentIn) => Alias::Nothing,
             () if entity.has(Attribute::Target) => Alias::Pointers,
             () => Alias::Nothing,
         };
@@ -181,10 +191,12 @@ impl<'a> Surveyor<'_, 'a> {
             && self.lowering.result_entity(unit) != Some(id)
             && !self.used_elsewhere.contains(name)
             && (is_main || !self.lowering.has_static_storage(id));
-        let (is_resident, numbers) = (self.lowering.is_resident(id, name), None);
+        let is_resident = self.lowering.is_resident(id, name);
+        let has_one_type = !entity.is_equivalenced && entity.common.is_none();
+        let number = self.lowering.type_of(id).ok().filter(|_| has_one_type).as_ref().and_then(number_of);
         let block = entity.common.map(|name| CommonBlock { name: name.to_string(), view: entity.scope });
         let variable =
-            self.record.add(Variable { name: name.to_string(), class, alias, is_local, is_resident, block, numbers });
+            self.record.add(Variable { name: name.to_string(), class, alias, is_local, is_resident, block, number });
         self.variables.insert(id, variable);
         Some((variable, id))
     }
@@ -323,8 +335,10 @@ impl<'a> Surveyor<'_, 'a> {
                     });
                 }
                 let was_atomic = std::mem::replace(&mut self.record.is_atomic, directive.has(Leaf::Atomic));
+                let was_in_construct = self.is_in_compute_construct;
+                self.is_in_compute_construct |= directive.has(Leaf::AccCompute);
                 self.block(construct.body.as_deref().unwrap_or_default());
-                self.record.is_atomic = was_atomic;
+                (self.record.is_atomic, self.is_in_compute_construct) = (was_atomic, was_in_construct);
                 self.record.block.extend((directive.acc == Some(Acc::Kernels)).then_some(Node::EndOfKernels));
             }
             StmtKind::HostOnly { body, .. } => {
@@ -442,6 +456,12 @@ impl<'a> Surveyor<'_, 'a> {
         self.loops.pop();
         self.counters.truncate(outer);
         self.is_pure = was_pure;
-        self.record.block.push(Node::Loop(Loop { counters, bounds_read, body, span: stmt.span }));
+        self.record.block.push(Node::Loop(Loop {
+            counters,
+            bounds_read,
+            rereads_bounds: false,
+            body,
+            span: stmt.span,
+        }));
     }
 }
