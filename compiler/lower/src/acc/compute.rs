@@ -157,10 +157,10 @@ impl<S: Syntax> Rewriter<'_, '_, S> {
         let effects = self.survey.statement(span);
         let default = clauses.iter().chain(self.visible.iter().rev()).find(|clause| clause.kind == Default);
         let are_present = default.is_some_and(|clause| clause.says("present"));
-        let passed: Vec<_> =
-            accesses(effects).into_iter().filter(|it| it.is_passed && it.writes()).map(|it| it.variable).collect();
+        let all = accesses(effects);
+        let passed: Vec<_> = all.iter().filter(|it| it.is_passed && it.writes()).map(|it| it.variable).collect();
         // `default` says nothing of what only an internal procedure names.
-        let is_named_here = |id| accesses(effects).iter().any(|it| it.variable == id && span.contains(it.name_span));
+        let is_named_here = |id| all.iter().any(|it| it.variable == id && span.contains(it.name_span));
         for id in named(effects).into_keys() {
             let variable = &self.survey.variables[id];
             let is_named = |name| lists::<S>(clauses, &[SHARING, &[Map, HasDeviceAddr]].concat(), name);

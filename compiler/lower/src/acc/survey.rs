@@ -136,24 +136,22 @@ impl Recorder {
         self.survey.variables.len() - 1
     }
 
-    pub fn access(&mut self, (variable, name_span): (VariableId, Span), path: Vec<Step>, mode: Mode, span: Span) {
-        let (number, is_atomic) = (self.survey.variables[variable].number.filter(|_| path.is_empty()), self.is_atomic);
-        self.block.push(Node::Access(Access {
-            variable,
-            path,
-            mode,
-            number,
-            is_passed: false,
-            is_atomic,
-            name_span,
-            span,
-        }));
+    pub fn access(&mut self, root: (VariableId, Span), path: Vec<Step>, mode: Mode, span: Span) {
+        let number = self.survey.variables[root.0].number.filter(|_| path.is_empty());
+        self.typed_access(root, path, number, mode, span);
     }
 
-    pub fn mark_last_as_reaching(&mut self, number: Option<Number>) {
-        if let Some(Node::Access(access)) = self.block.last_mut() {
-            access.number = number;
-        }
+    pub fn typed_access(
+        &mut self,
+        root: (VariableId, Span),
+        path: Vec<Step>,
+        number: Option<Number>,
+        mode: Mode,
+        span: Span,
+    ) {
+        let ((variable, name_span), is_atomic) = (root, self.is_atomic);
+        let access = Access { variable, path, mode, number, is_passed: false, is_atomic, name_span, span };
+        self.block.push(Node::Access(access));
     }
 
     pub fn mark_last_as_passed(&mut self) {

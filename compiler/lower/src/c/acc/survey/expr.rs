@@ -208,8 +208,7 @@ impl<'a> Surveyor<'_, 'a> {
     fn write(&mut self, target: &'a Expr, mode: impl FnOnce(&mut Self, &Ty) -> Mode) {
         if let Some(Place { root, path, ty }) = self.place(target) {
             let mode = mode(self, &ty);
-            self.record.access(root, path, mode, target.span);
-            self.record.mark_last_as_reaching(number_of(&ty));
+            self.record.typed_access(root, path, number_of(&ty), mode, target.span);
         }
     }
 
@@ -224,8 +223,7 @@ impl<'a> Surveyor<'_, 'a> {
         match self.place(arg) {
             Some(pointer) if matches!(pointer.ty.kind(), Kind::Pointer(_)) => {
                 if let Some(Place { root, path, ty }) = self.subscripted(pointer, Some(0.into()), arg.span) {
-                    self.record.access(root, path, Mode::ReadWrite, arg.span);
-                    self.record.mark_last_as_reaching(number_of(&ty));
+                    self.record.typed_access(root, path, number_of(&ty), Mode::ReadWrite, arg.span);
                 }
             }
             array => self.address(array, arg.span),
@@ -252,8 +250,7 @@ impl<'a> Surveyor<'_, 'a> {
                 }
                 Place { root, path, ty } => {
                     let value = (path.is_empty() && ty.is_integer()).then(|| Atom::Variable(root.0).into());
-                    self.record.access(root, path, Mode::Read, expr.span);
-                    self.record.mark_last_as_reaching(number_of(&ty));
+                    self.record.typed_access(root, path, number_of(&ty), Mode::Read, expr.span);
                     value
                 }
             },

@@ -22,8 +22,13 @@ impl<'a> Surveyor<'_, 'a> {
         let Some(Place { root, path, ty, is_array, .. }) = self.place(target) else { return self.unreadable(span) };
         let is_exact = path.is_empty() && !is_array && matches!(ty, Some(Ty::Integer(_))) && self.is_integer(value);
         let truth = if let ExprKind::Logical(truth, _) = value.kind { Some(i64::from(truth).into()) } else { None };
-        self.record.access(root, path, Mode::Write(number.filter(|_| is_exact).or(truth)), target.span);
-        self.record.mark_last_as_reaching(ty.as_ref().and_then(number_of));
+        self.record.typed_access(
+            root,
+            path,
+            ty.as_ref().and_then(number_of),
+            Mode::Write(number.filter(|_| is_exact).or(truth)),
+            target.span,
+        );
         self.found.array_assignments.extend(is_array.then_some(span));
     }
 
@@ -113,8 +118,7 @@ impl<'a> Surveyor<'_, 'a> {
         match self.place(arg) {
             Some(Place { root, path, ty, .. }) => {
                 let mode = if self.counters.contains(&root.0) { Mode::Read } else { mode };
-                self.record.access(root, path, mode, arg.span);
-                self.record.mark_last_as_reaching(ty.as_ref().and_then(number_of));
+                self.record.typed_access(root, path, ty.as_ref().and_then(number_of), mode, arg.span);
                 self.record.mark_last_as_passed();
             }
             None => _ = self.value(arg),
@@ -189,8 +193,7 @@ impl<'a> Surveyor<'_, 'a> {
             (Some(Place { root, path, ty, is_array, .. }), _) => {
                 let is_plain = path.is_empty() && !is_array && matches!(ty, Some(Ty::Integer(_)));
                 self.saw_array |= is_array || ty.is_none();
-                self.record.access(root, path, Mode::Read, expr.span);
-                self.record.mark_last_as_reaching(ty.as_ref().and_then(number_of));
+                self.record.typed_access(root, path, ty.as_ref().and_then(number_of), Mode::Read, expr.span);
                 is_plain.then(|| Atom::Variable(root.0).into())
             }
             (_, ExprKind::Integer(..) | ExprKind::Name(_)) => {

@@ -103,6 +103,10 @@ fn words(text: &str) -> impl Iterator<Item = Name> {
     text.split(|c| !ompc_source::is_name_character(c)).map(|word| word.to_ascii_lowercase().into())
 }
 
+fn possible_jump(span: Span) -> Node {
+    Node::Branch(vec![vec![Node::Goto(span)], Vec::new()])
+}
+
 fn number_of(ty: &Ty) -> Option<Number> {
     match ty {
         Ty::Integer(it) | Ty::Logical(it) => Some(Number { is_real: false, bytes: it.size() }),
@@ -280,8 +284,7 @@ impl<'a> Surveyor<'_, 'a> {
             }
             StmtKind::Call(callee, args) => {
                 self.reference(callee, args, false, span);
-                let jump = Node::Branch(vec![vec![Node::Goto(span)], Vec::new()]);
-                self.record.block.extend((!stmt.jump_labels().is_empty()).then_some(jump));
+                self.record.block.extend((!stmt.jump_labels().is_empty()).then(|| possible_jump(span)));
             }
             StmtKind::Cycle(name) | StmtKind::Exit(name) => {
                 let (open, ends_loop) = (
@@ -304,7 +307,7 @@ impl<'a> Surveyor<'_, 'a> {
             }
             StmtKind::ComputedGoto(..) | StmtKind::ArithmeticIf(..) | StmtKind::Return(_) | StmtKind::Stop { .. } => {
                 stmt.exprs().into_iter().for_each(|expr| _ = self.value(expr));
-                self.record.block.push(Node::Branch(vec![vec![Node::Goto(span)], Vec::new()]));
+                self.record.block.push(possible_jump(span));
             }
             StmtKind::Write(_) => {
                 stmt.exprs().into_iter().for_each(|item| _ = self.value(item));
